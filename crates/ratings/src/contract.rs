@@ -1,0 +1,131 @@
+//! The test that every rating model passes. It panics, as tests do.
+
+use crate::{Output, RatingModel, Ratings, Recommender, Setting};
+use absentia_numeric::contract::check_reproducible;
+use absentia_numeric::random::uniform_at;
+use serde::{Serialize, de::DeserializeOwned};
+
+/// Holds the models that `fit` makes to the contract: the same bytes at any thread count and after
+/// saving, finite and coherent answers for known and unknown ids on awkward logs, and fold-in.
+pub fn check<M: RatingModel + Serialize + DeserializeOwned>(fit: impl Fn(&Ratings) -> M + Sync) {
+    let stars = |taste: f64| (3.0 + 2.0 * taste).round().clamp(1.0, 5.0);
+    let log = two_camps(700, 40, stars);
+    check_reproducible(|| fit(&log), |model| answers(model));
+    check_fold_in(&fit(&log));
+    let awkward = [
+        two_camps(1, 9, stars),
+        two_camps(9, 1, stars),
+        two_camps(20, 9, |_| 5.0),
+        two_camps(20, 9, |taste| f64::from(taste > 0.0)),
+        two_camps(20, 9, |taste| {
+            (taste * 8.0).round().clamp(-10.0, 10.0) / 2.0
+        }),
+        two_camps(30, 9, |taste| 1000.0 * taste),
+        two_camps(20, 9, stars).filter(|_, rating| rating.user % 3 != 0 && rating.item != 2),
+        Ratings::from_triples([("u0", "i0", 0.0)]).expect("one rating"),
+    ];
+    for log in awkward {
+        answers(&fit(&log));
+    }
+}
+
+/// Even users like even items and odd users odd ones; about 40% of the cells are rated.
+fn two_camps(users: u64, items: u64, rate: impl Fn(f64) -> f64) -> Ratings {
+    let cells =
+        (0..users * items).filter(|&cell| cell % (items + 1) == 0 || uniform_at(1, cell) < 0.35);
+    let triples = cells.map(|cell| {
+        let (user, item) = (cell / items, cell % items);
+        let taste = if (user + item) % 2 == 0 { 0.6 } else { -0.6 } + uniform_at(2, cell) - 0.5;
+        (format!("u{user}"), format!("i{item}"), rate(taste))
+    });
+    Ratings::from_triples(triples).expect("a valid log")
+}
+
+/// Asks about known and unknown ids, checks each answer, and returns them all.
+fn answers(model: &dyn RatingModel) -> Vec<f64> {
+    let (log, scale) = (model.log(), model.log().scale());
+    assert!(
+        model.trace().objective.iter().all(|x| x.is_finite()),
+        "the trace is not finite"
+    );
+    let (mut all, mut scores) = (Vec::new(), vec![f32::NAN; log.items().len()]);
+    for id in log
+        .users()
+        .iter()
+        .take(6)
+        .chain(log.users().iter().last())
+        .chain(["a stranger"])
+    {
+        let user = Recommender::new(model).user(id);
+        for setting in [Setting::Asked, Setting::Chosen] {
+            user.state().score_all(setting, &mut scores);
+            for (index, item) in log.items().iter().chain(["a novelty"]).enumerate() {
+                let prediction = user.predict(item, setting);
+                let swept = scores
+                    .get(index)
+                    .map_or(prediction.score, |&score| score.into());
+                let allowed = 1e-3 * (prediction.score.abs() + scale.max() - scale.min()) + 1e-6;
+                assert!(
+                    (swept - prediction.score).abs() <= allowed,
+                    "{id}, {item}: {swept} against {prediction:?}"
+                );
+                assert_eq!(
+                    prediction.estimate.is_some(),
+                    model.output() >= Output::Point
+                );
+                all.push(prediction.score);
+                if let Some(estimate) = prediction.estimate {
+                    assert!(
+                        (scale.min()..=scale.max()).contains(&estimate.mean),
+                        "{id}, {item}: {estimate:?}"
+                    );
+                    assert_eq!(
+                        scale.nearest(estimate.median),
+                        estimate.median,
+                        "the median is off the scale"
+                    );
+                    all.extend([estimate.mean, estimate.median]);
+                }
+                let probabilities = user.probabilities(item, setting);
+                assert_eq!(
+                    probabilities.is_some(),
+                    model.output() == Output::Distribution
+                );
+                if let Some(probabilities) = probabilities {
+                    let total: f64 = probabilities.iter().sum();
+                    assert!(
+                        probabilities.iter().all(|&p| p >= 0.0) && (total - 1.0).abs() < 1e-5,
+                        "{probabilities:?}"
+                    );
+                }
+            }
+        }
+    }
+    all
+}
+
+/// A newcomer with a known user's ratings is treated much like that user.
+fn check_fold_in(model: &dyn RatingModel) {
+    let log = model.log();
+    let copied = log
+        .triples()
+        .filter(|(user, ..)| *user == "u3")
+        .map(|(_, item, value)| ("twin", item, value));
+    let history =
+        Ratings::from_triples(copied.chain([("twin", "a novelty", 3.0)])).expect("a history");
+    let recommender = Recommender::with_history(model, &history).expect("the same scale");
+    assert_eq!(recommender.unknown_history_items(), 1);
+    let (known, twin) = (recommender.user("u3"), recommender.user("twin"));
+    for item in log.items().iter() {
+        let [a, b] = [&known, &twin].map(|user| user.predict(item, Setting::Asked));
+        let [a, b] = [a, b].map(|prediction| {
+            prediction
+                .estimate
+                .map_or(prediction.score, |estimate| estimate.mean)
+        });
+        assert!(
+            (a - b).abs() < 0.25,
+            "{item}: {a} for the user, {b} for their twin"
+        );
+    }
+}

@@ -1,0 +1,132 @@
+//! Opaque ids and their dense indices.
+
+use crate::Error;
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+use serde::{Deserialize, Serialize};
+use std::hash::BuildHasher;
+
+/// A vocabulary of ids, numbered in order of first appearance. Ids are compared as text, so `007`
+/// is not `7`.
+#[derive(Debug, Clone, Default)]
+pub struct Ids {
+    text: String,
+    ends: Vec<u32>,
+    table: HashTable<u32>,
+    hasher: RandomState,
+}
+
+fn slice<'a>(text: &'a str, ends: &[u32], index: u32) -> &'a str {
+    let start = index
+        .checked_sub(1)
+        .map_or(0, |before| ends[before as usize]);
+    &text[start as usize..ends[index as usize] as usize]
+}
+
+impl Ids {
+    /// How many ids there are.
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
+    }
+
+    /// The id with this index.
+    ///
+    /// # Panics
+    /// If the index is not below [`len`](Self::len).
+    #[inline]
+    pub fn name(&self, index: u32) -> &str {
+        slice(&self.text, &self.ends, index)
+    }
+
+    /// The index of `id`, if it is known.
+    #[inline]
+    pub fn index(&self, id: &str) -> Option<u32> {
+        self.table
+            .find(self.hasher.hash_one(id), |&index| self.name(index) == id)
+            .copied()
+    }
+
+    /// The index of `id`, which is added if it is new.
+    #[inline]
+    pub fn intern(&mut self, id: &str) -> Result<u32, Error> {
+        if let Some(index) = self.index(id) {
+            return Ok(index);
+        }
+        let end = u32::try_from(self.text.len() + id.len())
+            .map_err(|_| Error::TooMany("bytes of ids"))?;
+        let index = self.ends.len() as u32;
+        let Self {
+            text,
+            ends,
+            table,
+            hasher,
+        } = self;
+        text.push_str(id);
+        ends.push(end);
+        table.insert_unique(hasher.hash_one(id), index, |&other| {
+            hasher.hash_one(slice(text, ends, other))
+        });
+        Ok(index)
+    }
+
+    /// The ids in index order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
+        (0..self.len() as u32).map(|index| self.name(index))
+    }
+
+    /// For each of `other`'s ids, its index here.
+    pub fn locate(&self, other: &Ids) -> Vec<Option<u32>> {
+        other.iter().map(|id| self.index(id)).collect()
+    }
+
+    /// Fails if `others` has ids, and none of them is known here. `kind` is `user` or `item`.
+    pub fn require_shared<'a>(
+        &self,
+        kind: &'static str,
+        others: impl IntoIterator<Item = &'a str>,
+    ) -> Result<(), Error> {
+        let mut others = others.into_iter().peekable();
+        let Some(&first) = others.peek() else {
+            return Ok(());
+        };
+        if others.any(|id| self.index(id).is_some()) {
+            return Ok(());
+        }
+        let expected = self.iter().next().unwrap_or_default().to_owned();
+        Err(Error::NoSharedId {
+            kind,
+            expected,
+            found: first.to_owned(),
+        })
+    }
+}
+
+impl PartialEq for Ids {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text && self.ends == other.ends
+    }
+}
+
+impl Serialize for Ids {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.iter())
+    }
+}
+
+impl<'de> Deserialize<'de> for Ids {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        use serde::de::Error as _;
+        let mut ids = Ids::default();
+        for (position, id) in Vec::<String>::deserialize(deserializer)?.iter().enumerate() {
+            if ids.intern(id).map_err(D::Error::custom)? as usize != position {
+                return Err(D::Error::custom("an id is repeated"));
+            }
+        }
+        Ok(ids)
+    }
+}

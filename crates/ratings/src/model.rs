@@ -1,0 +1,106 @@
+//! What a rating model can be asked.
+
+use crate::{Ratings, Row, Scale, Trace};
+use serde::{Deserialize, Serialize};
+
+/// The question that a prediction answers. Models that ignore selection answer both alike.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Setting {
+    /// What would this user say if asked about this item?
+    Asked,
+    /// Given that they chose to rate it, what did they give? The score in this setting ranks by the
+    /// chance that they pick the item and rate it highly.
+    Chosen,
+}
+
+/// How much a model predicts. Each kind includes the ones before it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Output {
+    /// Only a score to rank by.
+    Ranking,
+    /// A mean and a median.
+    Point,
+    /// A probability for every level of the scale.
+    Distribution,
+}
+
+/// A predicted rating.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Estimate {
+    /// The guess that minimises squared error.
+    pub mean: f64,
+    /// The guess that minimises absolute error; for a point predictor, the nearest value on the scale.
+    pub median: f64,
+}
+
+impl Estimate {
+    /// The estimate of a point predictor, kept within the scale.
+    #[inline]
+    pub fn of_point(scale: &Scale, value: f64) -> Self {
+        Self {
+            mean: value.clamp(scale.min(), scale.max()),
+            median: scale.nearest(value),
+        }
+    }
+
+    /// The estimate from one probability per level.
+    #[inline]
+    pub fn of_distribution(scale: &Scale, probabilities: &[f64]) -> Self {
+        let (mut mean, mut median, mut below) = (0.0, scale.levels()[0], 0.0);
+        for (&level, &probability) in scale.levels().iter().zip(probabilities) {
+            mean += probability * level;
+            if below < 0.5 {
+                median = level;
+            }
+            below += probability;
+        }
+        Self {
+            mean: mean.clamp(scale.min(), scale.max()),
+            median,
+        }
+    }
+}
+
+/// A model's answer for one pair.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Prediction {
+    /// The rating, unless the model only ranks.
+    pub estimate: Option<Estimate>,
+    /// What rankings sort by, highest first.
+    pub score: f64,
+}
+
+/// A fitted rating model. It works on the indices of its log; [`Recommender`](crate::Recommender)
+/// serves it by id.
+pub trait RatingModel: Send + Sync {
+    /// The ratings that it was fitted on, with their ids and scale.
+    fn log(&self) -> &Ratings;
+
+    /// How much it predicts.
+    fn output(&self) -> Output;
+
+    /// The course of its fit.
+    fn trace(&self) -> &Trace;
+
+    /// What the model makes of someone with these ratings, without changing the model. An empty row
+    /// stands for a user about whom nothing is known.
+    fn fold_in(&self, ratings: Row<'_>) -> Box<dyn UserState + '_>;
+
+    /// What the model makes of a user of its log.
+    fn known_user(&self, user: u32) -> Box<dyn UserState + '_> {
+        self.fold_in(self.log().by_user().row(user as usize))
+    }
+}
+
+/// A model's view of one user.
+pub trait UserState {
+    /// Predicts one item; `None` is an item that the model has not seen. `probabilities` has one slot
+    /// per level, which a model of [`Output::Distribution`] fills and others leave alone.
+    fn predict(&self, item: Option<u32>, setting: Setting, probabilities: &mut [f64])
+    -> Prediction;
+
+    /// Writes the score of every item into `scores`, which has one slot per item. They are the scores
+    /// of [`predict`](Self::predict), to single precision.
+    fn score_all(&self, setting: Setting, scores: &mut [f32]);
+}

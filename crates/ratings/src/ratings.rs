@@ -1,0 +1,264 @@
+//! A log of ratings.
+
+use crate::{Error, Ids, RatingsBuilder, Scale, Sparse};
+use std::sync::{Arc, OnceLock};
+
+/// One rating, by the indices of a [`Ratings`].
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Rating {
+    /// Who gave it.
+    pub user: u32,
+    /// What was rated.
+    pub item: u32,
+    /// The rating.
+    pub value: f32,
+}
+
+/// Ratings stored by user and, from first use, by item. Immutable, and cheap to clone.
+///
+/// A pair has at most one rating. After [`filter`](Self::filter), users, items and levels may have none.
+#[derive(Debug, Clone)]
+pub struct Ratings {
+    pub(crate) users: Arc<Ids>,
+    pub(crate) items: Arc<Ids>,
+    pub(crate) scale: Scale,
+    store: Arc<Store>,
+}
+
+#[derive(Debug)]
+struct Store {
+    by_user: Sparse,
+    by_item: OnceLock<Sparse>,
+    times: Vec<i64>,
+    repeats: usize,
+}
+
+impl Ratings {
+    /// The largest size of a rating. Ratings are held in single precision.
+    pub const MAX_VALUE: f64 = 1e9;
+
+    /// Builds a log from (user, item, rating) triples. Of a repeated pair the last is kept.
+    pub fn from_triples<U: AsRef<str>, I: AsRef<str>>(
+        triples: impl IntoIterator<Item = (U, I, f64)>,
+    ) -> Result<Self, Error> {
+        let mut builder = RatingsBuilder::default();
+        for (user, item, value) in triples {
+            builder.push(user.as_ref(), item.as_ref(), value, None)?;
+        }
+        builder.build()
+    }
+
+    /// Wraps ratings that are already compressed by user.
+    pub fn from_sparse(users: Ids, items: Ids, by_user: Sparse) -> Result<Self, Error> {
+        if (by_user.rows(), by_user.columns()) != (users.len(), items.len()) {
+            return Err(Error::Inconsistent("the ids do not match the shape"));
+        }
+        let usable = |value: &f32| f64::from(value.abs()) <= Self::MAX_VALUE;
+        if let Some(&bad) = by_user.values().iter().find(|value| !usable(value)) {
+            return Err(Error::BadValue(bad.into()));
+        }
+        let scale = Scale::of(by_user.values())?;
+        Ok(Self::assemble(
+            (Arc::new(users), Arc::new(items)),
+            scale,
+            by_user,
+            Vec::new(),
+            0,
+        ))
+    }
+
+    pub(crate) fn assemble(
+        ids: (Arc<Ids>, Arc<Ids>),
+        scale: Scale,
+        by_user: Sparse,
+        times: Vec<i64>,
+        repeats: usize,
+    ) -> Self {
+        let store = Arc::new(Store {
+            by_user,
+            by_item: OnceLock::new(),
+            times,
+            repeats,
+        });
+        Self {
+            users: ids.0,
+            items: ids.1,
+            scale,
+            store,
+        }
+    }
+
+    /// The number of ratings.
+    pub fn len(&self) -> usize {
+        self.by_user().values.len()
+    }
+
+    /// Whether there are none, which only [`filter`](Self::filter) can bring about.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The users' ids.
+    #[inline]
+    pub fn users(&self) -> &Ids {
+        &self.users
+    }
+
+    /// The items' ids.
+    #[inline]
+    pub fn items(&self) -> &Ids {
+        &self.items
+    }
+
+    /// The scale.
+    #[inline]
+    pub fn scale(&self) -> &Scale {
+        &self.scale
+    }
+
+    /// One row per user.
+    #[inline]
+    pub fn by_user(&self) -> &Sparse {
+        &self.store.by_user
+    }
+
+    /// One row per item, built on first use.
+    pub fn by_item(&self) -> &Sparse {
+        // Built outside the lock: a rayon worker that waited inside it could be asked to run a job
+        // that needs the same lock.
+        self.store.by_item.get().unwrap_or_else(|| {
+            let by_item = self.by_user().transposed();
+            self.store.by_item.get_or_init(|| by_item)
+        })
+    }
+
+    /// When each rating was given, in the order of [`by_user`](Self::by_user). A rating without a time
+    /// has `i64::MIN`. Times are not saved.
+    pub fn times(&self) -> Option<&[i64]> {
+        (!self.store.times.is_empty()).then_some(&self.store.times)
+    }
+
+    /// How many earlier ratings of a repeated pair were dropped.
+    pub fn repeats(&self) -> usize {
+        self.store.repeats
+    }
+
+    /// The mean rating; the middle of the scale if there are none.
+    pub fn mean(&self) -> f64 {
+        let values = self
+            .by_user()
+            .values()
+            .iter()
+            .map(|&value| f64::from(value));
+        absentia_numeric::stats::mean(values).unwrap_or(self.scale.min().midpoint(self.scale.max()))
+    }
+
+    /// How many ratings each level of the scale has.
+    pub fn level_counts(&self) -> Vec<usize> {
+        self.scale.counts(self.by_user().values().iter().copied())
+    }
+
+    /// How many ratings each item has.
+    pub fn item_counts(&self) -> Vec<u32> {
+        let mut counts = vec![0; self.items.len()];
+        self.by_user()
+            .indices()
+            .iter()
+            .for_each(|&item| counts[item as usize] += 1);
+        counts
+    }
+
+    /// Every rating, in the order of [`by_user`](Self::by_user).
+    pub fn iter(&self) -> impl Iterator<Item = Rating> + Clone {
+        let rows = self.by_user().iter().zip(0..);
+        rows.flat_map(|(row, user)| {
+            row.iter()
+                .map(move |(item, value)| Rating { user, item, value })
+        })
+    }
+
+    /// Every rating with its ids.
+    pub fn triples(&self) -> impl Iterator<Item = (&str, &str, f64)> + Clone {
+        self.iter().map(|rating| {
+            (
+                self.users.name(rating.user),
+                self.items.name(rating.item),
+                rating.value.into(),
+            )
+        })
+    }
+
+    /// The ratings that `keep` accepts, given each one's position in [`by_user`](Self::by_user).
+    /// Ids, indices and the scale stay as they are; times are dropped.
+    #[must_use]
+    pub fn filter(&self, mut keep: impl FnMut(usize, Rating) -> bool) -> Self {
+        let all = self.by_user();
+        let mut offsets = Vec::with_capacity(all.rows() + 1);
+        let (mut indices, mut values) = (
+            Vec::with_capacity(self.len()),
+            Vec::with_capacity(self.len()),
+        );
+        offsets.push(0);
+        for user in 0..all.rows() {
+            for (at, (item, value)) in all.span(user).zip(all.row(user).iter()) {
+                if keep(
+                    at,
+                    Rating {
+                        user: user as u32,
+                        item,
+                        value,
+                    },
+                ) {
+                    indices.push(item);
+                    values.push(value);
+                }
+            }
+            offsets.push(indices.len() as u32);
+        }
+        indices.shrink_to_fit();
+        values.shrink_to_fit();
+        let by_user = Sparse {
+            columns: all.columns,
+            offsets,
+            indices,
+            values,
+        };
+        Self::assemble(
+            (self.users.clone(), self.items.clone()),
+            self.scale.clone(),
+            by_user,
+            Vec::new(),
+            0,
+        )
+    }
+
+    /// These ratings as a log of their own: no user or item without a rating, and a scale taken from
+    /// them alone. Nothing of what [`filter`](Self::filter) removed is left in it.
+    pub fn standalone(&self) -> Result<Self, Error> {
+        let all = self.by_user();
+        let (mut users, mut items, mut offsets) = (Ids::default(), Ids::default(), vec![0]);
+        for user in (0..all.rows()).filter(|&user| !all.row(user).is_empty()) {
+            users.intern(self.users.name(user as u32))?;
+            offsets.push(all.offsets[user + 1]);
+        }
+        let renumber = |(id, count)| if count > 0 { items.intern(id) } else { Ok(0) };
+        let renumbered = self
+            .items
+            .iter()
+            .zip(self.item_counts())
+            .map(renumber)
+            .collect::<Result<Vec<_>, _>>()?;
+        let indices = all
+            .indices
+            .iter()
+            .map(|&item| renumbered[item as usize])
+            .collect();
+        let by_user = Sparse {
+            columns: items.len(),
+            offsets,
+            indices,
+            values: all.values.clone(),
+        };
+        Self::from_sparse(users, items, by_user)
+    }
+}

@@ -1,0 +1,166 @@
+//! Any rating model, served by id.
+
+use crate::{Error, Prediction, RatingModel, Ratings, Row, Scale, Setting, UserState};
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+/// Which of a pair's ids the model knows anything about.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Known {
+    /// The user and the item.
+    Both,
+    /// Only the user.
+    User,
+    /// Only the item.
+    Item,
+    /// Neither.
+    None,
+}
+
+impl Known {
+    /// The case for a user and an item that are each known or not.
+    pub fn of(user: bool, item: bool) -> Self {
+        match (user, item) {
+            (true, true) => Self::Both,
+            (true, false) => Self::User,
+            (false, true) => Self::Item,
+            (false, false) => Self::None,
+        }
+    }
+
+    /// `both`, `user`, `item` or `none`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Both => "both",
+            Self::User => "user",
+            Self::Item => "item",
+            Self::None => "none",
+        }
+    }
+}
+
+/// A model together with ratings that have come in since it was fitted.
+pub struct Recommender<'a> {
+    model: &'a dyn RatingModel,
+    /// The new ratings, and the model's index of each of their items.
+    history: Option<(&'a Ratings, Vec<Option<u32>>)>,
+}
+
+impl<'a> Recommender<'a> {
+    /// Serves `model` as it was fitted.
+    pub fn new(model: &'a dyn RatingModel) -> Self {
+        Self {
+            model,
+            history: None,
+        }
+    }
+
+    /// Serves `model` with `history` added to what it knows of each user, known or new. A rating in
+    /// the history replaces the log's rating of the same pair.
+    pub fn with_history(model: &'a dyn RatingModel, history: &'a Ratings) -> Result<Self, Error> {
+        let log = model.log();
+        // A history may well hold only low ratings, so just its extremes are held to the scale.
+        let extremes = [history.scale().min() as f32, history.scale().max() as f32];
+        log.scale()
+            .covering(&extremes, log.len())
+            .map_err(|_| Error::OtherScale {
+                expected: log.scale().to_string(),
+                found: history.scale().to_string(),
+            })?;
+        Ok(Self {
+            model,
+            history: Some((history, log.items().locate(history.items()))),
+        })
+    }
+
+    /// The model.
+    pub fn model(&self) -> &'a dyn RatingModel {
+        self.model
+    }
+
+    /// How many ratings of the history are of items that the model does not know, and so go unused.
+    pub fn unknown_history_items(&self) -> usize {
+        self.history.as_ref().map_or(0, |(history, items)| {
+            history
+                .by_user()
+                .indices()
+                .iter()
+                .filter(|&&item| items[item as usize].is_none())
+                .count()
+        })
+    }
+
+    /// The user with this id. One that neither the log nor the history has gets non-personal answers.
+    pub fn user(&self, id: &str) -> User<'a> {
+        let (model, log) = (self.model, self.model.log());
+        let index = log.users().index(id);
+        let logged = index
+            .map(|user| log.by_user().row(user as usize))
+            .unwrap_or_default();
+        let mut added = self
+            .history
+            .iter()
+            .flat_map(|(history, items)| {
+                let row = history
+                    .users()
+                    .index(id)
+                    .map(|user| history.by_user().row(user as usize));
+                row.unwrap_or_default()
+                    .iter()
+                    .filter_map(|(item, value)| Some((items[item as usize]?, value)))
+            })
+            .peekable();
+        if added.peek().is_none() {
+            let state = index.map_or_else(|| model.fold_in(logged), |user| model.known_user(user));
+            return User {
+                log,
+                state,
+                rated: Cow::Borrowed(logged.indices),
+            };
+        }
+        let merged: BTreeMap<u32, f32> = logged.iter().chain(added).collect();
+        let (indices, values): (Vec<u32>, Vec<f32>) = merged.into_iter().unzip();
+        User {
+            log,
+            state: model.fold_in(Row {
+                indices: &indices,
+                values: &values,
+            }),
+            rated: Cow::Owned(indices),
+        }
+    }
+}
+
+/// One user of a [`Recommender`], ready for any number of questions.
+pub struct User<'a> {
+    pub(crate) log: &'a Ratings,
+    pub(crate) state: Box<dyn UserState + 'a>,
+    pub(crate) rated: Cow<'a, [u32]>,
+}
+
+impl User<'_> {
+    /// Whether the answers rest on any rating of this user.
+    pub fn is_known(&self) -> bool {
+        !self.rated.is_empty()
+    }
+
+    /// The model's view of this user, for questions by item index.
+    pub fn state(&self) -> &dyn UserState {
+        &*self.state
+    }
+
+    /// The prediction for the item with this id. It is always the model's, even for a rated item.
+    pub fn predict(&self, item: &str, setting: Setting) -> Prediction {
+        let probabilities = &mut [0.0; Scale::MAX_LEVELS][..self.log.scale().levels().len()];
+        self.state
+            .predict(self.log.items().index(item), setting, probabilities)
+    }
+
+    /// The probability of each level of the scale, if the model gives a distribution.
+    pub fn probabilities(&self, item: &str, setting: Setting) -> Option<Vec<f64>> {
+        let mut probabilities = vec![f64::NAN; self.log.scale().levels().len()];
+        self.state
+            .predict(self.log.items().index(item), setting, &mut probabilities);
+        (!probabilities[0].is_nan()).then_some(probabilities)
+    }
+}

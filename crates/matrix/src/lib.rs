@@ -1,0 +1,30 @@
+//! Dense tables of measurements with gaps, and what every imputer has in common.
+//!
+//! A [`Matrix`] has features (genes, proteins) in rows and samples in columns, and NaN in its gaps.
+//!
+//! ```
+//! use absentia_matrix::{Control, Imputer, Matrix, Role, RowMean};
+//!
+//! let table = Matrix::new(2, 3, vec![1.0, f64::NAN, 3.0, 7.0, 8.0, 9.0])?;
+//! let filled = RowMean::fit(&table)?.fill(&table, Role::Fitted, &Control::default())?;
+//! assert_eq!(filled.row(0), [1.0, 2.0, 3.0]);
+//! # Ok::<(), absentia_matrix::Error>(())
+//! ```
+
+#[cfg(feature = "contract")]
+pub mod contract;
+mod error;
+mod imputer;
+pub mod mask;
+mod matrix;
+mod noise;
+mod row_mean;
+mod transform;
+
+pub use absentia_numeric::{Control, StopReason, Trace};
+pub use error::Error;
+pub use imputer::{Imputer, Role};
+pub use matrix::Matrix;
+pub use noise::Noise;
+pub use row_mean::RowMean;
+pub use transform::{LogMode, Transform};

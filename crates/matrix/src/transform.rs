@@ -1,0 +1,138 @@
+//! The scale on which a table is modelled.
+
+use crate::{Error, Matrix};
+use absentia_numeric::stats;
+use serde::{Deserialize, Serialize};
+
+/// Whether to model a table on the log scale.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum LogMode {
+    /// When the table looks like raw intensities, counts or ratios.
+    #[default]
+    Auto,
+    /// Always; a negative value is then an error.
+    Always,
+    /// Never.
+    Never,
+}
+
+/// The way from a table's own values to the modelled ones, and back.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Transform {
+    /// The values as they are.
+    Identity,
+    /// The values as they are, where they pile up against zero: no estimate goes below it.
+    NonNegative,
+    /// log2(value + offset). The offset is zero unless the table has zeros.
+    Log2 {
+        /// What is added before the logarithm.
+        offset: f64,
+    },
+}
+
+/// The choice looks at about this many cells.
+const SAMPLE: usize = 100_000;
+
+impl Transform {
+    /// Chooses the scale for `table`.
+    ///
+    /// Automatically, a table without negative values is logged when a normal model of its rows fits
+    /// clearly better on the log scale (the Box-Cox likelihood), or at all better where the values
+    /// look like intensities or ratios.
+    pub fn choose(table: &Matrix, mode: LogMode) -> Self {
+        let (mut low, mut least_positive, mut high) = (f64::INFINITY, f64::INFINITY, 0f64);
+        for &value in table.values() {
+            (low, high) = (low.min(value), high.max(value));
+            least_positive = least_positive.min(if value > 0.0 { value } else { f64::INFINITY });
+        }
+        let log = Self::Log2 {
+            offset: if low > 0.0 {
+                0.0
+            } else {
+                least_positive.min(high.max(1.0))
+            },
+        };
+        match mode {
+            LogMode::Always => log,
+            _ if low < 0.0 => Self::Identity,
+            LogMode::Auto if prefers_log(table, high) => log,
+            _ => Self::NonNegative,
+        }
+    }
+
+    /// Whether values are logged.
+    pub fn is_log(self) -> bool {
+        matches!(self, Self::Log2 { .. })
+    }
+
+    /// `table` on the modelled scale; borrowed if nothing changes.
+    pub fn apply(self, table: &Matrix) -> Result<std::borrow::Cow<'_, Matrix>, Error> {
+        let Self::Log2 { offset } = self else {
+            return Ok(std::borrow::Cow::Borrowed(table));
+        };
+        table.reject(
+            |value| value < 0.0 || value + offset <= 0.0,
+            "has no logarithm",
+        )?;
+        Ok(std::borrow::Cow::Owned(
+            table.map(|value| (value + offset).log2()),
+        ))
+    }
+
+    /// A modelled value on the table's own scale. A logged estimate comes back as the median of its
+    /// predictive distribution.
+    #[inline]
+    pub fn invert(self, modelled: f64) -> f64 {
+        match self {
+            Self::Identity => modelled,
+            Self::NonNegative => modelled.clamp(0.0, Matrix::MAX_VALUE),
+            Self::Log2 { offset } => (modelled.exp2() - offset).clamp(0.0, Matrix::MAX_VALUE),
+        }
+    }
+
+    /// The standard error of a modelled value on the table's own scale, by the delta method.
+    #[inline]
+    pub fn invert_error(self, modelled: f64, error: f64) -> f64 {
+        if self.is_log() {
+            (modelled.exp2() * std::f64::consts::LN_2 * error).min(Matrix::MAX_VALUE)
+        } else {
+            error
+        }
+    }
+}
+
+impl std::fmt::Display for Transform {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match *self {
+            Self::Identity | Self::NonNegative => f.write_str("as given"),
+            Self::Log2 { offset: 0.0 } => f.write_str("log2"),
+            Self::Log2 { offset } => write!(f, "log2(value + {offset})"),
+        }
+    }
+}
+
+fn prefers_log(table: &Matrix, high: f64) -> bool {
+    let rows = table
+        .iter_rows()
+        .step_by(table.values().len().div_ceil(SAMPLE));
+    let mut rows: Vec<Vec<f64>> = rows
+        .map(|row| row.iter().copied().filter(|&value| value > 0.0).collect())
+        .collect();
+    let all = rows.concat();
+    rows.retain(|row| row.len() > 1);
+    if rows.is_empty() {
+        rows.push(all.clone());
+    }
+    let within_rows = |scale: fn(f64) -> f64| -> f64 {
+        let squares = |row: &Vec<f64>| {
+            Some(stats::mean_variance(row.iter().map(|&x| scale(x)))?.1 * row.len() as f64)
+        };
+        rows.iter().filter_map(squares).sum()
+    };
+    let jacobian = stats::mean(rows.iter().flatten().map(|x| x.ln())).unwrap_or(0.0);
+    // Log-likelihood per cell that the log scale gains; NaN, and so no, for constant rows.
+    let gain = 0.5 * (within_rows(|x| x) / within_rows(f64::ln)).ln() - jacobian;
+    let ratios = stats::median(all).is_some_and(|median| (0.7..1.4).contains(&median));
+    gain > 0.25 || (gain > 0.0 && (ratios || high > 100.0))
+}

@@ -101,6 +101,24 @@ fn answers(model: &dyn RatingModel) -> Vec<f64> {
             }
         }
     }
+    let users: Vec<u32> = (0..log.users().len().min(7) as u32).collect();
+    let mut together = vec![f32::NAN; users.len() * scores.len()];
+    for setting in [Setting::Asked, Setting::Chosen] {
+        model.score_users(&users, setting, &mut together);
+        for (&user, row) in users.iter().zip(together.chunks(scores.len())) {
+            model.score_users(&[user], setting, &mut scores);
+            assert_eq!(row, scores, "scores depend on the batch");
+            model.known_user(user).score_all(setting, &mut scores);
+            let allowed =
+                |score: f32| 1e-3 * (score.abs() + (scale.max() - scale.min()) as f32) + 1e-6;
+            assert!(
+                row.iter()
+                    .zip(&scores)
+                    .all(|(a, &b)| (a - b).abs() <= allowed(b)),
+                "a batch scores otherwise"
+            );
+        }
+    }
     all
 }
 

@@ -37,4 +37,4 @@ pub use recommender::{Known, Recommender, User};
 pub use scale::Scale;
 pub use sparse::{Row, Sparse};
 pub use survey::{Answer, Survey};
-pub use top::{Ranked, Shortlist};
+pub use top::{List, Ranked, Shortlist};

@@ -91,6 +91,18 @@ pub trait RatingModel: Send + Sync {
     fn known_user(&self, user: u32) -> Box<dyn UserState + '_> {
         self.fold_in(self.log().by_user().row(user as usize))
     }
+
+    /// [`UserState::score_all`] for a few users of the log at once, one row of `scores` each. A model
+    /// overrides this where it can read its items once for all of them; a user's scores must not
+    /// depend on who else is in the batch.
+    fn score_users(&self, users: &[u32], setting: Setting, scores: &mut [f32]) {
+        for (&user, row) in users
+            .iter()
+            .zip(scores.chunks_exact_mut(self.log().items().len()))
+        {
+            self.known_user(user).score_all(setting, row);
+        }
+    }
 }
 
 /// A model's view of one user.

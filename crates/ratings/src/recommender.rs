@@ -90,6 +90,31 @@ impl<'a> Recommender<'a> {
         })
     }
 
+    /// The ids of the log's users, then of those that only the history has.
+    pub fn users(&self) -> impl Iterator<Item = &'a str> {
+        let logged = self.model.log().users();
+        let added = self
+            .history
+            .iter()
+            .flat_map(|(history, _)| history.users().iter());
+        logged
+            .iter()
+            .chain(added.filter(|id| logged.index(id).is_none()))
+    }
+
+    /// The history's ratings by this user of items that the model knows.
+    pub(crate) fn added(&self, id: &str) -> impl Iterator<Item = (u32, f32)> {
+        self.history.iter().flat_map(move |(history, items)| {
+            let row = history
+                .users()
+                .index(id)
+                .map(|user| history.by_user().row(user as usize));
+            row.unwrap_or_default()
+                .iter()
+                .filter_map(|(item, value)| Some((items[item as usize]?, value)))
+        })
+    }
+
     /// The user with this id. One that neither the log nor the history has gets non-personal answers.
     pub fn user(&self, id: &str) -> User<'a> {
         let (model, log) = (self.model, self.model.log());
@@ -97,19 +122,7 @@ impl<'a> Recommender<'a> {
         let logged = index
             .map(|user| log.by_user().row(user as usize))
             .unwrap_or_default();
-        let mut added = self
-            .history
-            .iter()
-            .flat_map(|(history, items)| {
-                let row = history
-                    .users()
-                    .index(id)
-                    .map(|user| history.by_user().row(user as usize));
-                row.unwrap_or_default()
-                    .iter()
-                    .filter_map(|(item, value)| Some((items[item as usize]?, value)))
-            })
-            .peekable();
+        let mut added = self.added(id).peekable();
         if added.peek().is_none() {
             let state = index.map_or_else(|| model.fold_in(logged), |user| model.known_user(user));
             return User {

@@ -1,9 +1,11 @@
 //! Top N, for every model.
 
-use crate::{Scale, Setting, User};
+use crate::{Ids, Recommender, Scale, Setting, User};
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
+use rayon::prelude::*;
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 
 /// Which items may be recommended to a user, by their indices in the model's log. Indices beyond the
 /// log are ignored.
@@ -44,12 +46,90 @@ pub struct Ranked<'a> {
     pub score: f32,
 }
 
+/// One user's recommendations.
+#[derive(Debug, Clone, PartialEq)]
+pub struct List<'a> {
+    /// The items, best first.
+    pub items: Vec<Ranked<'a>>,
+    /// False when nothing is known of the user, so that anyone would get this list.
+    pub personal: bool,
+}
+
 /// Scoring one item costs about as much as this many in a sweep over all of them.
 const SWEEP_ADVANTAGE: usize = 32;
+/// How many users share one sweep over the items.
+const BATCH: usize = 8;
 
 thread_local! {
-    /// One score per item, kept so that a list allocates nothing of the catalogue's size.
+    /// Kept between calls, so that a list allocates nothing of the catalogue's size.
     static SCORES: RefCell<Vec<f32>> = const { RefCell::new(Vec::new()) };
+}
+
+fn with_buffer<T>(len: usize, work: impl FnOnce(&mut [f32]) -> T) -> T {
+    let mut buffer = SCORES.take();
+    buffer.resize(len.max(buffer.len()), 0.0);
+    let result = work(&mut buffer[..len]);
+    SCORES.set(buffer);
+    result
+}
+
+impl Shortlist<'_> {
+    /// The candidates, if it is quicker to score them one by one.
+    fn few(&self, items: &Ids) -> Option<&[u32]> {
+        self.candidates
+            .filter(|candidates| candidates.len() * SWEEP_ADVANTAGE < items.len())
+    }
+
+    fn barred<'s>(&'s self, rated: &'s [u32]) -> impl Iterator<Item = &'s u32> {
+        if self.include_rated { &[] } else { rated }
+            .iter()
+            .chain(self.exclude)
+    }
+
+    fn bar(&self, rated: &[u32], scores: &mut [f32]) {
+        for &item in self.barred(rated) {
+            if let Some(score) = scores.get_mut(item as usize) {
+                *score = f32::NEG_INFINITY;
+            }
+        }
+    }
+
+    /// The list, from the scores of all items with the barred ones at minus infinity.
+    fn pick<'a>(&self, items: &'a Ids, scores: &mut [f32]) -> Vec<Ranked<'a>> {
+        let Some(candidates) = self.candidates else {
+            return self.order(
+                items,
+                dispatch!(Level::new(), simd => contenders(simd, scores, self.top)),
+            );
+        };
+        // Taking a score leaves it barred, which drops a repeated candidate.
+        let take = |&item: &u32| {
+            Some((
+                std::mem::replace(scores.get_mut(item as usize)?, f32::NEG_INFINITY),
+                item,
+            ))
+        };
+        self.order(
+            items,
+            candidates
+                .iter()
+                .filter_map(take)
+                .filter(|(score, _)| *score > f32::NEG_INFINITY)
+                .collect(),
+        )
+    }
+
+    fn order<'a>(&self, items: &'a Ids, mut best: Vec<(f32, u32)>) -> Vec<Ranked<'a>> {
+        keep_best(&mut best, self.top);
+        best.sort_unstable_by(better_first);
+        best.into_iter()
+            .map(|(score, index)| Ranked {
+                item: items.name(index),
+                index,
+                score,
+            })
+            .collect()
+    }
 }
 
 impl<'a> User<'a> {
@@ -63,39 +143,27 @@ impl<'a> User<'a> {
 
     /// The best of the shortlist, highest score first. Equal scores keep the order of the log.
     pub fn rank(&self, shortlist: &Shortlist<'_>) -> Vec<Ranked<'a>> {
-        let (items, top) = (self.log.items(), shortlist.top);
-        let mut best = match shortlist.candidates {
-            Some(candidates) if candidates.len() * SWEEP_ADVANTAGE < items.len() => {
-                self.score_few(candidates, shortlist)
-            }
-            Some(candidates) => self.with_scores(shortlist, |scores| {
-                // Taking a score leaves it barred, which drops a repeated candidate.
-                let take = |&item: &u32| {
-                    Some((
-                        std::mem::replace(scores.get_mut(item as usize)?, f32::NEG_INFINITY),
-                        item,
-                    ))
-                };
-                candidates
-                    .iter()
-                    .filter_map(take)
-                    .filter(|(score, _)| *score > f32::NEG_INFINITY)
-                    .collect()
-            }),
-            None => self.with_scores(
-                shortlist,
-                |scores| dispatch!(Level::new(), simd => contenders(simd, scores, top)),
-            ),
+        let items = self.log.items();
+        let Some(candidates) = shortlist.few(items) else {
+            return self.with_scores(shortlist, |scores| shortlist.pick(items, scores));
         };
-        keep_best(&mut best, top);
-        best.sort_unstable_by(better_first);
-        best.into_iter()
-            .map(|(score, index)| Ranked {
-                item: items.name(index),
-                index,
-                score,
-            })
-            .collect()
+        let mut allowed: BTreeSet<u32> = candidates.iter().copied().collect();
+        for item in shortlist.barred(&self.rated) {
+            allowed.remove(item);
+        }
+        let probabilities = &mut [0.0; Scale::MAX_LEVELS][..self.log.scale().levels().len()];
+        let score = |&item: &u32| {
+            (
+                self.state
+                    .predict(Some(item), shortlist.setting, probabilities)
+                    .score as f32,
+                item,
+            )
+        };
+        shortlist.order(
+            items,
+            allowed.range(..items.len() as u32).map(score).collect(),
+        )
     }
 
     /// Calls `read` with the score of every item, where a barred item has minus infinity. The
@@ -105,44 +173,60 @@ impl<'a> User<'a> {
         shortlist: &Shortlist<'_>,
         read: impl FnOnce(&mut [f32]) -> T,
     ) -> T {
-        let mut scores = SCORES.take();
-        scores.resize(self.log.items().len(), 0.0);
-        self.state.score_all(shortlist.setting, &mut scores);
-        for &item in self.barred(shortlist) {
-            if let Some(score) = scores.get_mut(item as usize) {
-                *score = f32::NEG_INFINITY;
-            }
-        }
-        let result = read(&mut scores);
-        SCORES.set(scores);
-        result
+        with_buffer(self.log.items().len(), |scores| {
+            self.state.score_all(shortlist.setting, scores);
+            shortlist.bar(&self.rated, scores);
+            read(scores)
+        })
+    }
+}
+
+impl<'a> Recommender<'a> {
+    /// [`User::rank`] for many users, in parallel and in order. To bound memory, call it for a few
+    /// thousand users at a time.
+    pub fn rank_many(&self, requests: &[(&str, Shortlist<'_>)]) -> Vec<List<'a>> {
+        requests
+            .par_chunks(BATCH)
+            .flat_map_iter(|batch| self.rank_batch(batch))
+            .collect()
     }
 
-    fn barred<'s>(&'s self, shortlist: &Shortlist<'s>) -> impl Iterator<Item = &'s u32> {
-        let rated = if shortlist.include_rated {
-            &[]
-        } else {
-            &self.rated[..]
+    fn rank_batch(&self, batch: &[(&str, Shortlist<'_>)]) -> Vec<List<'a>> {
+        let (log, setting) = (self.model().log(), batch[0].1.setting);
+        let items = log.items();
+        // Only users who stand as they were fitted can share a sweep.
+        let sweeps = |(id, shortlist): &(&str, Shortlist<'_>)| {
+            let plain = shortlist.setting == setting
+                && shortlist.few(items).is_none()
+                && self.added(id).next().is_none();
+            log.users().index(id).filter(|_| plain)
         };
-        rated.iter().chain(shortlist.exclude)
-    }
-
-    fn score_few(&self, candidates: &[u32], shortlist: &Shortlist<'_>) -> Vec<(f32, u32)> {
-        let mut allowed: std::collections::BTreeSet<u32> = candidates.iter().copied().collect();
-        for item in self.barred(shortlist) {
-            allowed.remove(item);
-        }
-        let probabilities = &mut [0.0; Scale::MAX_LEVELS][..self.log.scale().levels().len()];
-        let known = allowed.range(..self.log.items().len() as u32);
-        known
-            .map(|&item| {
-                (
-                    self.state
-                        .predict(Some(item), shortlist.setting, probabilities)
-                        .score as f32,
-                    item,
-                )
-            })
+        let swept: Vec<Option<u32>> = batch.iter().map(sweeps).collect();
+        let users: Vec<u32> = swept.iter().flatten().copied().collect();
+        let shared: Vec<Option<List<'a>>> = with_buffer(users.len() * items.len(), |scores| {
+            self.model().score_users(&users, setting, scores);
+            let mut rows = scores.chunks_exact_mut(items.len());
+            let list = |(user, (_, shortlist)): (&Option<u32>, &(&str, Shortlist<'_>))| {
+                let (rated, scores) = (log.by_user().row((*user)? as usize).indices, rows.next()?);
+                shortlist.bar(rated, scores);
+                Some(List {
+                    items: shortlist.pick(items, scores),
+                    personal: !rated.is_empty(),
+                })
+            };
+            swept.iter().zip(batch).map(list).collect()
+        });
+        let alone = |(id, shortlist): &(&str, Shortlist<'_>)| {
+            let user = self.user(id);
+            List {
+                items: user.rank(shortlist),
+                personal: user.is_known(),
+            }
+        };
+        shared
+            .into_iter()
+            .zip(batch)
+            .map(|(list, request)| list.unwrap_or_else(|| alone(request)))
             .collect()
     }
 }

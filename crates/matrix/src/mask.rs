@@ -15,11 +15,18 @@ pub struct Masked {
     pub hidden: Vec<(usize, f64)>,
 }
 
+/// Each observed cell's own uniform number, with its position. The numbers follow the count of
+/// observed cells, so that masking a masked table with the same seed hides other cells.
+fn lots(table: &Matrix, seed: u64) -> impl Iterator<Item = (f64, usize)> + Clone {
+    let observed = (0..table.values().len()).filter(|&at| !table.values()[at].is_nan());
+    observed
+        .zip(0..)
+        .map(move |(at, count)| (uniform_at(seed, count), at))
+}
+
 /// Hides about `fraction` of the observed cells, whatever their values.
 pub fn at_random(table: &Matrix, fraction: f64, seed: u64) -> Masked {
-    let chosen = (0..table.values().len()).filter(|&at| uniform_at(seed, at as u64) < fraction);
-    let mut order: Vec<(f64, usize)> = chosen.map(|at| (uniform_at(seed, at as u64), at)).collect();
-    hide(table, &mut order)
+    hide(table, lots(table, seed), fraction)
 }
 
 /// Hides about `fraction` of the observed cells as a soft detection limit would: the chance of being
@@ -28,33 +35,33 @@ pub fn low_first(table: &Matrix, fraction: f64, seed: u64) -> Masked {
     let values = table.values();
     let spread =
         stats::mean_variance(values.iter().copied()).map_or(0.0, |(_, variance)| variance.sqrt());
-    let signal = |at: usize| {
-        values[at] + 0.25 * spread * special::logit(uniform_at(seed, at as u64).max(1e-12))
+    let signal = |(lot, at): (f64, usize)| {
+        (
+            values[at] + 0.25 * spread * special::logit(lot.max(1e-12)),
+            at,
+        )
     };
-    let limit =
-        stats::quantile((0..values.len()).map(signal), fraction).unwrap_or(f64::NEG_INFINITY);
-    let mut order: Vec<(f64, usize)> = (0..values.len())
-        .map(|at| (signal(at), at))
-        .filter(|cell| cell.0 < limit)
-        .collect();
-    hide(table, &mut order)
+    let signals = lots(table, seed).map(signal);
+    let limit = stats::quantile(signals.clone().map(|cell| cell.0), fraction);
+    hide(table, signals, limit.unwrap_or(f64::NEG_INFINITY))
 }
 
-/// Hides the cells in order of their keys.
-fn hide(table: &Matrix, order: &mut [(f64, usize)]) -> Masked {
+/// Hides the cells whose key is below `limit`, lowest first.
+fn hide(table: &Matrix, cells: impl Iterator<Item = (f64, usize)>, limit: f64) -> Masked {
+    let mut order: Vec<(f64, usize)> = cells.filter(|cell| cell.0 < limit).collect();
     order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
     let (mut in_row, mut in_column) = table.observed_counts();
     let mut masked = Masked {
         table: table.clone(),
         hidden: Vec::new(),
     };
-    for &mut (_, at) in order {
+    for (_, at) in order {
         let (row, column, value) = (
             at / table.columns(),
             at % table.columns(),
             table.values()[at],
         );
-        if !value.is_nan() && in_row[row] > 1 && in_column[column] > 1 {
+        if in_row[row] > 1 && in_column[column] > 1 {
             in_row[row] -= 1;
             in_column[column] -= 1;
             masked.table.values_mut()[at] = f64::NAN;

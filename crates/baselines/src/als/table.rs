@@ -1,0 +1,218 @@
+//! Tables of factors, laid out for vector loads.
+
+use crate::Error;
+use absentia_numeric::gemm::{View, gemm_f32};
+use absentia_numeric::{packed, parallel};
+use rayon::prelude::*;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+/// The numbers in one vector, and in one cache line.
+pub(super) const LANES: usize = 16;
+/// The rows that one task takes in a pass over a table.
+pub(super) const BLOCK: usize = 2048;
+
+/// Vectors that start on a cache line.
+#[derive(Debug)]
+pub(super) struct Lines {
+    values: Vec<f32>,
+    start: usize,
+}
+
+impl Lines {
+    pub fn zeros(lines: usize) -> Self {
+        let values = vec![0.0; (lines + 1) * LANES - 1];
+        let start = values.as_ptr().align_offset(size_of::<[f32; LANES]>()) % LANES;
+        Self { values, start }
+    }
+}
+
+impl std::ops::Deref for Lines {
+    type Target = [[f32; LANES]];
+
+    #[inline]
+    fn deref(&self) -> &Self::Target {
+        self.values[self.start..].as_chunks().0
+    }
+}
+
+impl std::ops::DerefMut for Lines {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        self.values[self.start..].as_chunks_mut().0
+    }
+}
+
+impl Clone for Lines {
+    fn clone(&self) -> Self {
+        let mut copy = Self::zeros(self.len());
+        copy.copy_from_slice(self);
+        copy
+    }
+}
+
+/// One row of numbers for each user, or for each item.
+#[derive(Debug, Clone)]
+pub struct Table {
+    /// Each row is padded with zeros to whole lines.
+    pub(super) lines: Lines,
+    rows: usize,
+    width: usize,
+}
+
+impl Table {
+    /// A table of zeros, at least one column wide.
+    pub fn zeros(rows: usize, width: usize) -> Self {
+        let width = width.max(1);
+        Self {
+            lines: Lines::zeros(rows * width.div_ceil(LANES)),
+            rows,
+            width,
+        }
+    }
+
+    /// A table whose rows start as zeros and are written by `fill`, in parallel.
+    pub fn from_rows(rows: usize, width: usize, fill: impl Fn(usize, &mut [f32]) + Sync) -> Self {
+        let mut table = Self::zeros(rows, width);
+        table.update(fill);
+        table
+    }
+
+    /// Lets `change` rewrite each row, in parallel.
+    pub fn update(&mut self, change: impl Fn(usize, &mut [f32]) + Sync) {
+        let (stride, width) = (self.stride(), self.width);
+        let rows = self
+            .lines
+            .as_flattened_mut()
+            .par_chunks_mut(stride)
+            .with_min_len(BLOCK);
+        rows.enumerate()
+            .for_each(|(row, values)| change(row, &mut values[..width]));
+    }
+
+    /// The numbers of rows and of columns.
+    pub fn shape(&self) -> (usize, usize) {
+        (self.rows, self.width)
+    }
+
+    /// One row.
+    #[inline]
+    pub fn row(&self, row: usize) -> &[f32] {
+        &self.lines.as_flattened()[row * self.stride()..][..self.width]
+    }
+
+    /// The mean row; zeros if there are none.
+    pub fn mean(&self) -> Vec<f32> {
+        let sums = self.column_sums(|row, sums| {
+            sums.iter_mut()
+                .zip(self.row(row))
+                .for_each(|(sum, x)| *sum += x)
+        });
+        sums.iter()
+            .map(|sum| (sum / self.rows.max(1) as f64) as f32)
+            .collect()
+    }
+
+    /// The totals, one per column, of what `add` contributes for each row.
+    pub(super) fn column_sums(&self, add: impl Fn(usize, &mut [f32]) + Sync) -> Vec<f64> {
+        let block = |rows: std::ops::Range<usize>| {
+            let mut sums = vec![0.0; self.width];
+            rows.for_each(|row| add(row, &mut sums));
+            sums.into_iter().map(f64::from).collect()
+        };
+        parallel::reduce_blocks(self.rows, BLOCK, block, parallel::add)
+    }
+
+    #[inline]
+    pub(super) fn stride(&self) -> usize {
+        self.width.next_multiple_of(LANES)
+    }
+
+    fn view(&self, rows: std::ops::Range<usize>) -> View<'_, f32> {
+        View::new(
+            &self.lines.as_flattened()[rows.start * self.stride()..],
+            rows.len(),
+            self.stride(),
+        )
+    }
+
+    /// `selfᵀ other`, for tables with the same rows.
+    pub(super) fn cross(&self, other: &Self) -> nalgebra::DMatrix<f64> {
+        let block = |rows: std::ops::Range<usize>| {
+            let mut product = vec![0.0; self.stride() * other.stride()];
+            gemm_f32(
+                1.0,
+                self.view(rows.clone()).t(),
+                other.view(rows),
+                0.0,
+                &mut product,
+            );
+            product.into_iter().map(f64::from).collect()
+        };
+        let sums: Vec<f64> = parallel::reduce_blocks(self.rows, BLOCK, block, parallel::add);
+        nalgebra::DMatrix::from_fn(self.width, other.width, |i, j| sums[i * other.stride() + j])
+    }
+
+    /// The product with a matrix that has one row per column of this table.
+    pub(super) fn times(&self, matrix: &Self) -> Self {
+        let mut product = Self::zeros(self.rows, matrix.width);
+        let mut padded = matrix.lines.as_flattened().to_vec();
+        let stride = matrix.stride();
+        padded.resize(self.stride() * stride, 0.0);
+        let blocks = product
+            .lines
+            .as_flattened_mut()
+            .par_chunks_mut(BLOCK * stride);
+        blocks.enumerate().for_each(|(block, out)| {
+            let rows = block * BLOCK..block * BLOCK + out.len() / stride;
+            gemm_f32(
+                1.0,
+                self.view(rows),
+                View::new(&padded, self.stride(), stride),
+                0.0,
+                out,
+            );
+        });
+        product
+    }
+
+    pub(super) fn of_matrix(matrix: &nalgebra::DMatrix<f64>) -> Self {
+        Self::from_rows(matrix.nrows(), matrix.ncols(), |row, values| {
+            values
+                .iter_mut()
+                .zip(matrix.row(row).iter())
+                .for_each(|(value, &x)| *value = x as f32);
+        })
+    }
+}
+
+/// A table without its padding.
+#[derive(Serialize, Deserialize)]
+struct Saved {
+    width: usize,
+    #[serde(with = "packed")]
+    values: Vec<f32>,
+}
+
+impl Serialize for Table {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut values = Vec::with_capacity(self.rows * self.width);
+        (0..self.rows).for_each(|row| values.extend_from_slice(self.row(row)));
+        Saved {
+            width: self.width,
+            values,
+        }
+        .serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Table {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let Saved { width, values } = Saved::deserialize(deserializer)?;
+        if !(1..=values.len()).contains(&width) || !values.len().is_multiple_of(width) {
+            return Err(serde::de::Error::custom(Error::Damaged));
+        }
+        Ok(Self::from_rows(values.len() / width, width, |row, out| {
+            out.copy_from_slice(&values[row * width..][..width])
+        }))
+    }
+}

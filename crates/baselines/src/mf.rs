@@ -1,0 +1,319 @@
+//! Matrix factorisation.
+
+use crate::als::{Als, AlsSettings, Axis, Catalogue, Problem, Schedule, Table, Unrated, dot};
+use crate::{Biases, BiasesSettings, Error};
+use absentia_ratings::{
+    Control, Estimate, Output, Prediction, RatingModel, Ratings, Row, Setting, Trace, UserState,
+};
+use serde::{Deserialize, Serialize};
+use std::sync::OnceLock;
+
+/// How to fit [`Mf`].
+#[derive(Debug, Clone, PartialEq)]
+pub struct MfSettings {
+    /// The number of factors, up to [`MAX_RANK`](crate::als::MAX_RANK); 23 when `None`. Learned
+    /// penalties drop those that explain nothing.
+    pub rank: Option<usize>,
+    /// Whether to fit a mean and biases. Without them a rating is just pᵤ·qᵢ, as in Marlin and Zemel.
+    pub biases: bool,
+    /// The weight λ of the squared factors against the squared errors. `None` learns one for each
+    /// factor of each side.
+    pub penalty: Option<f64>,
+    /// The same for the biases.
+    pub bias_penalty: Option<f64>,
+    /// A weight, and a value on the ratings' scale, for every unrated cell; they do not count when `None`.
+    pub unrated: Option<Unrated>,
+    /// The most sweeps over the log; 30 when `None`.
+    pub max_iter: Option<usize>,
+    /// Stop when a sweep changes the objective per standardised rating by less than this; 0.002 when `None`.
+    pub tol: Option<f64>,
+    /// Seeds the starting point.
+    pub seed: u64,
+}
+
+impl Default for MfSettings {
+    fn default() -> Self {
+        Self {
+            rank: None,
+            biases: true,
+            penalty: None,
+            bias_penalty: None,
+            unrated: None,
+            max_iter: None,
+            tol: None,
+            seed: 0,
+        }
+    }
+}
+
+/// The map between ratings and the targets of unit size that [`Als`] works on.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Standard {
+    /// The rating that becomes zero.
+    pub centre: f64,
+    /// The difference in ratings that becomes one.
+    pub spread: f64,
+}
+
+impl Standard {
+    /// The map that gives the ratings of `log` a root mean square of one about `centre`.
+    pub fn about(centre: f64, log: &Ratings) -> Self {
+        let squares: f64 = log
+            .by_user()
+            .values()
+            .iter()
+            .map(|&value| (f64::from(value) - centre).powi(2))
+            .sum();
+        let spread = (squares / log.len().max(1) as f64).sqrt();
+        Self {
+            centre,
+            spread: if spread > 1e-20 { spread } else { 1.0 },
+        }
+    }
+
+    /// Writes the target of each rating.
+    #[inline]
+    pub fn targets(&self, ratings: &[f32], targets: &mut [f32]) {
+        let (centre, scale) = (self.centre as f32, (1.0 / self.spread) as f32);
+        targets
+            .iter_mut()
+            .zip(ratings)
+            .for_each(|(target, value)| *target = (value - centre) * scale);
+    }
+
+    /// The row that `als` gives someone with these ratings and features.
+    pub fn fold_in(&self, als: &Als, ratings: Row<'_>, features: &[f32]) -> Vec<f32> {
+        let mut targets = vec![0.0; ratings.len()];
+        self.targets(ratings.values, &mut targets);
+        als.fold_in(
+            Row {
+                values: &targets,
+                ..ratings
+            },
+            features,
+        )
+    }
+}
+
+/// Predicts mean + user bias + item bias + pᵤ·qᵢ.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(remote = "Self")]
+pub struct Mf {
+    log: Ratings,
+    standard: Standard,
+    als: Als,
+    trace: Trace,
+    #[serde(skip)]
+    serving: OnceLock<Serving>,
+}
+absentia_numeric::validated_serde!(Mf);
+
+/// What predictions need beyond the factors.
+#[derive(Debug, Clone)]
+struct Serving {
+    /// The items' rows, with the stranger's for those that have no rating.
+    items: Table,
+    catalogue: Catalogue,
+    /// The rows that stand for an unknown user and an unknown item.
+    strangers: [Vec<f32>; 2],
+}
+
+impl Mf {
+    /// Fits with every rating counting alike.
+    pub fn fit(log: &Ratings, settings: &MfSettings, control: &Control) -> Result<Self, Error> {
+        Self::fit_weighted(log, None, settings, control)
+    }
+
+    /// Fits with a weight for each rating, such as its inverse propensity, in the order of
+    /// [`Ratings::iter`]. The weights are scaled to a mean of one, which is what a rating has when a
+    /// user is folded in.
+    pub fn fit_weighted(
+        log: &Ratings,
+        weights: Option<&[f32]>,
+        settings: &MfSettings,
+        control: &Control,
+    ) -> Result<Self, Error> {
+        Error::unless_in_range("penalty", settings.penalty)?;
+        Error::unless_in_range("bias_penalty", settings.bias_penalty)?;
+        Error::unless_stops(settings.max_iter, settings.tol)?;
+        if log.is_empty() {
+            return Err(Error::Empty);
+        }
+        let weights = weights
+            .map(|weights| normalised(weights, log))
+            .transpose()?;
+        let mean = weights.as_ref().map_or_else(
+            || log.mean(),
+            |weights| {
+                log.iter()
+                    .zip(weights)
+                    .map(|(rating, &w)| f64::from(rating.value) * f64::from(w))
+                    .sum::<f64>()
+                    / log.len() as f64
+            },
+        );
+        let standard = Standard::about(if settings.biases { mean } else { 0.0 }, log);
+        let bias_penalties = match (settings.bias_penalty, settings.penalty) {
+            (None, Some(_)) if settings.biases => {
+                Some(Biases::fit(log, &BiasesSettings::default(), &control.silent())?.penalties())
+            }
+            (given, _) => given.map(|penalty| [penalty; 2]),
+        };
+        let form = AlsSettings {
+            rank: settings.rank.unwrap_or(23),
+            biased: settings.biases,
+            // Each side's factors carry the square root of the spread, and the errors its square.
+            penalty: settings.penalty.map(|penalty| penalty / standard.spread),
+            bias_penalties,
+            unrated: settings.unrated.map(|cells| Unrated {
+                value: (cells.value - standard.centre) / standard.spread,
+                ..cells
+            }),
+            seed: settings.seed,
+        };
+        let mut als = Als::new(log, &form)?;
+        let problem = Problem {
+            log,
+            targets: &|_, _, ratings, targets| standard.targets(ratings.values, targets),
+            weights: weights.as_deref(),
+            features: None,
+        };
+        let schedule = Schedule {
+            stage: "factorising",
+            sweeps: settings.max_iter.unwrap_or(30),
+            tol: settings.tol.unwrap_or(0.002),
+        };
+        let trace = als.fit(&problem, schedule, control)?;
+        Ok(Self {
+            log: log.clone(),
+            standard,
+            als,
+            trace,
+            serving: OnceLock::new(),
+        })
+    }
+
+    /// The number of factors in use.
+    pub fn rank(&self) -> usize {
+        self.als.rank()
+    }
+
+    /// The factors and their penalties, in the units of [`standard`](Self::standard).
+    pub fn als(&self) -> &Als {
+        &self.als
+    }
+
+    /// How ratings were centred and scaled for the fit.
+    pub fn standard(&self) -> Standard {
+        self.standard
+    }
+
+    fn serving(&self) -> &Serving {
+        self.serving.get().unwrap_or_else(|| {
+            // Built outside the lock, because building it may run other rayon jobs on this thread.
+            let strangers = [Axis::Users, Axis::Items].map(|axis| self.als.factors(axis).mean());
+            let mut items = self.als.factors(Axis::Items).clone();
+            items.update(|_, row| {
+                if row.iter().all(|&x| x == 0.0) {
+                    row.copy_from_slice(&strangers[Axis::Items as usize]);
+                }
+            });
+            let catalogue = Catalogue::new(&items);
+            self.serving.get_or_init(|| Serving {
+                items,
+                catalogue,
+                strangers,
+            })
+        })
+    }
+
+    fn user(&self, row: &[f32]) -> Box<dyn UserState + '_> {
+        let Standard { mut centre, spread } = self.standard;
+        let mut weights: Vec<f32> = row.iter().map(|x| x * spread as f32).collect();
+        if self.als.is_biased() {
+            centre += f64::from(std::mem::replace(&mut weights[0], spread as f32));
+        }
+        Box::new(User {
+            model: self,
+            offset: centre,
+            weights,
+        })
+    }
+
+    fn validate(&self) -> Result<(), Error> {
+        let sound =
+            self.als.fits(&self.log) && (self.standard.centre + self.standard.spread).is_finite();
+        sound.then_some(()).ok_or(Error::Damaged)
+    }
+}
+
+/// `weights`, checked and scaled to a mean of one.
+fn normalised(weights: &[f32], log: &Ratings) -> Result<Vec<f32>, Error> {
+    let mean = weights.iter().map(|&w| f64::from(w)).sum::<f64>() / log.len() as f64;
+    let sound = weights.len() == log.len() && weights.iter().all(|&w| w >= 0.0) && mean.is_normal();
+    Error::unless(
+        sound,
+        "the weights",
+        "one for each rating, finite, not negative and not all zero",
+    )?;
+    Ok(weights
+        .iter()
+        .map(|&w| (f64::from(w) / mean) as f32)
+        .collect())
+}
+
+impl RatingModel for Mf {
+    fn log(&self) -> &Ratings {
+        &self.log
+    }
+
+    fn output(&self) -> Output {
+        Output::Point
+    }
+
+    fn fold_in(&self, ratings: Row<'_>) -> Box<dyn UserState + '_> {
+        if ratings.is_empty() {
+            return self.user(&self.serving().strangers[Axis::Users as usize]);
+        }
+        self.user(&self.standard.fold_in(&self.als, ratings, &[]))
+    }
+
+    fn known_user(&self, user: u32) -> Box<dyn UserState + '_> {
+        if self.log.by_user().row(user as usize).is_empty() {
+            return self.fold_in(Row::default());
+        }
+        self.user(self.als.factors(Axis::Users).row(user as usize))
+    }
+
+    fn trace(&self) -> &Trace {
+        &self.trace
+    }
+}
+
+/// A rating is `offset` plus the inner product of `weights` with the item's row.
+struct User<'a> {
+    model: &'a Mf,
+    offset: f64,
+    weights: Vec<f32>,
+}
+
+impl UserState for User<'_> {
+    fn predict(&self, item: Option<u32>, _: Setting, _: &mut [f64]) -> Prediction {
+        let serving = self.model.serving();
+        let row = item.map_or(&serving.strangers[Axis::Items as usize][..], |item| {
+            serving.items.row(item as usize)
+        });
+        let score = self.offset + f64::from(dot(&self.weights, row));
+        Prediction {
+            estimate: Some(Estimate::of_point(self.model.log.scale(), score)),
+            score,
+        }
+    }
+
+    fn score_all(&self, _: Setting, scores: &mut [f32]) {
+        self.model
+            .serving()
+            .catalogue
+            .score(&self.weights, self.offset as f32, scores);
+    }
+}

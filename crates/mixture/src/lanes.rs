@@ -1,0 +1,100 @@
+//! Tables with one number per class, laid out for vector instructions.
+
+use fearless_simd::{f32x16, prelude::*};
+use rayon::prelude::*;
+use std::ops::Range;
+
+/// The classes that one vector holds.
+pub(crate) const LANES: usize = 16;
+
+/// Sixteen classes' numbers in one cache line. Lanes past the last class hold harmless numbers.
+#[derive(Debug, Clone, Copy, Default)]
+#[repr(align(64))]
+pub(crate) struct Lanes(pub [f32; LANES]);
+
+impl Lanes {
+    #[inline(always)]
+    pub fn load<S: Simd>(&self, simd: S) -> f32x16<S> {
+        f32x16::load_array_ref(simd, &self.0)
+    }
+
+    #[inline(always)]
+    pub fn store<S: Simd>(&mut self, vector: f32x16<S>) {
+        vector.store_array(&mut self.0);
+    }
+
+    #[inline(always)]
+    pub fn add<S: Simd>(&mut self, simd: S, vector: f32x16<S>) {
+        self.store(self.load(simd) + vector);
+    }
+}
+
+/// The lanes of a row, one class after another.
+pub(crate) fn values(row: &[Lanes]) -> impl Iterator<Item = f64> + Clone {
+    row.iter().flat_map(|lanes| lanes.0).map(f64::from)
+}
+
+/// A row that holds `values`, and `padding` in the lanes left over.
+pub(crate) fn row_of(values: &[f64], padding: f32) -> Vec<Lanes> {
+    let pack = |chunk: &[f64]| {
+        Lanes(std::array::from_fn(|lane| {
+            chunk.get(lane).map_or(padding, |&x| x as f32)
+        }))
+    };
+    values.chunks(LANES).map(pack).collect()
+}
+
+/// Sums the `rows` of `table`, each as wide as `sum`. Both halves of EM spend their time here.
+#[inline(always)]
+pub(crate) fn sum_rows<S: Simd>(simd: S, table: &[Lanes], rows: &[u32], sum: &mut [Lanes]) {
+    let (width, zero) = (sum.len(), f32x16::splat(simd, 0.0));
+    let (pairs, single) = sum.as_chunks_mut::<2>();
+    for (pair, sum) in pairs.iter_mut().enumerate() {
+        let (mut first, mut second) = (zero, zero);
+        for &row in rows {
+            let at = row as usize * width + 2 * pair;
+            second += table[at + 1].load(simd);
+            first += table[at].load(simd);
+        }
+        sum[0].store(first);
+        sum[1].store(second);
+    }
+    if let [sum] = single {
+        let mut last = zero;
+        for &row in rows {
+            last += table[row as usize * width + width - 1].load(simd);
+        }
+        sum.store(last);
+    }
+}
+
+/// Runs `work` in parallel on blocks of the records of `table`, each `stride` long, and returns the
+/// results in order. The blocks do not depend on the number of threads.
+pub(crate) fn map_records<T: Send>(
+    table: &mut [Lanes],
+    stride: usize,
+    work: impl Fn(Range<usize>, &mut [Lanes]) -> T + Sync,
+) -> Vec<T> {
+    let block = (table.len() / stride / 64).clamp(16, 256);
+    let blocks = table
+        .par_chunks_mut(block * stride)
+        .enumerate()
+        .with_max_len(1);
+    blocks
+        .map(|(index, part)| work(index * block..index * block + part.len() / stride, part))
+        .collect()
+}
+
+/// The sums by class of some rows.
+pub(crate) fn total<'a>(rows: impl Iterator<Item = &'a [Lanes]>, classes: usize) -> Vec<f64> {
+    let mut total = vec![0.0; classes];
+    for row in rows {
+        for (total, lanes) in total.chunks_mut(LANES).zip(row) {
+            total
+                .iter_mut()
+                .zip(lanes.0)
+                .for_each(|(sum, x)| *sum += f64::from(x));
+        }
+    }
+    total
+}

@@ -1,0 +1,264 @@
+//! A fitted model.
+
+use crate::lanes::to_lines;
+use crate::settings::{Budget, MAX_RANK, check_rank};
+use crate::side::{Side, variance};
+use crate::start::Scaled;
+use crate::{Control, Error, Imputer, Matrix, Method, Noise, Role, Trace, TwoWaySettings};
+use crate::{fit, fold_in, noise, rank};
+use absentia_numeric::packed;
+use nalgebra::{DMatrix, DVector};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+/// The default tolerances. The SVD's is tighter, as it has an exact answer and cheap iterations.
+const TOL: f64 = 1e-5;
+const SVD_TOL: f64 = 1e-10;
+
+/// A low-rank model of a table, fitted by one of the paper's five [`Method`]s.
+///
+/// A cell's estimate is its row's offset, plus its column's offset, plus the inner product of their
+/// factors. Gaps are filled through [`Imputer`], in new rows and columns too.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(remote = "Self")]
+pub struct TwoWay {
+    pub(crate) method: Method,
+    pub(crate) rank: usize,
+    /// The rows and columns describe (value − level) / scale.
+    pub(crate) level: f64,
+    pub(crate) scale: f64,
+    pub(crate) rows: Lines,
+    pub(crate) columns: Lines,
+    pub(crate) trace: Trace,
+}
+absentia_numeric::validated_serde!(TwoWay);
+
+/// The fitted rows, or the fitted columns.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Lines {
+    /// The factors, line after line. With a mean, two more follow the rank: the line's offset and a
+    /// constant 1, in opposite orders on the two sides.
+    #[serde(with = "packed")]
+    pub factors: Vec<f64>,
+    /// The precision of each factor's prior, and 0 for the constant.
+    #[serde(with = "packed")]
+    pub precision: Vec<f64>,
+    #[serde(with = "packed")]
+    pub variances: Vec<f64>,
+    /// The centre of the prior on a line's variance, if each line has its own.
+    pub centre: Option<f64>,
+}
+
+impl Lines {
+    pub fn new(side: &Side) -> Self {
+        let (width, centre) = (side.prior.width(), side.prior.centre);
+        let slots = to_lines(&side.values, width + 1, side.lines);
+        let lines = slots.chunks_exact(width + 1);
+        let noise = |line: &[f64]| match centre {
+            0.0 => 0.0,
+            _ => variance(centre, line[width]).0,
+        };
+        Self {
+            factors: lines.clone().flat_map(|l| &l[..width]).copied().collect(),
+            precision: side.prior.precision[..width].to_vec(),
+            variances: lines.map(noise).collect(),
+            centre: side.prior.has_own_noise().then_some(centre),
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        self.variances.len()
+    }
+
+    pub fn width(&self) -> usize {
+        self.precision.len()
+    }
+
+    pub fn line(&self, line: usize) -> &[f64] {
+        &self.factors[line * self.width()..][..self.width()]
+    }
+
+    /// Which of a line's factors is its offset.
+    pub fn offset_slot(&self, rank: usize) -> Option<usize> {
+        (rank..self.width()).find(|&slot| self.precision[slot] > 0.0)
+    }
+
+    /// The first `rank` factors, one line in each row, times `scale`.
+    pub fn matrix(&self, rank: usize, scale: f64) -> DMatrix<f64> {
+        DMatrix::from_fn(self.count(), rank, |line, k| scale * self.line(line)[k])
+    }
+
+    fn is_valid(&self, width: usize) -> bool {
+        let mut numbers = self.variances.iter().chain(&self.precision);
+        self.count() > 0
+            && self.width() == width
+            && self.factors.len() == self.count() * width
+            && numbers.all(|&number| number >= 0.0)
+            && self.centre.is_none_or(|c| c.is_finite() && c > 0.0)
+    }
+}
+
+/// The same cells as a [`Matrix`].
+pub(crate) fn from_dense(table: &DMatrix<f64>) -> Result<Matrix, Error> {
+    let by_rows = table.transpose().data.into();
+    Ok(Matrix::new(table.nrows(), table.ncols(), by_rows)?)
+}
+
+impl TwoWay {
+    /// Fits the observed cells of `table`.
+    pub fn fit(
+        table: &Matrix,
+        settings: &TwoWaySettings,
+        control: &Control,
+    ) -> Result<Self, Error> {
+        let svd = settings.method == Method::Svd;
+        let tol = settings.tol.unwrap_or(if svd { SVD_TOL } else { TOL });
+        let budget = Budget::new(settings.max_iter, tol)?;
+        check_rank(settings.rank.unwrap_or(1), table.rows(), table.columns())?;
+        let scaled = Scaled::new(table, settings.mean)?;
+        let rank = match settings.rank {
+            Some(rank) => rank,
+            None => rank::choose(table, settings, scaled.offsets.is_some(), control)?,
+        };
+        fit::fit(&scaled, settings, rank, budget, control)
+    }
+
+    /// [`fit`](Self::fit) for an nalgebra matrix with NaN in its gaps.
+    pub fn fit_dense(
+        table: &DMatrix<f64>,
+        settings: &TwoWaySettings,
+        control: &Control,
+    ) -> Result<Self, Error> {
+        Self::fit(&from_dense(table)?, settings, control)
+    }
+
+    /// The method that was fitted.
+    pub fn method(&self) -> Method {
+        self.method
+    }
+
+    /// The number of factors, given or chosen.
+    pub fn rank(&self) -> usize {
+        self.rank
+    }
+
+    /// Whether rows and columns have offsets.
+    pub fn has_mean(&self) -> bool {
+        self.rows.width() > self.rank
+    }
+
+    /// U, with a row for each row of the table. Only U Vᵀ is identified.
+    pub fn row_factors(&self) -> DMatrix<f64> {
+        self.rows.matrix(self.rank, self.scale)
+    }
+
+    /// V, with a row for each column of the table.
+    pub fn column_factors(&self) -> DMatrix<f64> {
+        self.columns.matrix(self.rank, 1.0)
+    }
+
+    /// The mean of each row (μ in equation 2); zeros without a mean.
+    pub fn row_offsets(&self) -> DVector<f64> {
+        self.offsets(&self.rows).add_scalar(self.level)
+    }
+
+    /// How far each column lies above the rows' means; zeros without a mean.
+    pub fn column_offsets(&self) -> DVector<f64> {
+        self.offsets(&self.columns)
+    }
+
+    fn offsets(&self, lines: &Lines) -> DVector<f64> {
+        let slot = lines.offset_slot(self.rank);
+        let offset = |line, _| slot.map_or(0.0, |slot| self.scale * lines.line(line)[slot]);
+        DVector::from_fn(lines.count(), offset)
+    }
+
+    /// The estimate of every cell, observed or not.
+    pub fn reconstruction(&self) -> DMatrix<f64> {
+        let (rows, columns) = self.shape();
+        DMatrix::from_fn(rows, columns, |row, column| self.estimate(row, column))
+    }
+
+    pub(crate) fn estimate(&self, row: usize, column: usize) -> f64 {
+        self.predict(self.rows.line(row), self.columns.line(column))
+    }
+
+    /// The value where two lines with these factors cross.
+    fn predict(&self, one: &[f64], other: &[f64]) -> f64 {
+        let product: f64 = one.iter().zip(other).map(|(a, b)| a * b).sum();
+        let value = self.level + self.scale * product;
+        let value = if value.is_nan() { self.level } else { value };
+        value.clamp(-Matrix::MAX_VALUE, Matrix::MAX_VALUE)
+    }
+
+    /// Fills each row of `table` from the factors that `factors` gives it and those of `across`.
+    fn fill_rows(
+        &self,
+        mut table: Matrix,
+        across: &Lines,
+        control: &Control,
+        factors: impl Fn(usize, &[f64]) -> Vec<f64> + Sync,
+    ) -> Result<Matrix, absentia_matrix::Error> {
+        let rows = table.values_mut().par_chunks_exact_mut(across.count());
+        let rows = rows.enumerate().with_min_len(4096 / across.count());
+        rows.try_for_each(|(row, cells)| {
+            if cells.iter().any(|cell| cell.is_nan()) {
+                let factors = factors(row, cells);
+                for (line, cell) in cells.iter_mut().enumerate().filter(|(_, c)| c.is_nan()) {
+                    *cell = self.predict(&factors, across.line(line));
+                }
+            }
+            control.check()
+        })?;
+        Ok(table)
+    }
+
+    fn validate(&self) -> Result<(), Error> {
+        let width = self.rows.width();
+        let valid = (1..=MAX_RANK).contains(&self.rank)
+            && [self.rank, self.rank + 2].contains(&width)
+            && self.rows.is_valid(width)
+            && self.columns.is_valid(width)
+            && self.level.is_finite()
+            && (self.scale > 0.0 && self.scale.is_finite());
+        valid.then_some(()).ok_or(Error::Damaged)
+    }
+}
+
+impl Imputer for TwoWay {
+    fn shape(&self) -> (usize, usize) {
+        (self.rows.count(), self.columns.count())
+    }
+
+    /// The objective per observed cell of the scaled table; for the SVD, its mean squared residual.
+    fn trace(&self) -> &Trace {
+        &self.trace
+    }
+
+    fn fill(
+        &self,
+        table: &Matrix,
+        role: Role,
+        control: &Control,
+    ) -> Result<Matrix, absentia_matrix::Error> {
+        role.check(self.shape(), table)?;
+        let (rows, columns) = (&self.rows, &self.columns);
+        let fill_new = |table, like, across| {
+            let factors = |_, cells: &[f64]| fold_in::factors(self, like, across, cells);
+            self.fill_rows(table, across, control, factors)
+        };
+        match role {
+            Role::Fitted => self.fill_rows(table.clone(), columns, control, |row, _| {
+                rows.line(row).to_vec()
+            }),
+            Role::NewFeatures => fill_new(table.clone(), rows, columns),
+            Role::NewSamples => Ok(fill_new(table.transposed(), columns, rows)?.transposed()),
+        }
+    }
+
+    /// Only the sums of a row's and a column's variance are identified. They are reported with the
+    /// quietest column at zero, except under FAc, whose rows have none. The SVD has no noise model.
+    fn noise(&self) -> Option<Noise> {
+        noise::report(self)
+    }
+}

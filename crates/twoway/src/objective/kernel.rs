@@ -1,0 +1,178 @@
+//! The objective's sweeps over one tile of cells.
+
+use super::Objective;
+use crate::lanes::{Lanes, VECTORS, Wide, combine, project, scatter};
+use crate::side::Terms;
+use fearless_simd::{f64x8, prelude::*, u64x8};
+use fearless_simd_macros::simd;
+
+/// A sum of logarithms, kept as a product and a power of two so that a cell costs no logarithm.
+struct LogSum<S: Simd> {
+    mantissas: f64x8<S>,
+    exponents: u64x8<S>,
+    terms: u64,
+}
+
+impl<S: Simd> LogSum<S> {
+    #[inline(always)]
+    fn new(simd: S) -> Self {
+        Self {
+            mantissas: f64x8::splat(simd, 1.0),
+            exponents: u64x8::splat(simd, 0),
+            terms: 0,
+        }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, positive: f64x8<S>) {
+        let bits: u64x8<S> = (self.mantissas * positive).bitcast();
+        self.exponents += bits >> 52;
+        self.mantissas = ((bits & ((1 << 52) - 1)) | 1f64.to_bits()).bitcast();
+        self.terms += 8;
+    }
+
+    #[inline(always)]
+    fn total(&self) -> f64 {
+        let power = self.exponents.iter().sum::<u64>() as f64 - 1023.0 * self.terms as f64;
+        self.mantissas.iter().product::<f64>().ln() + power * std::f64::consts::LN_2
+    }
+}
+
+/// For the cells of a tile on one short line: 1/σ² by equation 4, or the given weight, and 0 in a gap.
+/// Also the product, vector by vector, of the observed cells' σ².
+#[inline(always)]
+fn precisions<S: Simd>(
+    simd: S,
+    (cells, weights): (&Lanes, Option<&Lanes>),
+    variances: (&Lanes, f64),
+) -> (Wide<S>, f64x8<S>) {
+    let (zero, one) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 1.0));
+    let (mut precisions, mut product) = ([zero; VECTORS], one);
+    for (vector, precision) in precisions.iter_mut().enumerate() {
+        let value = cells.load(simd, vector);
+        let observed = value.simd_eq(value);
+        *precision = if let Some(weights) = weights {
+            observed.select(weights.load(simd, vector), zero)
+        } else {
+            let variance = variances.0.load(simd, vector) + variances.1;
+            product *= observed.select(variance, one);
+            observed.select(one / variance, zero)
+        };
+    }
+    (precisions, product)
+}
+
+/// Each short line's cells in a tile, their weights, and its terms.
+#[inline(always)]
+fn short_lines<'a>(
+    objective: &'a Objective,
+    tile: usize,
+    across: &'a [f64],
+) -> impl Iterator<Item = ((&'a Lanes, Option<&'a Lanes>), Terms<'a, f64>)> {
+    let prior = &objective.short.prior;
+    let weights = objective.data.weights.map(|weights| weights.tile(tile));
+    let lines = objective.data.cells.tile(tile).iter().enumerate();
+    lines
+        .map(move |(line, cells)| (cells, weights.map(|weights| &weights[line])))
+        .zip((across.chunks_exact(prior.terms())).map(|terms| Terms::of(terms, prior.width())))
+}
+
+/// Writes the gradient for a tile's long lines, adds to each short line's sums (see
+/// [`Side::gradient`](crate::side::Side::gradient)), and returns twice the tile's cost.
+#[simd]
+pub(super) fn evaluate<S: Simd>(
+    simd: S,
+    objective: &Objective,
+    tile: usize,
+    step: &[Lanes],
+    across: &[f64],
+    gradient: &mut [Lanes],
+    short_sums: &mut [f64],
+) -> f64 {
+    let side = &objective.long;
+    let width = side.prior.width();
+    let values = side.moved(tile, step);
+    let terms = side.prior.expand(&values, side.tile(&side.units, tile));
+    let own = Terms::of(&terms, width);
+    let uncertain = if side.prior.variational { width } else { 0 };
+    let moments = &own.moments[..2 * uncertain];
+
+    let zero = f64x8::splat(simd, 0.0);
+    let mut sums = vec![Lanes::ZERO; 2 * width + 1];
+    let (mut squares, mut logs) = (zero, LogSum::new(simd));
+    let short_sums = short_sums.chunks_exact_mut(2 * width + 1);
+    for ((cells, other), short) in short_lines(objective, tile, across).zip(short_sums) {
+        let (precisions, product) = precisions(simd, cells, (own.variance, *other.variance));
+        logs.add(product);
+        let mut pulls = combine(simd, own.factors, other.factors);
+        let doubts = combine(simd, moments, other.moments);
+        let (mut line_squares, mut line_slope) = (zero, zero);
+        for vector in 0..VECTORS {
+            let (value, precision) = (cells.0.load(simd, vector), precisions[vector]);
+            let residual = value.simd_eq(value).select(value - pulls[vector], zero);
+            let square = precision * residual.mul_add(residual, doubts[vector]);
+            let slope = precision - precision * square;
+            pulls[vector] = precision * residual;
+            line_squares += square;
+            line_slope += slope;
+            let by_variance = &mut sums[2 * width];
+            by_variance.store(vector, by_variance.load(simd, vector) + slope);
+        }
+        squares += line_squares;
+        short[2 * width] += line_slope.reduce_sum();
+        scatter(simd, &pulls, other.factors, &mut sums);
+        project(simd, &pulls, own.factors, short);
+        let variances = (&moments[uncertain..], &other.moments[..uncertain]);
+        scatter(simd, &precisions, variances.1, &mut sums[width..]);
+        project(simd, &precisions, variances.0, &mut short[width..]);
+    }
+    let prior = side.gradient(tile, (&values, own.slope), &sums, gradient);
+    squares.reduce_sum() + logs.total() + prior
+}
+
+/// Sets the units of a tile's long lines, and adds to each short line's expected curvature: Σ p E u²
+/// by each factor and ½ Σ p² by the noise variance, where p = 1/σ².
+#[simd]
+pub(super) fn curvature<S: Simd>(
+    simd: S,
+    objective: &Objective,
+    tile: usize,
+    across: &[f64],
+    units: &mut [Lanes],
+    short_sums: &mut [f64],
+) {
+    let side = &objective.long;
+    let width = side.prior.width();
+    let terms = side.prior.expand(side.tile(&side.values, tile), units);
+    let own = Terms::of(&terms, width);
+
+    let mut sums = vec![Lanes::ZERO; width + 1];
+    for (cells, other) in short_lines(objective, tile, across) {
+        let (mut precisions, _) = precisions(simd, cells, (own.variance, *other.variance));
+        scatter(simd, &precisions, &other.moments[width..], &mut sums);
+        square(&mut precisions);
+        scatter(simd, &precisions, &[0.5], &mut sums[width..]);
+    }
+    side.prior.set_units(&sums, own.slope, units);
+
+    let uncertain = f64::from(side.prior.variational);
+    let mut squares = own.moments[..width].to_vec();
+    for (square, unit) in squares.iter_mut().zip(&*units) {
+        *square = Lanes::from_fn(|lane| square[lane] + uncertain * unit[lane] * unit[lane]);
+    }
+    let half = [Lanes::from_fn(|_| 0.5)];
+    let short_sums = short_sums.chunks_exact_mut(width + 1);
+    for ((cells, other), short) in short_lines(objective, tile, across).zip(short_sums) {
+        let (mut precisions, _) = precisions(simd, cells, (own.variance, *other.variance));
+        project(simd, &precisions, &squares, short);
+        square(&mut precisions);
+        project(simd, &precisions, &half, &mut short[width..]);
+    }
+}
+
+#[inline(always)]
+fn square<S: Simd>(wide: &mut Wide<S>) {
+    for value in wide {
+        *value *= *value;
+    }
+}

@@ -59,7 +59,7 @@ impl Curve {
     };
 
     /// Gauss-Newton with t, c ≥ 0, re-estimating the covariance of the moments at each step. The
-    /// result is shrunk by the posterior probability that there is any selection at all.
+    /// result is shrunk towards zero unless it stands clear of chance.
     pub fn fit(moments: &Moments<'_>, control: &Control) -> Result<Self, Cancelled> {
         let mut curve = Self::UNKNOWN;
         let mut support = 0.0;
@@ -72,15 +72,8 @@ impl Curve {
                 return Ok(Self::UNKNOWN);
             }
             if step == 0 {
-                // A score test, and its Bayes factor against half-normal priors by Laplace's method.
-                let occam = |k: usize| {
-                    if best[k] > 0.0 {
-                        (2.0 / precision[k][k].sqrt()).min(1.0).ln()
-                    } else {
-                        0.0
-                    }
-                };
-                support = logistic(0.5 * gain + occam(0) + occam(1));
+                // A score test. Correcting a bias that is not there does harm, so weak evidence counts for little.
+                support = logistic(gain - SIGNIFICANT + 1.5);
                 curve.significant = gain > SIGNIFICANT;
             }
             curve.covariance = inverse(precision);

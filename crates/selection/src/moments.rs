@@ -17,6 +17,10 @@ const MAX_RATINGS: usize = 5_000_000;
 const MAX_WEIGHT: f64 = 10.0;
 /// The largest share of the signal that is taken to be lost to a minimum number of ratings.
 const MAX_TRUNCATION: f64 = 0.6;
+/// A row's mean is taken mainly over the cells whose chance of being rated is below this, or else over
+/// its least likely ones. People rate a likely cell whatever they think of it, which makes busy users
+/// look harsh and hides much of the selection.
+const UNLIKELY: f32 = 0.002;
 const BLOCK: usize = 512;
 
 struct Entry {
@@ -62,7 +66,7 @@ impl<'a> Moments<'a> {
         basis: &'a [Pair],
         profiles: &'a Profiles,
     ) -> Option<Self> {
-        let column_means = column_means(basis, profiles);
+        let columns = columns(basis, profiles);
         let stride = ratings.values().len().div_ceil(MAX_RATINGS).max(1);
         let rated: Vec<Row<'_>> = ratings
             .iter()
@@ -72,7 +76,7 @@ impl<'a> Moments<'a> {
         let sample = |block: std::ops::Range<usize>| -> Vec<_> {
             rated[block]
                 .iter()
-                .map(|&row| sample_row(row, scale, basis, &column_means))
+                .map(|&row| sample_row(row, scale, basis, &columns))
                 .collect()
         };
         let rows: Vec<SampledRow> = map_blocks(rated.len(), BLOCK, sample)
@@ -179,9 +183,17 @@ impl<'a> Moments<'a> {
     }
 }
 
-/// The smoothed mean of (x, x²) in each column. Busy users reach further into the unpopular items,
-/// and subtracting it keeps the quality of those items from passing for their generosity.
-fn column_means(basis: &[Pair], profiles: &Profiles) -> Vec<[f32; 2]> {
+/// What the conditions need to know of a column.
+struct Column {
+    /// The smoothed mean of (x, x²). Busy users reach further into the unpopular items, and
+    /// subtracting it keeps the quality of those items from passing for their generosity.
+    mean: [f32; 2],
+    /// Its share of all the ratings.
+    share: f32,
+}
+
+fn columns(basis: &[Pair], profiles: &Profiles) -> Vec<Column> {
+    let ratings: f64 = profiles.totals().iter().sum();
     let of = |counts: &[u32]| {
         let (mut sum, mut total) = ([0.0; 2], 0.0);
         for ((&count, share), x) in counts.iter().zip(profiles.overall()).zip(basis) {
@@ -189,22 +201,25 @@ fn column_means(basis: &[Pair], profiles: &Profiles) -> Vec<[f32; 2]> {
             sum = [0, 1].map(|k| sum[k] + smoothed * x[k]);
             total += smoothed;
         }
-        sum.map(|sum| (sum / total) as f32)
+        Column {
+            mean: sum.map(|sum| (sum / total) as f32),
+            share: ((total - SMOOTHING) / ratings) as f32,
+        }
     };
     profiles.iter().map(of).collect()
 }
 
-fn sample_row(
-    row: Row<'_>,
-    scale: &Scale,
-    basis: &[Pair],
-    column_means: &[[f32; 2]],
-) -> SampledRow {
-    let mut sum = [0.0; 2];
+fn sample_row(row: Row<'_>, scale: &Scale, basis: &[Pair], columns: &[Column]) -> SampledRow {
+    let weight = |column: u32| {
+        let chance = row.len() as f32 * columns[column as usize].share;
+        f64::from(1.0 / (1.0 + (chance / UNLIKELY).powi(2)))
+    };
+    let (mut sum, mut total) = ([0.0; 2], 0.0);
     let own = |(column, value): (u32, f32)| {
-        let level = scale.level(value);
-        let residual = [0, 1].map(|k| basis[level][k] as f32 - column_means[column as usize][k]);
-        sum = [0, 1].map(|k| sum[k] + f64::from(residual[k]));
+        let (level, weight) = (scale.level(value), weight(column));
+        let residual = [0, 1].map(|k| basis[level][k] as f32 - columns[column as usize].mean[k]);
+        sum = [0, 1].map(|k| sum[k] + weight * f64::from(residual[k]));
+        total += weight;
         Entry {
             column,
             level: level as u32,
@@ -212,12 +227,14 @@ fn sample_row(
         }
     };
     let mut entries: Vec<Entry> = row.iter().map(own).collect();
-    let per_other = 1.0 / (row.len() - 1).max(1) as f32;
     for entry in &mut entries {
-        entry.others = [0, 1].map(|k| (sum[k] as f32 - entry.others[k]) * per_other);
+        let own = weight(entry.column);
+        let per_weight = 1.0 / (total - own).max(1e-12 * total);
+        entry.others =
+            [0, 1].map(|k| ((sum[k] - own * f64::from(entry.others[k])) * per_weight) as f32);
     }
     SampledRow {
         entries,
-        mean: sum.map(|sum| sum / row.len() as f64),
+        mean: sum.map(|sum| sum / total),
     }
 }

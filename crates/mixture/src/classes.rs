@@ -3,13 +3,14 @@
 use crate::cells::Cells;
 use crate::fit::{best_run, bytes, estimate_selection};
 use crate::{Error, Mixture, MixtureSettings};
-use absentia_numeric::parallel::reduce_blocks;
 use absentia_numeric::random::uniform_at;
+use absentia_numeric::stats::mean_variance;
 use absentia_ratings::{Control, RatingModel, Ratings, Setting, split};
 use absentia_selection::Selection;
+use rayon::prelude::*;
 
-/// The search starts here, and doubles or halves while that pays.
-const FIRST: usize = 8;
+/// The search starts here, and doubles or halves while that clearly pays.
+const FIRST: usize = 16;
 const MOST: usize = 64;
 /// The memory that the tables may take beyond the first sixteen classes.
 const BUDGET: u64 = 1_000_000_000;
@@ -17,8 +18,6 @@ const BUDGET: u64 = 1_000_000_000;
 const SAMPLE: usize = 1_000_000;
 const HELD_OUT: f64 = 0.15;
 const SHORT_RUN: usize = 15;
-/// The gain in log-likelihood per held-out rating that is worth twice the classes.
-const WORTHWHILE: f64 = 0.001;
 
 pub(crate) fn choose(
     log: &Ratings,
@@ -62,41 +61,59 @@ fn search(
         ..settings.clone()
     };
     let mut tried = 0;
-    let mut merit = |classes: usize| -> Result<f64, Error> {
-        control.step("choosing the number of classes", tried, 5)?;
+    let mut try_classes = |classes: usize| -> Result<Vec<f64>, Error> {
+        control.step("choosing the number of classes", tried, 6)?;
         tried += 1;
         let model = best_run(&cells, selection, classes, &short, &control.silent())?;
-        Ok(log_likelihood(&model, &split.test) - WORTHWHILE * (classes as f64).log2())
+        Ok(log_likelihoods(&model, &split.test))
     };
-    let (mut best, mut best_merit) = (FIRST, merit(FIRST)?);
-    for next in [|classes| classes * 2, |classes| classes / 2] {
-        while next(best) > 0 && affordable(next(best)) {
-            let merit = merit(next(best))?;
-            if merit <= best_merit {
-                break;
-            }
-            (best, best_merit) = (next(best), merit);
-        }
-        if best != FIRST {
+    // A log cannot fill more classes than it has users.
+    let first = FIRST.min(1 << log.users().len().max(1).ilog2());
+    let (mut best, mut best_fit) = (first, try_classes(first)?);
+    while affordable(2 * best) && 2 * best <= log.users().len() {
+        let fit = try_classes(2 * best)?;
+        if !is_clearly_better(&fit, &best_fit) {
             break;
         }
+        (best, best_fit) = (2 * best, fit);
+    }
+    // Spare classes cost little, so the gain from fewer may only show after several halvings.
+    let mut fewer = if best == first { first / 2 } else { 0 };
+    while fewer > 0 {
+        let fit = try_classes(fewer)?;
+        if is_clearly_better(&best_fit, &fit) {
+            break;
+        } else if is_clearly_better(&fit, &best_fit) {
+            (best, best_fit) = (fewer, fit);
+        }
+        fewer /= 2;
     }
     Ok(best)
 }
 
-/// The mean log-probability of the levels of `held_out`, given that they were chosen.
-fn log_likelihood(model: &Mixture, held_out: &Ratings) -> f64 {
+/// Whether the users' paired differences average more than their standard error.
+fn is_clearly_better(fit: &[f64], other: &[f64]) -> bool {
+    let gains = fit.iter().zip(other).map(|(a, b)| a - b);
+    mean_variance(gains).is_some_and(|(mean, variance)| mean > (variance / fit.len() as f64).sqrt())
+}
+
+/// For each user with ratings in `held_out`, the log-probability of their levels given that they
+/// were chosen.
+fn log_likelihoods(model: &Mixture, held_out: &Ratings) -> Vec<f64> {
     let (rows, scale) = (held_out.by_user(), held_out.scale());
-    let block = |users: std::ops::Range<usize>| {
-        let (mut sum, mut probabilities) = (0.0, vec![0.0; scale.levels().len()]);
-        for user in users.filter(|&user| !rows.row(user).is_empty()) {
-            let state = model.known_user(user as u32);
-            for (item, value) in rows.row(user).iter() {
-                state.predict(Some(item), Setting::Chosen, &mut probabilities);
-                sum += probabilities[scale.level(value)].max(1e-12).ln();
-            }
-        }
-        sum
+    let of_user = |user: usize| {
+        let (state, mut probabilities) = (
+            model.known_user(user as u32),
+            vec![0.0; scale.levels().len()],
+        );
+        let term = |(item, value)| {
+            state.predict(Some(item), Setting::Chosen, &mut probabilities);
+            probabilities[scale.level(value)].max(1e-12).ln()
+        };
+        rows.row(user).iter().map(term).sum()
     };
-    reduce_blocks(rows.rows(), 256, block, |a, b| a + b) / held_out.len().max(1) as f64
+    let tested = (0..rows.rows())
+        .into_par_iter()
+        .filter(|&user| !rows.row(user).is_empty());
+    tested.map(of_user).collect()
 }

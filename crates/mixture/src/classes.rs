@@ -18,6 +18,8 @@ const BUDGET: u64 = 1_000_000_000;
 const SAMPLE: usize = 1_000_000;
 const HELD_OUT: f64 = 0.15;
 const SHORT_RUN: usize = 15;
+/// The loss of log-likelihood per held-out rating that is worth a smaller model.
+const NEGLIGIBLE: f64 = 0.001;
 
 pub(crate) fn choose(
     log: &Ratings,
@@ -72,18 +74,19 @@ fn search(
     let (mut best, mut best_fit) = (first, try_classes(first)?);
     while affordable(2 * best) && 2 * best <= log.users().len() {
         let fit = try_classes(2 * best)?;
-        if !is_clearly_better(&fit, &best_fit) {
+        if sure_gain(&fit, &best_fit) <= 0.0 {
             break;
         }
         (best, best_fit) = (2 * best, fit);
     }
     // Spare classes cost little, so the gain from fewer may only show after several halvings.
+    let negligible = NEGLIGIBLE * split.test.len() as f64;
     let mut fewer = if best == first { first / 2 } else { 0 };
     while fewer > 0 {
         let fit = try_classes(fewer)?;
-        if is_clearly_better(&best_fit, &fit) {
+        if sure_gain(&best_fit, &fit) > negligible {
             break;
-        } else if is_clearly_better(&fit, &best_fit) {
+        } else if sure_gain(&fit, &best_fit) > -negligible {
             (best, best_fit) = (fewer, fit);
         }
         fewer /= 2;
@@ -91,10 +94,12 @@ fn search(
     Ok(best)
 }
 
-/// Whether the users' paired differences average more than their standard error.
-fn is_clearly_better(fit: &[f64], other: &[f64]) -> bool {
-    let gains = fit.iter().zip(other).map(|(a, b)| a - b);
-    mean_variance(gains).is_some_and(|(mean, variance)| mean > (variance / fit.len() as f64).sqrt())
+/// The sum of the users' paired differences, less its standard error.
+fn sure_gain(fit: &[f64], other: &[f64]) -> f64 {
+    let (gains, users) = (fit.iter().zip(other).map(|(a, b)| a - b), fit.len() as f64);
+    mean_variance(gains).map_or(0.0, |(mean, variance)| {
+        users * mean - (users * variance).sqrt()
+    })
 }
 
 /// For each user with ratings in `held_out`, the log-probability of their levels given that they

@@ -5,7 +5,7 @@
 //! is the same for all users, so the cost follows the ratings and never users × items.
 
 use crate::cells::Cells;
-use crate::lanes::{Lanes, map_records, row_of, sum_rows, total};
+use crate::lanes::{Lanes, Warmer, map_records, row_of, sum_rows, total};
 use absentia_numeric::kernels::exp;
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
@@ -33,11 +33,11 @@ impl Memberships {
     pub fn infer(&mut self, cells: &Cells, log_ratios: &[Lanes], shared: &[f64]) -> f64 {
         let top = shared.iter().copied().fold(f64::NEG_INFINITY, f64::max);
         let shared = row_of(&shared.iter().map(|x| x - top).collect::<Vec<_>>(), -1e30);
-        let blocks = map_records(
-            &mut self.rows,
-            shared.len(),
-            |users, rows| dispatch!(Level::new(), simd => infer_block(simd, cells, log_ratios, &shared, users, rows)),
-        );
+        let warmer = Warmer::new(log_ratios, cells.log.len() * shared.len());
+        let blocks = map_records(&mut self.rows, shared.len(), |users, rows| {
+            warmer.warm();
+            dispatch!(Level::new(), simd => infer_block(simd, cells, log_ratios, &shared, users, rows))
+        });
         self.sizes = total(blocks.iter().map(|(sizes, _)| &sizes[..]), self.sizes.len());
         blocks
             .iter()

@@ -3,6 +3,7 @@
 use fearless_simd::{f32x16, prelude::*};
 use rayon::prelude::*;
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// The classes that one vector holds.
 pub(crate) const LANES: usize = 16;
@@ -97,4 +98,41 @@ pub(crate) fn total<'a>(rows: impl Iterator<Item = &'a [Lanes]>, classes: usize)
         }
     }
     total
+}
+
+/// Has each thread read a table in order before it reads it at random.
+///
+/// Other threads have just written much of the table. Fetching it from their caches is many times
+/// quicker in order, where the processor reads ahead, than one line at a time.
+pub(crate) struct Warmer<'a> {
+    table: &'a [Lanes],
+    /// By thread; empty when warming would not pay.
+    done: Vec<AtomicBool>,
+}
+
+impl<'a> Warmer<'a> {
+    /// For a table from which the threads will read this many `vectors` in all.
+    pub fn new(table: &'a [Lanes], vectors: usize) -> Self {
+        const CACHE: usize = 16 << 20;
+        let threads = rayon::current_num_threads();
+        let pays =
+            threads > 1 && size_of_val(table) <= CACHE && vectors >= 2 * threads * table.len();
+        let done = (0..if pays { threads } else { 0 }).map(|_| AtomicBool::new(false));
+        Self {
+            table,
+            done: done.collect(),
+        }
+    }
+
+    /// Reads the table, unless this thread already has.
+    pub fn warm(&self) {
+        let done = rayon::current_thread_index().and_then(|thread| self.done.get(thread));
+        if done.is_some_and(|done| !done.load(Relaxed) && !done.swap(true, Relaxed)) {
+            std::hint::black_box(
+                self.table
+                    .iter()
+                    .fold(0, |bits, lanes| bits ^ lanes.0[0].to_bits()),
+            );
+        }
+    }
 }

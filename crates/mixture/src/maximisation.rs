@@ -5,7 +5,7 @@
 
 use crate::cells::Cells;
 use crate::expectation::Memberships;
-use crate::lanes::{Lanes, map_records, row_of, sum_rows, total};
+use crate::lanes::{Lanes, Warmer, map_records, row_of, sum_rows, total};
 use crate::missing::Observation;
 use crate::prior::ValuePrior;
 use absentia_numeric::kernels::{exp, ln};
@@ -31,11 +31,11 @@ impl Evidence<'_> {
     /// Writes β into `table`, one row per cell, and returns the expected unrated pairs of each cell.
     pub fn estimate(&self, table: &mut [Lanes]) -> Vec<f32> {
         let sizes = row_of(&self.memberships.sizes, 0.0);
-        let blocks = map_records(
-            table,
-            self.cells.levels * sizes.len(),
-            |items, table| dispatch!(Level::new(), simd => estimate_block(simd, self, &sizes, items, table)),
-        );
+        let warmer = Warmer::new(&self.memberships.rows, self.cells.log.len() * sizes.len());
+        let blocks = map_records(table, self.cells.levels * sizes.len(), |items, table| {
+            warmer.warm();
+            dispatch!(Level::new(), simd => estimate_block(simd, self, &sizes, items, table))
+        });
         blocks.concat()
     }
 }

@@ -51,7 +51,7 @@ impl Error {
     }
 
     /// Refuses a stopping rule that cannot be followed.
-    pub(crate) fn unless_stops(max_iter: Option<usize>, tol: Option<f64>) -> Result<(), Self> {
+    pub fn unless_stops(max_iter: Option<usize>, tol: Option<f64>) -> Result<(), Self> {
         Self::unless(max_iter != Some(0), "max_iter", "at least 1")?;
         Self::unless_in_range("tol", tol)
     }

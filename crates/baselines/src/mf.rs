@@ -71,6 +71,12 @@ impl Standard {
         }
     }
 
+    /// The rating that a target stands for.
+    #[inline]
+    pub fn rating(&self, target: f32) -> f64 {
+        self.centre + self.spread * f64::from(target)
+    }
+
     /// Writes the target of each rating.
     #[inline]
     pub fn targets(&self, ratings: &[f32], targets: &mut [f32]) {
@@ -103,20 +109,12 @@ pub struct Mf {
     standard: Standard,
     als: Als,
     trace: Trace,
+    /// The average user and the average item, one row each.
+    averages: [Table; 2],
     #[serde(skip)]
-    serving: OnceLock<Serving>,
+    catalogue: OnceLock<Catalogue>,
 }
 absentia_numeric::validated_serde!(Mf);
-
-/// What predictions need beyond the factors.
-#[derive(Debug, Clone)]
-struct Serving {
-    /// The items' rows, with the stranger's for those that have no rating.
-    items: Table,
-    catalogue: Catalogue,
-    /// The rows that stand for an unknown user and an unknown item.
-    strangers: [Vec<f32>; 2],
-}
 
 impl Mf {
     /// Fits with every rating counting alike.
@@ -182,14 +180,20 @@ impl Mf {
             stage: "factorising",
             sweeps: settings.max_iter.unwrap_or(30),
             tol: settings.tol.unwrap_or(0.002),
+            keep_axes: false,
         };
         let trace = als.fit(&problem, schedule, control)?;
+        let averages = [Axis::Users, Axis::Items].map(|axis| {
+            let mean = als.factors(axis).mean();
+            Table::from_rows(1, mean.len(), |_, row| row.copy_from_slice(&mean))
+        });
         Ok(Self {
             log: log.clone(),
             standard,
             als,
             trace,
-            serving: OnceLock::new(),
+            averages,
+            catalogue: OnceLock::new(),
         })
     }
 
@@ -208,23 +212,11 @@ impl Mf {
         self.standard
     }
 
-    fn serving(&self) -> &Serving {
-        self.serving.get().unwrap_or_else(|| {
-            // Built outside the lock, because building it may run other rayon jobs on this thread.
-            let strangers = [Axis::Users, Axis::Items].map(|axis| self.als.factors(axis).mean());
-            let mut items = self.als.factors(Axis::Items).clone();
-            items.update(|_, row| {
-                if row.iter().all(|&x| x == 0.0) {
-                    row.copy_from_slice(&strangers[Axis::Items as usize]);
-                }
-            });
-            let catalogue = Catalogue::new(&items);
-            self.serving.get_or_init(|| Serving {
-                items,
-                catalogue,
-                strangers,
-            })
-        })
+    /// An item's row. The average item stands in for one without ratings, whose own row is zero.
+    fn item(&self, item: Option<u32>) -> &[f32] {
+        let row = item.map(|item| self.als.factors(Axis::Items).row(item as usize));
+        row.filter(|row| row.iter().any(|&x| x != 0.0))
+            .unwrap_or(self.averages[Axis::Items as usize].row(0))
     }
 
     fn user(&self, row: &[f32]) -> Box<dyn UserState + '_> {
@@ -241,8 +233,12 @@ impl Mf {
     }
 
     fn validate(&self) -> Result<(), Error> {
-        let sound =
-            self.als.fits(&self.log) && (self.standard.centre + self.standard.spread).is_finite();
+        let sound = self.als.fits(&self.log)
+            && self
+                .averages
+                .iter()
+                .all(|row| row.shape() == (1, self.als.penalties(Axis::Users).len()))
+            && (self.standard.centre + self.standard.spread).is_finite();
         sound.then_some(()).ok_or(Error::Damaged)
     }
 }
@@ -273,7 +269,7 @@ impl RatingModel for Mf {
 
     fn fold_in(&self, ratings: Row<'_>) -> Box<dyn UserState + '_> {
         if ratings.is_empty() {
-            return self.user(&self.serving().strangers[Axis::Users as usize]);
+            return self.user(self.averages[Axis::Users as usize].row(0));
         }
         self.user(&self.standard.fold_in(&self.als, ratings, &[]))
     }
@@ -299,11 +295,7 @@ struct User<'a> {
 
 impl UserState for User<'_> {
     fn predict(&self, item: Option<u32>, _: Setting, _: &mut [f64]) -> Prediction {
-        let serving = self.model.serving();
-        let row = item.map_or(&serving.strangers[Axis::Items as usize][..], |item| {
-            serving.items.row(item as usize)
-        });
-        let score = self.offset + f64::from(dot(&self.weights, row));
+        let score = self.offset + f64::from(dot(&self.weights, self.model.item(item)));
         Prediction {
             estimate: Some(Estimate::of_point(self.model.log.scale(), score)),
             score,
@@ -311,9 +303,15 @@ impl UserState for User<'_> {
     }
 
     fn score_all(&self, _: Setting, scores: &mut [f32]) {
-        self.model
-            .serving()
+        let model = self.model;
+        let build = || {
+            Catalogue::new(model.log.items().len(), |item| {
+                model.item(Some(item)).iter().copied()
+            })
+        };
+        model
             .catalogue
+            .get_or_init(build)
             .score(&self.weights, self.offset as f32, scores);
     }
 }

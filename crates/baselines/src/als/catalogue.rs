@@ -1,6 +1,6 @@
 //! Item factors laid out for scoring every item.
 
-use super::table::{LANES, Lines, Table};
+use super::table::{LANES, Lines};
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
@@ -8,7 +8,7 @@ use fearless_simd_macros::simd;
 pub const TILE: usize = 128;
 const VECTORS: usize = TILE / LANES;
 
-/// A copy of a [`Table`] in tiles of [`TILE`] items, each stored column after column, so that
+/// The items' rows in tiles of [`TILE`] items, each stored column after column, so that
 /// scoring reads memory in order and never sums across a vector.
 #[derive(Debug, Clone)]
 pub struct Catalogue {
@@ -17,13 +17,13 @@ pub struct Catalogue {
 }
 
 impl Catalogue {
-    /// Rearranges `items`.
-    pub fn new(items: &Table) -> Self {
-        let (rows, width) = items.shape();
-        let mut lines = Lines::zeros(rows.div_ceil(TILE) * width * VECTORS);
+    /// Rearranges the `row` of each item. All rows are equally long.
+    pub fn new<R: Iterator<Item = f32>>(items: usize, row: impl Fn(u32) -> R) -> Self {
+        let width = if items == 0 { 0 } else { row(0).count() };
+        let mut lines = Lines::zeros(items.div_ceil(TILE) * width * VECTORS);
         let values = lines.as_flattened_mut();
-        for item in 0..rows {
-            for (column, &value) in items.row(item).iter().enumerate() {
+        for item in 0..items {
+            for (column, value) in row(item as u32).enumerate() {
                 values[(item / TILE * width + column) * TILE + item % TILE] = value;
             }
         }
@@ -47,6 +47,15 @@ impl Catalogue {
             }
         }
         sums
+    }
+
+    /// One column of the sixteen items that make up one `vector` of a tile.
+    #[inline(always)]
+    pub fn column<S: Simd>(&self, simd: S, tile: usize, column: usize, vector: usize) -> f32x16<S> {
+        f32x16::from_slice(
+            simd,
+            &self.lines[(tile * self.width + column) * VECTORS + vector],
+        )
     }
 
     /// Writes the scores of a tile into `out`, which is shorter than a tile at the catalogue's end.

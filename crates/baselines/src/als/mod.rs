@@ -101,6 +101,9 @@ pub struct Schedule<'a> {
     pub sweeps: usize,
     /// Stop once a sweep changes the objective per rating by less than this.
     pub tol: f64,
+    /// Whether the factors stay on their present axes, and none is dropped. Otherwise each sweep
+    /// first turns them to their principal axes, which converges faster.
+    pub keep_axes: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -226,7 +229,7 @@ impl Als {
         }
         for sweep in 0..schedule.sweeps {
             control.step(schedule.stage, sweep, schedule.sweeps)?;
-            if self.sweeps > 0 {
+            if self.sweeps > 0 && !schedule.keep_axes {
                 self.rotate(self.learns() && self.sweeps >= GRACE);
             }
             let (_, item_cost) = self.solve(Axis::Items, problem, by_item.as_deref());
@@ -474,5 +477,19 @@ impl Side {
 /// The inner product of two rows.
 #[inline]
 pub fn dot(user: &[f32], item: &[f32]) -> f32 {
-    user.iter().zip(item).map(|(p, q)| p * q).sum()
+    let length = user.len().min(item.len());
+    let ((user, user_rest), (item, item_rest)) = (
+        user[..length].as_chunks::<8>(),
+        item[..length].as_chunks::<8>(),
+    );
+    let mut sums = [0.0; 8];
+    for (p, q) in user.iter().zip(item) {
+        sums = std::array::from_fn(|k| sums[k] + p[k] * q[k]);
+    }
+    sums.iter().sum::<f32>()
+        + user_rest
+            .iter()
+            .zip(item_rest)
+            .map(|(p, q)| p * q)
+            .sum::<f32>()
 }

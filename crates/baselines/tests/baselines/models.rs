@@ -188,6 +188,7 @@ fn features_place_a_user_who_has_no_ratings() {
             stage: "",
             sweeps: 15,
             tol: 0.0,
+            keep_axes: false,
         },
         &Control::default(),
     )

@@ -102,7 +102,7 @@ proptest! {
             features: None,
         };
         let mut als = Als::new(&log, &settings).unwrap();
-        let trace = als.fit(&problem, Schedule { stage: "", sweeps: 5, tol: 0.0 }, &Control::default()).unwrap();
+        let trace = als.fit(&problem, Schedule { stage: "", sweeps: 5, tol: 0.0, keep_axes: false }, &Control::default()).unwrap();
 
         let mut objective = plain_charge(&als, Axis::Users) + plain_charge(&als, Axis::Items);
         for user in 0..log.users().len() {

@@ -1,0 +1,167 @@
+//! What the second stage sees of a pair. Everything works on sixteen pairs at once.
+
+use crate::factors::{
+    AFFINITIES, ALL_RANK, Factors, INFORMED, LIKES, MODELS, PICKS, PLAIN, Person,
+};
+use absentia_baselines::als::dot;
+use absentia_numeric::kernels::ln;
+use absentia_numeric::stats::mean;
+use fearless_simd::{f32x16, prelude::*};
+use serde::{Deserialize, Serialize};
+
+pub(crate) const LANES: usize = 16;
+pub(crate) const FEATURES: usize = 26;
+/// The features from here on are products of others.
+pub(crate) const FIRST_PRODUCT: usize = 18;
+/// Added to an affinity, in units of a typical rated cell's, before its logarithm is taken.
+const AFFINITY_FLOOR: f32 = 0.2;
+
+/// The first stage's account of a pair, as numbers or as vectors of them.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Pair<T> {
+    /// The inner product in each model, without biases.
+    pub scores: [T; MODELS],
+    /// The user's and the item's [`own`] numbers.
+    pub own: [[T; 5]; 2],
+}
+
+/// Where the log count stands in [`own`].
+pub(crate) const COUNT: usize = 2;
+
+/// What a user or item brings to every pair: its two biases, its log count, and its habits for the
+/// lowest and the highest level.
+#[inline(always)]
+pub(crate) fn own<T: Copy>(plain_bias: T, informed_bias: T, profile: &[T]) -> [T; 5] {
+    [
+        plain_bias,
+        informed_bias,
+        profile[0],
+        profile[1],
+        profile[profile.len() - 1],
+    ]
+}
+
+impl Person {
+    pub fn own(&self) -> [f32; 5] {
+        own(self.rows[PLAIN][0], self.rows[INFORMED][0], &self.profile)
+    }
+
+    /// The inner product with an item in one model, without biases.
+    pub fn score(&self, factors: &Factors, model: usize, item: Option<u32>) -> f32 {
+        let first = usize::from(model >= AFFINITIES);
+        dot(
+            &self.rows[model][first..],
+            &factors.item_row(model, item)[first..],
+        )
+    }
+
+    pub fn pair(&self, factors: &Factors, item: Option<u32>) -> Pair<f32> {
+        let bias = |model| factors.item_row(model, item)[0];
+        Pair {
+            scores: std::array::from_fn(|model| self.score(factors, model, item)),
+            own: [
+                self.own(),
+                own(bias(PLAIN), bias(INFORMED), factors.item_profile(item)),
+            ],
+        }
+    }
+}
+
+impl<T: Copy + std::ops::Add<Output = T> + std::ops::Mul<f32, Output = T>> Pair<T> {
+    /// The standardised rating that the two rating models predict on average.
+    #[inline(always)]
+    pub fn rating(&self) -> T {
+        let [user, item] = &self.own;
+        (user[0] + item[0] + self.scores[PLAIN] + user[1] + item[1] + self.scores[INFORMED]) * 0.5
+    }
+}
+
+/// Up to sixteen pairs as one, with the last repeated in the spare lanes.
+#[inline(always)]
+pub(crate) fn gather<S: Simd>(simd: S, pairs: &[Pair<f32>]) -> Pair<f32x16<S>> {
+    let at = |lane: usize| &pairs[lane.min(pairs.len() - 1)];
+    Pair {
+        scores: std::array::from_fn(|model| f32x16::from_fn(simd, |lane| at(lane).scores[model])),
+        own: [0, 1].map(|side| {
+            std::array::from_fn(|k| f32x16::from_fn(simd, |lane| at(lane).own[side][k]))
+        }),
+    }
+}
+
+/// The logarithm of an affinity that is in units of a typical rated cell's.
+#[inline(always)]
+pub(crate) fn ln_affinity<S: Simd>(affinity: f32x16<S>) -> f32x16<S> {
+    ln(affinity.max(0.0) + AFFINITY_FLOOR)
+}
+
+/// The size of things in a typical rated cell.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Units {
+    /// One over each affinity.
+    pub scales: [f32; AFFINITIES],
+    /// The user's and the item's log count.
+    pub counts: [f32; 2],
+}
+
+impl Units {
+    pub fn of(pairs: &[Pair<f32>]) -> Self {
+        let mean = |of: &dyn Fn(&Pair<f32>) -> f32| {
+            mean(pairs.iter().map(|pair| of(pair).into())).unwrap_or(0.0) as f32
+        };
+        Self {
+            scales: std::array::from_fn(|model| {
+                1.0 / mean(&|pair| pair.scores[model].max(0.0)).max(1.0)
+            }),
+            counts: [0, 1].map(|side| mean(&|pair| pair.own[side][COUNT])),
+        }
+    }
+}
+
+/// The features of the regression.
+#[inline(always)]
+pub(crate) fn expand<S: Simd>(pair: &Pair<f32x16<S>>, units: &Units) -> [f32x16<S>; FEATURES] {
+    let scales = &units.scales;
+    let (picks, likes, all_rank) = (
+        pair.scores[PICKS] * scales[PICKS],
+        pair.scores[LIKES] * scales[LIKES],
+        pair.scores[ALL_RANK] * scales[ALL_RANK],
+    );
+    let (ln_all_rank, rating) = (ln_affinity(all_rank), pair.rating());
+    let [
+        [plain_user, user, activity, user_low, user_high],
+        [plain_item, item, popularity, item_low, item_high],
+    ] = pair.own;
+    let (taste, activity, popularity) = (
+        pair.scores[INFORMED],
+        activity - units.counts[0],
+        popularity - units.counts[1],
+    );
+    [
+        plain_user,
+        user,
+        activity,
+        user_low,
+        user_high,
+        plain_item,
+        item,
+        popularity,
+        item_low,
+        item_high,
+        pair.scores[PLAIN],
+        taste,
+        picks,
+        ln_affinity(picks),
+        likes,
+        ln_affinity(likes),
+        all_rank,
+        ln_all_rank,
+        rating * rating,
+        rating * rating * rating,
+        rating * activity,
+        rating * popularity,
+        rating * ln_all_rank,
+        activity * ln_all_rank,
+        user * item,
+        user * taste,
+    ]
+}

@@ -1,0 +1,294 @@
+//! The course of a fit.
+
+use crate::factors::Factors;
+use crate::features::COUNT;
+use crate::link::{Design, Examples, INTERCEPTS, Link, single};
+use crate::ranker::{self, Question};
+use crate::survey::{self, Shifts};
+use crate::{Error, Exposure, Selection};
+use absentia_baselines::als::Schedule;
+use absentia_numeric::{kernels::dot, parallel, random::uniform_at};
+use absentia_ratings::{Control, Ratings, Survey};
+use rayon::prelude::*;
+
+/// How to fit [`Exposure`].
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct ExposureSettings {
+    /// The most factors in each of the two models of the ratings, up to 256. Those that explain nothing
+    /// are dropped. When `None`, they start from 23 and 15.
+    pub rank: Option<usize>,
+    /// The most sweeps of each of those two, before and again after the held-out ratings join them.
+    pub max_iter: Option<usize>,
+    /// They stop when a sweep changes the objective per rating by less than this.
+    pub tol: Option<f64>,
+    /// Seeds the starting points and the choice of held-out ratings.
+    pub seed: u64,
+}
+
+/// A fold holds out one rating in this many, or fewer if that would be more than [`MOST_HELD_OUT`].
+const FOLDS: usize = 10;
+const MOST_HELD_OUT: f64 = 40_000.0;
+/// A small log is cross-validated for as many folds as come to about this many ratings in all.
+const FOLD_BUDGET: usize = 200_000;
+/// The questions that the ranking is fitted on.
+const QUESTIONS: usize = 4000;
+
+impl ExposureSettings {
+    /// The schedules of the affinities and of the rating models.
+    fn schedules(&self, refit: bool) -> [Schedule<'static>; 2] {
+        let (stages, sweeps) = if refit {
+            (["refitting choices", "refitting ratings"], [2, 3])
+        } else {
+            (["learning choices", "learning ratings"], [6, 30])
+        };
+        [
+            Schedule {
+                stage: stages[0],
+                sweeps: sweeps[0],
+                tol: 0.0,
+                keep_axes: refit,
+            },
+            Schedule {
+                stage: stages[1],
+                sweeps: self.max_iter.unwrap_or(sweeps[1]),
+                tol: self.tol.unwrap_or(0.002),
+                keep_axes: refit,
+            },
+        ]
+    }
+}
+
+/// Factors fitted without some ratings, and what they make of those.
+struct Fold {
+    factors: Factors,
+    examples: Examples,
+    questions: Vec<Question>,
+}
+
+impl Fold {
+    fn fit(
+        log: &Ratings,
+        (fold, folds): (usize, usize),
+        settings: &ExposureSettings,
+        control: &Control,
+    ) -> Result<Self, Error> {
+        let share = (MOST_HELD_OUT / log.len() as f64).min(1.0 / FOLDS as f64);
+        // Not the seed itself, which a caller may well have used to split off a test set.
+        let seed = !settings.seed;
+        let held = |at: usize| (uniform_at(seed, at as u64) / share) as usize == fold;
+        let held_out = log.filter(|at, _| held(at));
+        let train = log.filter(|at, _| !held(at));
+        let mut factors = Factors::new(&train, settings)?;
+        factors.fit(&train, settings.schedules(false), control)?;
+        let describe = |users: std::ops::Range<usize>| {
+            let mut examples = Examples::default();
+            for (user, ratings) in users
+                .map(|user| (user, held_out.by_user().row(user)))
+                .filter(|(_, row)| !row.is_empty())
+            {
+                let person = factors.known_user(&train, user as u32);
+                for (item, value) in ratings.iter() {
+                    let mut pair = person.pair(&factors, Some(item));
+                    // The counts that the whole log would give.
+                    pair.own.iter_mut().for_each(|own| {
+                        own[COUNT] = (own[COUNT].exp_m1() / (1.0 - share as f32)).ln_1p()
+                    });
+                    examples.push(
+                        pair,
+                        [&person.profile, factors.item_profile(Some(item))],
+                        value,
+                    );
+                }
+            }
+            examples
+        };
+        let mut examples = Examples::default();
+        parallel::map_blocks(log.users().len(), 512, describe)
+            .into_iter()
+            .for_each(|part| examples.append(part));
+        let questions = ranker::questions(
+            &factors,
+            &train,
+            &held_out,
+            QUESTIONS / folds,
+            seed.rotate_left(32),
+        );
+        Ok(Self {
+            factors,
+            examples,
+            questions,
+        })
+    }
+
+    fn merge(mut self, mut other: Self) -> Self {
+        self.examples.append(other.examples);
+        self.questions.append(&mut other.questions);
+        self
+    }
+}
+
+impl Exposure {
+    /// Fits the model to `log`. A `survey` comes from [`Ratings::with_survey`], with the log to use.
+    pub fn fit(
+        log: &Ratings,
+        survey: Option<&Survey>,
+        settings: &ExposureSettings,
+        control: &Control,
+    ) -> Result<Self, Error> {
+        absentia_baselines::Error::unless_stops(settings.max_iter, settings.tol)?;
+        if log.is_empty() {
+            return Err(absentia_baselines::Error::Empty.into());
+        }
+        let selection = Selection::fit(log, survey, control)?;
+        let from_log = if survey.is_some() {
+            Selection::fit(log, None, control)?
+        } else {
+            selection.clone()
+        };
+
+        let (folds, silent) = ((FOLD_BUDGET / log.len()).clamp(1, FOLDS), control.silent());
+        let fit_fold = |fold| {
+            Fold::fit(
+                log,
+                (fold, folds),
+                settings,
+                if fold == 0 { control } else { &silent },
+            )
+        };
+        let folds: Vec<Fold> = (0..folds)
+            .into_par_iter()
+            .map(fit_fold)
+            .collect::<Result<_, _>>()?;
+        let Fold {
+            mut factors,
+            examples,
+            questions,
+        } = folds
+            .into_iter()
+            .reduce(Fold::merge)
+            .ok_or(absentia_baselines::Error::Empty)?;
+
+        control.step("calibrating", 0, 1)?;
+        let link = Link::new(&examples, log.scale());
+        let design = link.design(&examples, log.scale());
+        let chosen = design.fit(&log.level_counts(), control)?;
+
+        let ranking = ranker::fit(questions, &link.units, control)?;
+        let detail = if log.scale().is_continuous() {
+            detail(&design, &single(&chosen), &examples, &factors, log)
+        } else {
+            0.0
+        };
+
+        let trace = factors.fit(log, settings.schedules(true), control)?;
+
+        let mut asked = chosen.clone();
+        asked
+            .iter_mut()
+            .skip(INTERCEPTS)
+            .zip(from_log.log_odds())
+            .for_each(|(intercept, log_odds)| *intercept -= 1.0 * log_odds);
+        let mut shifts = Default::default();
+        if let Some(survey) = survey {
+            let (examples, ids) = answers(&factors, log, survey);
+            let design = link.design(&examples, log.scale());
+            asked = survey::correct(&design, &asked, control)?;
+            shifts = own_shifts(&link, &design, &single(&asked), &ids);
+        }
+
+        let (chosen, asked) = (single(&chosen), single(&asked));
+        Ok(Self {
+            log: log.clone(),
+            selection,
+            factors,
+            link,
+            chosen,
+            asked,
+            shifts,
+            ranking,
+            detail,
+            trace,
+            catalogues: Default::default(),
+        })
+    }
+}
+
+/// The survey's answers as examples, with the user and item of each. A pair that is also in the log
+/// is left out, since the factors have seen it.
+fn answers(factors: &Factors, log: &Ratings, survey: &Survey) -> (Examples, Vec<[Option<u32>; 2]>) {
+    let (mut examples, mut ids) = (Examples::default(), Vec::new());
+    for answers in survey.answers().chunk_by(|a, b| a.user == b.user) {
+        let user = answers[0].user;
+        let rated = user
+            .map(|user| log.by_user().row(user as usize))
+            .unwrap_or_default();
+        let person = user.map_or_else(
+            || factors.fold_in(log.scale(), rated),
+            |user| factors.known_user(log, user),
+        );
+        for answer in answers
+            .iter()
+            .filter(|answer| answer.item.is_none_or(|item| rated.get(item).is_none()))
+        {
+            examples.push(
+                person.pair(factors, answer.item),
+                [&person.profile, factors.item_profile(answer.item)],
+                answer.value,
+            );
+            ids.push([user, answer.item]);
+        }
+    }
+    (examples, ids)
+}
+
+/// What the answers say about the very users and items that were asked about.
+fn own_shifts(
+    link: &Link,
+    design: &Design<'_>,
+    weights: &[f32],
+    ids: &[[Option<u32>; 2]],
+) -> [Shifts; 2] {
+    let heights: Vec<f64> = link.basis().iter().map(|shapes| shapes[0].into()).collect();
+    let (squares, mut chances): (Vec<f64>, _) =
+        (heights.iter().map(|x| x * x).collect(), heights.clone());
+    let surprise = |(example, &level): (usize, &usize)| {
+        design.probabilities(weights, example, &mut chances);
+        let mean = dot(&chances, &heights);
+        (heights[level] - mean, dot(&chances, &squares) - mean * mean)
+    };
+    let surprises: Vec<_> = design.levels.iter().enumerate().map(surprise).collect();
+    [0, 1].map(|side| {
+        Shifts::fit(
+            ids.iter()
+                .zip(&surprises)
+                .filter_map(|(ids, &(surprise, information))| {
+                    Some((ids[side]?, surprise, information))
+                }),
+        )
+    })
+}
+
+/// On a continuous scale the levels are coarser than the ratings. This is how far the mean should
+/// move from the distribution's towards that of the rating models, by least squares.
+fn detail(
+    design: &Design<'_>,
+    weights: &[f32],
+    examples: &Examples,
+    factors: &Factors,
+    log: &Ratings,
+) -> f32 {
+    let levels = log.scale().levels();
+    let (mut chances, mut along, mut squares) = (levels.to_vec(), 0.0, 0.0);
+    for (example, (pair, &value)) in examples.pairs.iter().zip(&examples.values).enumerate() {
+        design.probabilities(weights, example, &mut chances);
+        let mean = dot(&chances, levels);
+        let gap = factors.standard.rating(pair.rating()) - mean;
+        along += gap * (f64::from(value) - mean);
+        squares += gap * gap;
+    }
+    if squares > 0.0 {
+        (along / squares).clamp(0.0, 1.0) as f32
+    } else {
+        0.0
+    }
+}

@@ -1,0 +1,239 @@
+//! What each cluster of a panel makes of a row.
+
+use super::Panel;
+use crate::detection::Limit;
+use crate::lanes::{Lanes, add_outer, at, copy_row, invert, multiply, triangle};
+use crate::table::{GAP, is_gap};
+use absentia_numeric::kernels::{exp, ln};
+use fearless_simd::{f32x16, prelude::*};
+use fearless_simd_macros::simd;
+
+/// Rows that share one walk over the precision matrices.
+pub(super) const BATCH: usize = 4;
+
+/// The posterior of one row.
+#[derive(Default)]
+pub(super) struct Row {
+    /// The columns of its gaps.
+    pub gaps: Vec<usize>,
+    /// Their mean, less the cluster's.
+    pub mean: Vec<Lanes>,
+    /// Their covariance is this times `scale`.
+    pub covariance: Vec<Lanes>,
+    pub scale: Lanes,
+    /// The expected precision of the row's scale, which weighs the row in the fit.
+    pub tightness: Lanes,
+    pub membership: Lanes,
+    /// The log-likelihood under the lane's mixture, up to a constant.
+    pub likelihood: Lanes,
+}
+
+/// The posteriors of up to [`BATCH`] rows.
+pub(super) struct Batch {
+    rows: [Row; BATCH],
+    len: usize,
+    /// For each column, each row's value less the cluster's mean, with gaps at their posterior mean.
+    pub centred: Vec<[Lanes; BATCH]>,
+    work: Vec<Lanes>,
+    gradient: Vec<Lanes>,
+}
+
+impl Batch {
+    pub fn new(columns: usize) -> Self {
+        Self {
+            rows: Default::default(),
+            len: 0,
+            centred: vec![[Lanes::ZERO; BATCH]; columns],
+            work: vec![Lanes::ZERO; columns],
+            gradient: vec![Lanes::ZERO; columns],
+        }
+    }
+
+    pub fn rows(&self) -> &[Row] {
+        &self.rows[..self.len]
+    }
+
+    #[simd]
+    pub fn infer<S: Simd>(
+        &mut self,
+        simd: S,
+        panel: &Panel,
+        values: &[f32],
+        limits: &[Limit],
+        sharpness: f32,
+    ) {
+        let (columns, zero) = (panel.means.len(), f32x16::splat(simd, 0.0));
+        self.len = values.len() / columns;
+        for (r, (row, values)) in self
+            .rows
+            .iter_mut()
+            .zip(values.chunks_exact(columns))
+            .enumerate()
+        {
+            row.gaps.resize(columns, 0);
+            let mut gaps = 0;
+            for (column, ((&value, mean), centred)) in values
+                .iter()
+                .zip(&panel.means)
+                .zip(&mut self.centred)
+                .enumerate()
+            {
+                let value_lanes = zero + value;
+                centred[r].set(
+                    value_lanes
+                        .simd_lt(GAP)
+                        .select(value_lanes - mean.get(simd), zero),
+                );
+                row.gaps[gaps] = column;
+                gaps += usize::from(is_gap(value));
+            }
+            row.gaps.truncate(gaps);
+        }
+        let distances = self.quadratic_forms(simd, &panel.precisions);
+        for (r, values) in values.chunks_exact(columns).enumerate() {
+            let (ln_det, explained) = self.condition(simd, &panel.precisions, r);
+            let row = &mut self.rows[r];
+            let dof = panel.dof + (columns - row.gaps.len()) as f32;
+            let distance = (distances[r] - explained).max(0.0) + panel.dof;
+            row.tightness.set(distance.recip() * dof);
+            row.scale.set(distance * (dof - 2.0).recip());
+            let mut score =
+                panel.offsets.get(simd) - (ln_det + ln(distance * panel.dof.recip()) * dof) * 0.5;
+            if !limits.is_empty() {
+                score += row.censor(simd, panel, values, limits, &mut self.work);
+            }
+            for (&column, mean) in row.gaps.iter().zip(&row.mean) {
+                self.centred[column][r] = *mean;
+            }
+            let score = score * sharpness;
+            let top = within_mixtures(score, panel.mixtures, f32x16::max);
+            let odds = exp((score - top).max(-30.0));
+            let total = within_mixtures(odds, panel.mixtures, |a, b| a + b);
+            row.membership.set(odds / total);
+            row.likelihood.set(top + ln(total));
+        }
+    }
+
+    /// zᵀ P z for each row, with z zero in its gaps.
+    #[inline(always)]
+    fn quadratic_forms<S: Simd>(&self, simd: S, precisions: &[Lanes]) -> [f32x16<S>; BATCH] {
+        let mut halves = [f32x16::splat(simd, 0.0); BATCH];
+        for (i, own) in self.centred.iter().enumerate() {
+            let row = &precisions[triangle(i)..][..=i];
+            let mut sums = [row[i].get(simd) * 0.5; BATCH];
+            for r in 0..BATCH {
+                sums[r] *= own[r].get(simd);
+            }
+            for (entry, other) in row[..i].iter().zip(&self.centred) {
+                for r in 0..BATCH {
+                    sums[r] = entry.get(simd).mul_add(other[r].get(simd), sums[r]);
+                }
+            }
+            for r in 0..BATCH {
+                halves[r] = sums[r].mul_add(own[r].get(simd), halves[r]);
+            }
+        }
+        for half in &mut halves {
+            *half *= 2.0;
+        }
+        halves
+    }
+
+    /// Conditions the gaps of row `r` on its values. Returns ln det of the gaps' block of the precision,
+    /// and how much filling them lowers the quadratic form.
+    #[inline(always)]
+    fn condition<S: Simd>(
+        &mut self,
+        simd: S,
+        precisions: &[Lanes],
+        r: usize,
+    ) -> (f32x16<S>, f32x16<S>) {
+        let (row, zero) = (&mut self.rows[r], f32x16::splat(simd, 0.0));
+        let gradient = &mut self.gradient[..row.gaps.len()];
+        row.covariance.clear();
+        for (k, &column) in row.gaps.iter().enumerate() {
+            let own = &precisions[triangle(column)..][..=column];
+            row.covariance
+                .extend(row.gaps[..=k].iter().map(|&other| own[other]));
+            let (mut before, mut after, mut entry) = (zero, zero, at(column, column));
+            for (precision, centred) in own.iter().zip(&self.centred) {
+                before = precision.get(simd).mul_add(centred[r].get(simd), before);
+            }
+            for (other, centred) in self.centred.iter().enumerate().skip(column + 1) {
+                entry += other;
+                after = precisions[entry]
+                    .get(simd)
+                    .mul_add(centred[r].get(simd), after);
+            }
+            gradient[k].set(-(before + after));
+        }
+        let ln_det = invert(simd, &mut row.covariance, &mut self.work[..gradient.len()]);
+        row.mean.resize(gradient.len(), Lanes::ZERO);
+        multiply(simd, &row.covariance, gradient, &mut row.mean);
+        let mut explained = zero;
+        for (mean, gradient) in row.mean.iter().zip(gradient) {
+            explained = mean.get(simd).mul_add(gradient.get(simd), explained);
+        }
+        (ln_det, explained)
+    }
+}
+
+impl Row {
+    /// Tells the posterior, one gap after another, that the gap went undetected, and matches moments
+    /// each time. Returns the log of the chance that they all did.
+    #[inline(always)]
+    fn censor<S: Simd>(
+        &mut self,
+        simd: S,
+        panel: &Panel,
+        values: &[f32],
+        limits: &[Limit],
+        work: &mut [Lanes],
+    ) -> f32x16<S> {
+        let (scale, links) = (self.scale.get(simd), &mut work[..self.gaps.len()]);
+        let mut ln_chance = f32x16::splat(simd, 0.0);
+        for (k, &column) in self
+            .gaps
+            .iter()
+            .enumerate()
+            .filter(|gap| values[*gap.1] == GAP)
+        {
+            copy_row(&self.covariance, k, links);
+            let mean = self.mean[k].get(simd) + panel.means[column].get(simd);
+            let variance = (links[k].get(simd) * scale).max(1e-20);
+            let tilt = limits[column].tilt(mean, variance);
+            for (mean, link) in self.mean.iter_mut().zip(&*links) {
+                mean.add_product(link.get(simd), tilt.pull * scale);
+            }
+            add_outer(
+                &mut self.covariance,
+                -tilt.curvature.min(variance.recip() * 0.999) * scale,
+                links,
+            );
+            ln_chance += tilt.ln_chance;
+        }
+        ln_chance
+    }
+}
+
+/// Combines the lanes of each mixture, and gives every lane its mixture's result.
+#[inline(always)]
+pub(super) fn within_mixtures<S: Simd>(
+    mut x: f32x16<S>,
+    mixtures: usize,
+    combine: impl Fn(f32x16<S>, f32x16<S>) -> f32x16<S>,
+) -> f32x16<S> {
+    if mixtures <= 8 {
+        x = combine(x, x.rotate_elements_left::<8>());
+    }
+    if mixtures <= 4 {
+        x = combine(x, x.rotate_elements_left::<4>());
+    }
+    if mixtures <= 2 {
+        x = combine(x, x.rotate_elements_left::<2>());
+    }
+    if mixtures <= 1 {
+        x = combine(x, x.rotate_elements_left::<1>());
+    }
+    x
+}

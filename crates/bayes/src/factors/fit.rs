@@ -1,0 +1,334 @@
+//! Fitting the factor form by variational EM.
+
+use super::block::{Block, Prepared};
+use super::sums::{Pass, Sums};
+use super::{Factors, LEAST_NOISE};
+use crate::detection::{Curve, looks_censored};
+use crate::lanes::{LANES, at};
+use crate::sampling::normal;
+use crate::table::{BAND, Frame, Table, is_gap};
+use crate::{BayesSettings, Missing};
+use absentia_numeric::stats::{mean, median};
+use absentia_numeric::{Cancelled, Control, cholesky, random};
+use fearless_simd::{Level, dispatch};
+use nalgebra::DMatrix;
+use rayon::prelude::*;
+
+/// The prior variance of a column's mean.
+const MEAN_VARIANCE: f64 = 10.0;
+/// Passes in which the factors grow out of their random start before anything is judged by them.
+const WARM_UP: usize = 4;
+const MOST_PASSES: usize = 60;
+/// The first rank that is tried, and the largest.
+const RANKS: [usize; 2] = [24, 96];
+/// The rows from which the detection curve is learned.
+const CURVE_ROWS: usize = 4096;
+
+/// The factor form while it is being fitted.
+pub(crate) struct FactorFit {
+    pub model: Factors,
+    pub curve: Option<Curve>,
+    /// The prior variance of the loadings on each factor, and then that of the column means.
+    relevance: Vec<f64>,
+    blocks: Vec<Block>,
+    rows: usize,
+}
+
+impl FactorFit {
+    /// Learns the rank, every variance and the detection curve along with the loadings.
+    pub fn tune(
+        table: &Table,
+        frame: &Frame,
+        settings: &BayesSettings,
+        control: &Control,
+    ) -> Result<Self, Cancelled> {
+        // A factor model with more factors than this would have more parameters than a covariance.
+        let most = (table.columns / 2).min(RANKS[1]);
+        let mut rank = settings.rank.unwrap_or(most.min(RANKS[0] as f64 as usize));
+        loop {
+            let mut fit = Self::start(table, rank, settings.seed);
+            fit.settle(frame, settings, control)?;
+            let small = table.columns <= 128;
+            if settings.rank.is_some() || fit.model.rank < rank || rank >= most || small {
+                return Ok(fit);
+            }
+            rank = most.min(2 * rank);
+        }
+    }
+
+    fn start(table: &Table, rank: usize, seed: u64) -> Self {
+        let columns = table.columns;
+        let mut model = Factors {
+            rank,
+            loadings: vec![0.0; columns * (rank + 1)],
+            uncertainty: vec![0.0; columns * (rank + 1)],
+            column_noise: vec![1.0; columns],
+            row_noise: LEAST_NOISE,
+            level_variance: 1.0,
+        };
+        let variance = |row: &[f32]| {
+            let seen = row.iter().filter(|&&x| !is_gap(x)).map(|&x| f64::from(x));
+            let centre = mean(seen.clone())?;
+            mean(seen.map(|x| (x - centre).powi(2))).filter(|&variance| variance > 0.0)
+        };
+        let typical = median(table.iter_rows().take(1024).filter_map(variance));
+        let typical = (typical.unwrap_or(1.0) as f32).max(100.0 * LEAST_NOISE);
+        model.row_noise = 0.1 * typical;
+        model.column_noise.fill(0.3 * typical);
+        let (mut rng, size) = (random::rng(seed, 1), (typical / rank.max(1) as f32).sqrt());
+        for column in model.loadings.chunks_exact_mut(rank + 1) {
+            column[..rank].fill_with(|| size * normal(&mut rng));
+        }
+        let mut relevance = vec![f64::from(typical); rank];
+        relevance.push(MEAN_VARIANCE);
+        let blocks = table.values.par_chunks(LANES * columns);
+        Self {
+            blocks: blocks.map(|rows| Block::new(rows, &model)).collect(),
+            rows: table.rows(),
+            model,
+            curve: None,
+            relevance,
+        }
+    }
+
+    fn settle(
+        &mut self,
+        frame: &Frame,
+        settings: &BayesSettings,
+        control: &Control,
+    ) -> Result<(), Cancelled> {
+        let tolerance = 3e-4 * (self.rows * self.model.columns()) as f64;
+        let (mut previous, mut calm) = (f64::NEG_INFINITY, 0);
+        for pass in 0..MOST_PASSES {
+            control.step("learning factors and noise", pass, MOST_PASSES)?;
+            let screen = pass == WARM_UP && settings.missing == Missing::Auto;
+            let sums = self.gather(Pass {
+                learn_variances: true,
+                keep_evidence: screen || self.curve.is_some(),
+            });
+            if screen {
+                let units = frame.columns.iter().map(|unit| unit.within(frame.overall));
+                let units: Vec<_> = units.collect();
+                let censored = looks_censored(&sums.evidence, &units, frame.turned);
+                self.curve = censored.then(|| Curve::start(units));
+            }
+            if let Some(curve) = &mut self.curve {
+                curve.learn(&sums.evidence, if screen { 20 } else { 2 }, true);
+            }
+            let bound = sums.bound - self.divergence();
+            let before = self.model.clone();
+            self.learn_loadings(&sums);
+            self.learn_noise(&sums);
+            self.realign(&sums, pass >= WARM_UP, settings.rank.is_none());
+            if !self.is_sound() {
+                self.model = before;
+                self.relevance.resize(self.model.rank + 1, MEAN_VARIANCE);
+                break;
+            }
+            let steady = (bound - previous).abs() < tolerance && self.model.rank == before.rank;
+            (previous, calm) = (
+                bound,
+                if steady && pass > WARM_UP {
+                    calm + 1
+                } else {
+                    0
+                },
+            );
+            if calm == 2 {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn is_sound(&self) -> bool {
+        let mut numbers = self.model.loadings.iter().chain(&self.model.uncertainty);
+        self.model.is_valid(self.model.columns()) && numbers.all(|x| x.abs() < 1e15)
+    }
+
+    /// Carries on with `table`, which has the same rows as before and perhaps more of their values.
+    pub fn reveal(&mut self, table: &Table) {
+        let rows = table.values.par_chunks(LANES * table.columns);
+        (self.blocks.par_iter_mut().zip(rows))
+            .for_each(|(block, rows)| block.reveal(rows, &self.model));
+    }
+
+    /// One iteration with the variances held. Returns the evidence lower bound before the loadings moved.
+    pub fn step(&mut self) -> f64 {
+        let sums = self.gather(Pass {
+            learn_variances: false,
+            keep_evidence: false,
+        });
+        let (bound, before) = (sums.bound - self.divergence(), self.model.clone());
+        self.learn_loadings(&sums);
+        if !self.is_sound() {
+            self.model = before;
+        }
+        bound
+    }
+
+    fn gather(&mut self, pass: Pass) -> Sums {
+        /// Splits the blocks the same way at any thread count. `first` is the first one's index.
+        fn split(
+            prepared: &Prepared<'_>,
+            blocks: &mut [Block],
+            first: usize,
+            mut pass: Pass,
+        ) -> Sums {
+            pass.keep_evidence &= first * LANES < CURVE_ROWS;
+            if blocks.len() * LANES <= 2 * BAND {
+                return dispatch!(Level::new(), simd => Sums::gather(simd, prepared, blocks, pass));
+            }
+            let (left, right) = blocks.split_at_mut(blocks.len() / 2);
+            let middle = first + left.len();
+            let (left, right) = rayon::join(
+                || split(prepared, left, first, pass),
+                || split(prepared, right, middle, pass),
+            );
+            left.merge(right)
+        }
+        let limits = self.curve.as_ref().map_or_else(Vec::new, Curve::limits);
+        split(
+            &Prepared::new(&self.model, &limits),
+            &mut self.blocks,
+            0,
+            pass,
+        )
+    }
+
+    /// The divergence of the columns' posterior from their prior.
+    fn divergence(&self) -> f64 {
+        let known = self.model.loadings.iter().zip(&self.model.uncertainty);
+        let term = |((&mean, &variance), prior): ((&f32, &f32), &f64)| {
+            let ratio = f64::from(variance).max(1e-30) / prior;
+            0.5 * (f64::from(mean).powi(2) / prior + ratio - 1.0 - ratio.ln())
+        };
+        known.zip(self.relevance.iter().cycle()).map(term).sum()
+    }
+
+    /// Regresses each column on the rows' factors.
+    fn learn_loadings(&mut self, sums: &Sums) {
+        let order = self.model.rank + 1;
+        let means = self.model.loadings.par_chunks_mut(order);
+        let columns = means
+            .zip(self.model.uncertainty.par_chunks_mut(order))
+            .enumerate();
+        columns
+            .with_min_len(32)
+            .for_each(|(column, (means, variances))| {
+                let mut precision = vec![0.0; order * order];
+                for (i, row) in precision.chunks_exact_mut(order).enumerate() {
+                    (0..=i).for_each(|j| row[j] = sums.moment(column, i, j));
+                    row[i] += self.relevance[i].recip();
+                    variances[i] = row[i].recip() as f32;
+                }
+                let target = |i| sums.target(column, i) - sums.moment(column, order, i);
+                let mut solution: Vec<f64> = (0..order).map(target).collect();
+                if cholesky::factor(&mut precision, order) {
+                    cholesky::solve(&precision, &mut solution);
+                    means
+                        .iter_mut()
+                        .zip(solution)
+                        .for_each(|(mean, x)| *mean = x as f32);
+                }
+            });
+    }
+
+    fn learn_noise(&mut self, sums: &Sums) {
+        /// The weight, in cells, of the prior on a column's noise variance.
+        const DOF: f64 = 2.0;
+        let noise = &mut self.model.column_noise;
+        let typical = mean(noise.iter().map(|&d| f64::from(d).recip())).map_or(1.0, f64::recip);
+        for (column, noise) in noise.iter_mut().enumerate() {
+            let (old, excess) = (f64::from(*noise), sums.excess[column].sum());
+            let new =
+                (old * old * excess + DOF * typical) / (old * sums.expected[column].sum() + DOF);
+            *noise = (new as f32).max(LEAST_NOISE);
+        }
+        self.model.row_noise = ((self.rows as f64 / sums.rows[0].sum()) as f32).max(LEAST_NOISE);
+    }
+
+    /// Parameter expansion: moves the mean and covariance that the rows' factors turned out to have
+    /// into the loadings, which saves EM most of its passes. Then turns the factors to their principal
+    /// axes and, once they have `grown`, learns their relevance and perhaps `prune`s the idle ones.
+    fn realign(&mut self, sums: &Sums, grown: bool, prune: bool) {
+        let (columns, rank) = (self.model.columns(), self.model.rank);
+        // In the order (1, factors, level), each is regressed on those before it.
+        let place = |k: usize| {
+            if k == 0 {
+                rank
+            } else if k <= rank {
+                k - 1
+            } else {
+                k
+            }
+        };
+        let population = |i, j| sums.population[at(place(i), place(j))].sum();
+        let moments = DMatrix::from_fn(rank + 2, rank + 2, population) / population(0, 0);
+        let level = moments[(rank + 1, rank + 1)];
+        let Some(root) = moments.cholesky().map(|factor| factor.unpack()) else {
+            return;
+        };
+        let unexplained = root[(rank + 1, rank + 1)].powi(2) / level;
+        self.model.level_variance =
+            (unexplained * sums.rows[1].sum() / self.rows as f64).max(1e-9) as f32;
+        let extend = |values: &[f32], last| {
+            DMatrix::from_fn(columns, rank + 2, |column, k| match k <= rank {
+                true => f64::from(values[column * (rank + 1) + place(k)]),
+                false => last,
+            })
+        };
+        let (means, variances) = (
+            extend(&self.model.loadings, 1.0),
+            extend(&self.model.uncertainty, 0.0),
+        );
+
+        let precision = |column| sums.moment(column, rank, rank).max(0.0) / self.rows as f64;
+        let mut whitened = &means * root.columns(1, rank);
+        for (column, mut row) in whitened.row_iter_mut().enumerate() {
+            row *= precision(column).sqrt();
+        }
+        // A factor whose signal-to-noise ratio is below √(columns / rows) cannot be told from noise.
+        let least = 1.0 * (columns as f64 / self.rows as f64).sqrt() + 0.02;
+        let axes = principal_axes(
+            whitened,
+            if grown && prune {
+                least
+            } else {
+                f64::NEG_INFINITY
+            },
+        );
+        let kept = axes.ncols();
+        let mut change = (root.columns(1, rank) * axes).insert_column(kept, 0.0);
+        change.set_column(kept, &root.column(0));
+
+        let (means, variances) = (means * &change, variances * change.map(|x| x * x));
+        if grown {
+            let relevance =
+                |k| (means.column(k).norm_squared() + variances.column(k).sum()) / columns as f64;
+            self.relevance = (0..kept)
+                .map(|k| relevance(k).max(1e-12))
+                .chain([MEAN_VARIANCE])
+                .collect();
+        }
+        let flatten = |values: DMatrix<f64>| values.transpose().iter().map(|&x| x as f32).collect();
+        (self.model.loadings, self.model.uncertainty) = (flatten(means), flatten(variances));
+        self.model.rank = kept;
+    }
+}
+
+/// The right singular vectors of `matrix` whose squared singular value exceeds `least`, largest first.
+fn principal_axes(matrix: DMatrix<f64>, least: f64) -> DMatrix<f64> {
+    let (gram, order) = (matrix.transpose() * &matrix, matrix.ncols());
+    let Some(eigen) = (order > 0)
+        .then(|| gram.try_symmetric_eigen(1e-12, 100 * order))
+        .flatten()
+    else {
+        return DMatrix::identity(order, order);
+    };
+    let mut kept: Vec<usize> = (0..order)
+        .filter(|&k| eigen.eigenvalues[k] > least)
+        .collect();
+    kept.sort_by(|&a, &b| eigen.eigenvalues[b].total_cmp(&eigen.eigenvalues[a]));
+    eigen.eigenvectors.select_columns(&kept)
+}

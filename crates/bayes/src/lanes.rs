@@ -1,0 +1,204 @@
+//! Sixteen small problems solved at once, one in each lane of a vector.
+//!
+//! A lane is a row in the factor form and a cluster in the full form. Symmetric matrices are packed:
+//! the lower triangle, row after row.
+
+use absentia_numeric::kernels::ln;
+use fearless_simd::{f32x16, prelude::*};
+use fearless_simd_macros::simd;
+
+pub(crate) const LANES: usize = 16;
+
+/// One number for each lane, as stored between kernels.
+#[derive(Debug, Clone, Copy, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[repr(align(64))]
+pub(crate) struct Lanes(pub [f32; LANES]);
+
+impl Lanes {
+    pub const ZERO: Self = Self::all(0.0);
+
+    pub const fn all(value: f32) -> Self {
+        Self([value; LANES])
+    }
+
+    pub fn from_fn(value: impl FnMut(usize) -> f32) -> Self {
+        Self(std::array::from_fn(value))
+    }
+
+    #[inline(always)]
+    pub fn get<S: Simd>(&self, simd: S) -> f32x16<S> {
+        f32x16::load_array_ref(simd, &self.0)
+    }
+
+    #[inline(always)]
+    pub fn set<S: Simd>(&mut self, value: f32x16<S>) {
+        value.store_array(&mut self.0);
+    }
+
+    /// Adds `a` × `b`.
+    #[inline(always)]
+    pub fn add_product<S: Simd>(&mut self, a: f32x16<S>, b: impl SimdInto<f32x16<S>, S>) {
+        self.set(a.mul_add(b, self.get(a.simd)));
+    }
+
+    pub fn sum(&self) -> f64 {
+        self.0.iter().map(|&x| f64::from(x)).sum()
+    }
+
+    pub fn is_finite(&self) -> bool {
+        self.0.iter().all(|x| x.is_finite())
+    }
+}
+
+impl<S: Simd> From<f32x16<S>> for Lanes {
+    #[inline(always)]
+    fn from(value: f32x16<S>) -> Self {
+        Self(value.to_array())
+    }
+}
+
+impl std::ops::AddAssign for Lanes {
+    #[inline(always)]
+    fn add_assign(&mut self, other: Self) {
+        self.0.iter_mut().zip(other.0).for_each(|(a, b)| *a += b);
+    }
+}
+
+/// The length of a packed matrix of order `n`, which is also where its row `n` would start.
+#[inline(always)]
+pub(crate) const fn triangle(n: usize) -> usize {
+    n * (n + 1) / 2
+}
+
+/// Where a packed matrix keeps the entry (`i`, `j`).
+#[inline(always)]
+pub(crate) fn at(i: usize, j: usize) -> usize {
+    triangle(i.max(j)) + i.min(j)
+}
+
+/// The row and column of each entry of a packed matrix of order `n`.
+pub(crate) fn entries(n: usize) -> impl Iterator<Item = (usize, usize)> {
+    (0..n).flat_map(|i| (0..=i).map(move |j| (i, j)))
+}
+
+/// Copies row `k` of the symmetric `matrix` into `row`, whose length is the order.
+#[inline(always)]
+pub(crate) fn copy_row(matrix: &[Lanes], k: usize, row: &mut [Lanes]) {
+    for (j, entry) in row.iter_mut().enumerate() {
+        *entry = matrix[at(j, k)];
+    }
+}
+
+/// Adds `scale` × `x` `x`ᵀ to `matrix`.
+#[inline(always)]
+pub(crate) fn add_outer<S: Simd>(matrix: &mut [Lanes], scale: f32x16<S>, x: &[Lanes]) {
+    let simd = scale.simd;
+    for (i, left) in x.iter().enumerate() {
+        let left = left.get(simd) * scale;
+        for (entry, right) in matrix[triangle(i)..][..=i].iter_mut().zip(x) {
+            entry.add_product(left, right.get(simd));
+        }
+    }
+}
+
+/// Sets `product` to `matrix` × `x`.
+#[inline(always)]
+pub(crate) fn multiply<S: Simd>(simd: S, matrix: &[Lanes], x: &[Lanes], product: &mut [Lanes]) {
+    for (i, own) in x.iter().enumerate() {
+        let (row, own) = (&matrix[triangle(i)..][..=i], own.get(simd));
+        let mut sum = row[i].get(simd) * own;
+        for ((entry, x), above) in row.iter().zip(x).zip(&mut product[..i]) {
+            sum = entry.get(simd).mul_add(x.get(simd), sum);
+            above.add_product(entry.get(simd), own);
+        }
+        product[i].set(sum);
+    }
+}
+
+/// Inverts a positive-definite matrix in place, and returns ln det of the original. `row` is working
+/// space, as long as the order.
+#[simd]
+pub(crate) fn invert<S: Simd>(simd: S, matrix: &mut [Lanes], row: &mut [Lanes]) -> f32x16<S> {
+    let mut ln_det = f32x16::splat(simd, 0.0);
+    let order = row.len();
+    // The sweep operator, which leaves minus the inverse.
+    for k in 0..order {
+        copy_row(matrix, k, row);
+        let pivot = row[k].get(simd).max(1e-20);
+        let reciprocal = pivot.recip();
+        ln_det += ln(pivot);
+        add_outer(matrix, -reciprocal, row);
+        for (j, entry) in row.iter().enumerate() {
+            matrix[at(j, k)].set(entry.get(simd) * reciprocal);
+        }
+        matrix[at(k, k)].set(-reciprocal);
+    }
+    for entry in &mut matrix[..triangle(order)] {
+        entry.set(-entry.get(simd));
+    }
+    ln_det
+}
+
+/// Outputs that [`Coefficients::apply`] keeps in registers at once.
+const TILE: usize = 6;
+
+/// A matrix of plain numbers that is the same for every lane, laid out for fast products.
+#[derive(Default)]
+pub(crate) struct Coefficients {
+    tiles: Vec<[f32; TILE]>,
+}
+
+impl Coefficients {
+    /// The matrix with `entry(output, input)` in each place.
+    #[inline(always)]
+    pub fn new(outputs: usize, inputs: usize, entry: impl Fn(usize, usize) -> f32) -> Self {
+        let mut tiles = Vec::with_capacity(outputs.div_ceil(TILE) * inputs);
+        for first in (0..outputs).step_by(TILE) {
+            let tile = |input| std::array::from_fn(|t| entry((first + t).min(outputs - 1), input));
+            tiles.extend((0..inputs).map(tile));
+        }
+        Self { tiles }
+    }
+
+    /// Adds this matrix × `inputs` to `outputs`.
+    #[simd]
+    pub fn accumulate<S: Simd>(&self, simd: S, inputs: &[Lanes], outputs: &mut [Lanes]) {
+        let bands = self.tiles.chunks_exact(inputs.len().max(1));
+        for (band, outputs) in bands.zip(outputs.chunks_mut(TILE)) {
+            let mut sums = [f32x16::splat(simd, 0.0); TILE];
+            for (tile, input) in band.iter().zip(inputs) {
+                let input = input.get(simd);
+                for t in 0..TILE {
+                    sums[t] = input.mul_add(tile[t], sums[t]);
+                }
+            }
+            for (output, sum) in outputs.iter_mut().zip(sums) {
+                output.set(output.get(simd) + sum);
+            }
+        }
+    }
+
+    /// Sets `outputs` to this matrix × `inputs`.
+    #[inline(always)]
+    pub fn apply<S: Simd>(&self, simd: S, inputs: &[Lanes], outputs: &mut [Lanes]) {
+        outputs.fill(Lanes::ZERO);
+        self.accumulate(simd, inputs, outputs);
+    }
+}
+
+/// Serde for a vector of lanes, as one run of finite numbers.
+pub(crate) mod packed {
+    use super::Lanes;
+    use absentia_numeric::packed;
+    use serde::{Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(lanes: &[Lanes], serializer: S) -> Result<S::Ok, S::Error> {
+        let flat: Vec<f32> = lanes.iter().flat_map(|lanes| lanes.0).collect();
+        packed::serialize(&flat, serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<Lanes>, D::Error> {
+        let flat: Vec<f32> = packed::deserialize(source)?;
+        Ok(flat.as_chunks().0.iter().copied().map(Lanes).collect())
+    }
+}

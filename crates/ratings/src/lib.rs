@@ -13,6 +13,7 @@
 //! ```
 
 mod builder;
+mod columns;
 #[cfg(feature = "contract")]
 pub mod contract;
 mod error;
@@ -29,6 +30,7 @@ mod top;
 
 pub use absentia_numeric::{Control, StopReason, Trace};
 pub use builder::RatingsBuilder;
+pub use columns::Columns;
 pub use error::Error;
 pub use ids::Ids;
 pub use model::{Estimate, Output, Prediction, RatingModel, Setting, UserState};

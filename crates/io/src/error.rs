@@ -1,0 +1,106 @@
+//! The crate's error.
+
+use std::io;
+
+/// Why a file could not be read or written.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The operating system refused, or a compressed stream is damaged.
+    #[error("{file}: {cause}")]
+    Io {
+        /// The file as the user named it.
+        file: String,
+        /// What went wrong.
+        cause: io::Error,
+    },
+    /// The content is malformed, ambiguous or beyond a [limit](crate::limits).
+    #[error("{file}{}: {cause}", line.map(|line| format!(", line {line}")).unwrap_or_default())]
+    Data {
+        /// The file as the user named it.
+        file: String,
+        /// The line at fault, counted from 1, when a single line is.
+        line: Option<u64>,
+        /// What is wrong, and the option that resolves it where one does.
+        cause: String,
+    },
+    /// An option or argument makes no sense whatever the file holds.
+    #[error("{0}")]
+    Usage(String),
+}
+
+impl Error {
+    /// Whether the reader of our output went away, as `head` does. A command exits quietly on this.
+    pub fn is_broken_pipe(&self) -> bool {
+        matches!(self, Self::Io { cause, .. } if cause.kind() == io::ErrorKind::BrokenPipe)
+    }
+
+    pub(crate) fn io(file: &str, cause: io::Error) -> Self {
+        let file = file.to_owned();
+        Self::Io { file, cause }
+    }
+
+    pub(crate) fn data(file: &str, cause: impl ToString) -> Self {
+        Fault::general(cause.to_string()).locate(file, b"", 1)
+    }
+}
+
+/// A problem found in a piece of text by code that knows neither the file nor its line numbers.
+#[derive(Debug)]
+pub(crate) struct Fault {
+    offset: Option<usize>,
+    cause: String,
+}
+
+impl Fault {
+    pub fn at(offset: usize, cause: impl Into<String>) -> Self {
+        let (offset, cause) = (Some(offset), cause.into());
+        Self { offset, cause }
+    }
+
+    pub fn general(cause: impl Into<String>) -> Self {
+        let (offset, cause) = (None, cause.into());
+        Self { offset, cause }
+    }
+
+    pub fn moved_to(self, offset: usize) -> Self {
+        Self::at(offset, self.cause)
+    }
+
+    /// The error for a fault in `text`, which starts on `first_line` of `file`.
+    pub fn locate(self, file: &str, text: &[u8], first_line: u64) -> Error {
+        let before = |offset: usize| &text[..offset.min(text.len())];
+        Error::Data {
+            file: file.to_owned(),
+            line: self
+                .offset
+                .map(|offset| first_line + crate::text::count_lines(before(offset))),
+            cause: self.cause,
+        }
+    }
+}
+
+/// A cell as a message quotes it: shortened, with control characters made visible.
+pub(crate) fn quoted(cell: impl AsRef<[u8]>) -> String {
+    const SHOWN: usize = 60;
+    let cell = cell.as_ref();
+    let text = String::from_utf8_lossy(&cell[..cell.len().min(SHOWN)]);
+    format!("{text:?}{}", if cell.len() > SHOWN { "..." } else { "" })
+}
+
+/// The first few of `names`, for a message.
+pub(crate) fn listed<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
+    const SHOWN: usize = 8;
+    let mut names = names.into_iter();
+    let shown = names.by_ref().take(SHOWN);
+    let text = Vec::from_iter(shown.map(|name| quoted(name.as_ref()))).join(", ");
+    match names.count() {
+        0 => text,
+        more => format!("{text} and {more} more"),
+    }
+}
+
+/// `count` with its noun: "1 row", "2 rows".
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,12 @@
+//! The largest inputs that the readers take. Anything larger is refused before it is stored.
+
+/// Bytes in one line, or in one record whose quoted cells span several lines.
+pub const LINE_BYTES: usize = 64 << 20;
+/// Columns in a file.
+pub const COLUMNS: usize = 2_000_000;
+/// Rows of ratings, pairs or ids in a file.
+pub const RECORDS: usize = 2_000_000_000;
+/// Cells in a matrix or a wide table of ratings.
+pub const CELLS: usize = 1_000_000_000;
+/// Bytes of text in a matrix file, a wide table or a worksheet, after decompression.
+pub const TABLE_BYTES: u64 = 16 << 30;

@@ -1,0 +1,265 @@
+//! Opens a file or standard input, unpacks it, and hands out its text whole or in blocks of records.
+
+use std::fs::File;
+use std::io::{self, Cursor, Read};
+use std::path::{Path, PathBuf};
+
+use flate2::read::MultiGzDecoder;
+use memchr::memrchr2;
+
+use super::{Splitter, Storage, count_lines, xlsx};
+use crate::error::Fault;
+use crate::{Error, ReadOptions, Separator, limits};
+
+/// What to read. A path converts into this, and the path `-` is standard input.
+#[derive(Clone, Debug)]
+pub enum Source {
+    /// A file, or `-`.
+    Path(PathBuf),
+    /// The content of a file, already in memory.
+    Bytes {
+        /// What messages call it.
+        name: String,
+        /// The content.
+        bytes: Vec<u8>,
+    },
+}
+
+impl<P: AsRef<Path>> From<P> for Source {
+    fn from(path: P) -> Self {
+        Self::Path(path.as_ref().to_owned())
+    }
+}
+
+/// Files that people mistake for tables of text, by their first bytes.
+const FOREIGN: [(&[u8], &str); 8] = [
+    (
+        b"\xd0\xcf\x11\xe0",
+        "an old or password-protected Excel workbook; save it as plain xlsx or CSV",
+    ),
+    (b"PAR1\x15", "a Parquet file; export it as CSV"),
+    (b"\x89HDF", "an HDF5 file; export it as CSV"),
+    (b"\x93NUMPY", "a NumPy file; export it as CSV"),
+    (b"%PDF-", "a PDF, not a table"),
+    (b"BZh91AY", "compressed with bzip2; unpack it first"),
+    (b"\xfd7zXZ", "compressed with xz; unpack it first"),
+    (b"\x28\xb5\x2f\xfd", "compressed with zstd; unpack it first"),
+];
+
+/// Blocks are about this long, so that one stays in a core's cache between the passes over it.
+const BLOCK_BYTES: usize = 256 << 10;
+
+/// The last block is at least this long, so that it holds everything below the table.
+const TAIL_BYTES: usize = 4 << 10;
+
+type Reader = Box<dyn Read + Send>;
+
+/// An open file.
+pub(crate) struct Input {
+    /// What messages call it.
+    pub name: String,
+    pub storage: Storage,
+    /// The separator, if an option or the container fixes it.
+    pub separator: Option<Separator>,
+    /// The worksheet, if the file is a workbook.
+    pub sheet: Option<String>,
+    pub notes: Vec<String>,
+    /// Text that has been read and not yet handed out.
+    pub text: Vec<u8>,
+    /// Whether `text` reaches the end of the file.
+    pub complete: bool,
+    reader: Reader,
+    /// The line on which `text` starts.
+    line: u64,
+}
+
+/// Whole records, and where they stand in the file.
+pub(crate) struct Block {
+    pub text: Vec<u8>,
+    pub line: u64,
+    pub is_last: bool,
+}
+
+impl Input {
+    /// Opens `source` and reads enough of it to show its layout.
+    pub fn open(source: Source, options: &ReadOptions) -> Result<Self, Error> {
+        let (name, mut reader): (String, Reader) = match source {
+            Source::Bytes { name, bytes } => (name, Box::new(Cursor::new(bytes))),
+            Source::Path(path) if path == Path::new("-") => {
+                ("standard input".into(), Box::new(io::stdin()))
+            }
+            Source::Path(path) => {
+                let name = path.display().to_string();
+                let file = File::open(&path).map_err(|cause| Error::io(&name, cause))?;
+                (name, Box::new(file))
+            }
+        };
+        let mut start = Vec::new();
+        read_more(&mut reader, &mut start, 8, &name)?;
+        if start.starts_with(b"\x1f\x8b") {
+            reader = Box::new(MultiGzDecoder::new(
+                Cursor::new(std::mem::take(&mut start)).chain(reader),
+            ));
+            read_more(&mut reader, &mut start, 8, &name)?;
+        }
+        if let Some((_, what)) = FOREIGN.iter().find(|(magic, _)| start.starts_with(magic)) {
+            return Err(Error::data(&name, format!("this is {what}")));
+        }
+        let storage = Storage::new(&start, options.encoding.as_deref())?;
+        let mut input = Self {
+            name,
+            reader: storage.reader(&start, reader),
+            storage,
+            separator: options.separator,
+            sheet: None,
+            notes: Vec::new(),
+            text: Vec::new(),
+            complete: false,
+            line: 1,
+        };
+        if start.starts_with(b"PK\x03\x04") {
+            input.open_workbook(options.sheet.as_deref())?;
+        }
+        input.read_head()?;
+        Ok(input)
+    }
+
+    fn open_workbook(&mut self, wanted: Option<&str>) -> Result<(), Error> {
+        let mut bytes = Vec::new();
+        read_more(
+            &mut self.reader,
+            &mut bytes,
+            limits::TABLE_BYTES,
+            &self.name,
+        )?;
+        let sheet =
+            xlsx::read_sheet(bytes, wanted).map_err(|cause| Error::data(&self.name, cause))?;
+        self.name = format!("{} (sheet {})", self.name, sheet.name);
+        self.reader = Box::new(Cursor::new(sheet.text));
+        self.notes.extend(sheet.note);
+        (self.storage, self.separator, self.sheet) =
+            (Storage::utf8(), Some(Separator::Tab), Some(sheet.name));
+        Ok(())
+    }
+
+    fn read_head(&mut self) -> Result<(), Error> {
+        const LINES: u64 = 200;
+        self.fill(BLOCK_BYTES)?;
+        let start = &self.text[..self.text.len().min(1024)];
+        let controls = start
+            .iter()
+            .filter(|&&byte| byte < b' ' && !byte.is_ascii_whitespace());
+        if controls.count() > 2 + start.len() / 16 {
+            let cause = "this is not a text table; if it is UTF-16 without a byte-order mark, say --encoding utf-16le";
+            return Err(Error::data(&self.name, cause));
+        }
+        while !self.complete
+            && self.text.len() < limits::LINE_BYTES
+            && count_lines(&self.text) < LINES
+        {
+            self.fill(self.text.len())?;
+        }
+        Ok(())
+    }
+
+    /// Reads up to `bytes` more into `text`.
+    fn fill(&mut self, bytes: usize) -> Result<(), Error> {
+        self.text.reserve(bytes);
+        self.complete =
+            read_more(&mut self.reader, &mut self.text, bytes as u64, &self.name)? < bytes;
+        let line_start = memrchr2(b'\n', b'\r', &self.text).map_or(0, |at| at + 1);
+        if self.text.len() - line_start >= limits::LINE_BYTES {
+            let cause = format!(
+                "the line is longer than {} MiB, which is the limit",
+                limits::LINE_BYTES >> 20
+            );
+            return Err(self.locate(Fault::at(line_start, cause)));
+        }
+        Ok(())
+    }
+
+    /// Reads the rest of the file into `text`.
+    pub fn read_all(&mut self) -> Result<(), Error> {
+        while !self.complete {
+            self.fill(8 << 20)?;
+            if self.text.len() as u64 > limits::TABLE_BYTES {
+                let cause = format!(
+                    "the table is larger than {} GiB, which is the limit",
+                    limits::TABLE_BYTES >> 30
+                );
+                return Err(Error::data(&self.name, cause));
+            }
+        }
+        Ok(())
+    }
+
+    /// Drops the first `bytes` of `text`, which end with a record.
+    pub fn skip(&mut self, bytes: usize) {
+        self.line += count_lines(&self.text[..bytes]);
+        self.text.drain(..bytes);
+    }
+
+    /// The next block of records, or `None` after the last.
+    pub fn next_block(&mut self, splitter: Splitter) -> Result<Option<Block>, Error> {
+        let end = loop {
+            let boundary = splitter.boundary(&self.text, 0, BLOCK_BYTES);
+            match boundary.filter(|end| end + TAIL_BYTES <= self.text.len()) {
+                Some(end) => break end,
+                None if self.complete => break self.text.len(),
+                None if self.text.len() > 2 * limits::LINE_BYTES => {
+                    return Err(self.unclosed_quote(splitter));
+                }
+                None if self.text.len() < BLOCK_BYTES => {
+                    self.fill(BLOCK_BYTES + 2 * TAIL_BYTES - self.text.len())?
+                }
+                None => self.fill(self.text.len() / 2)?,
+            }
+        };
+        let rest = self.text.split_off(end);
+        let block = Block {
+            is_last: rest.is_empty(),
+            text: std::mem::replace(&mut self.text, rest),
+            line: self.line,
+        };
+        self.line += count_lines(&block.text);
+        Ok((end > 0).then_some(block))
+    }
+
+    fn unclosed_quote(&self, splitter: Splitter) -> Error {
+        let (mut at, mut fields) = (0, Vec::new());
+        while at < self.text.len() {
+            match splitter.record(&self.text, at, &mut fields) {
+                Ok(next) => at = next,
+                Err(fault) => return self.locate(fault),
+            }
+        }
+        self.locate(Fault::general(
+            "a quoted cell is longer than the limit on a line",
+        ))
+    }
+
+    /// The error for a fault in `text`.
+    pub fn locate(&self, fault: Fault) -> Error {
+        fault.locate(&self.name, &self.text, self.line)
+    }
+}
+
+fn read_more(
+    reader: &mut Reader,
+    text: &mut Vec<u8>,
+    bytes: u64,
+    name: &str,
+) -> Result<usize, Error> {
+    reader
+        .take(bytes)
+        .read_to_end(text)
+        .map_err(|cause| match cause.kind() {
+            io::ErrorKind::UnexpectedEof
+            | io::ErrorKind::InvalidInput
+            | io::ErrorKind::InvalidData => Error::data(
+                name,
+                format!("the compressed data is damaged or cut short ({cause})"),
+            ),
+            _ => Error::io(name, cause),
+        })
+}

@@ -1,0 +1,242 @@
+//! Numbers and missing values as tables spell them.
+
+use crate::error::quoted;
+use crate::{Decimal, Matrix, ReadOptions, Separator};
+
+/// What a cell holds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Cell {
+    /// A finite number.
+    Number(f64),
+    Missing,
+    /// Anything else.
+    Word,
+}
+
+const MISSING: [&[u8]; 12] = [
+    b"",
+    b"NA",
+    b"NaN",
+    b"-NaN",
+    b"null",
+    b"#N/A",
+    b"N/A",
+    b"<NA>",
+    b"None",
+    b"\\N",
+    b"Filtered",
+    b"NaT",
+];
+
+/// Reads the cells of one file.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Numbers {
+    /// `None` until the file shows which mark it uses. Either is then taken where it is unambiguous.
+    pub decimal: Option<Decimal>,
+    /// Whether the file is known to separate thousands, so that `1,234` can be read as such.
+    grouped: bool,
+    missing_words: Vec<Vec<u8>>,
+    missing_numbers: Vec<f64>,
+}
+
+impl Numbers {
+    pub fn new(options: &ReadOptions) -> Self {
+        let mut numbers = Self {
+            decimal: options.decimal,
+            grouped: options.decimal.is_some(),
+            ..Self::default()
+        };
+        for value in &options.missing_values {
+            let value = value.trim().as_bytes();
+            match numbers.cell(value) {
+                Cell::Number(number) => numbers.missing_numbers.push(number),
+                _ => numbers.missing_words.push(value.to_vec()),
+            }
+        }
+        numbers
+    }
+
+    /// Takes the decimal mark from the votes of the file's cells, unless an option gave it.
+    pub fn settle(&mut self, votes: &Votes, separator: Separator) {
+        if self.decimal.is_none() {
+            self.grouped = votes.grouped;
+            self.decimal = if votes.comma > votes.point {
+                Some(Decimal::Comma)
+            } else if votes.point > 0 {
+                Some(Decimal::Point)
+            } else {
+                // Semicolons exist to leave the comma free for decimals.
+                (separator == Separator::Semicolon && votes.comma_or_thousands > 0)
+                    .then_some(Decimal::Comma)
+            };
+        }
+    }
+
+    #[inline]
+    pub fn cell(&self, text: &[u8]) -> Cell {
+        let plain = match *text {
+            [digit @ b'0'..=b'9'] => Some(f64::from(digit - b'0')),
+            _ if self.decimal == Some(Decimal::Comma) => None,
+            _ => fast_float2::parse(text).ok(),
+        };
+        match plain.or_else(|| self.localised(text)) {
+            Some(number) if self.missing_numbers.contains(&number) => Cell::Missing,
+            Some(number) if number.is_finite() => Cell::Number(number),
+            Some(number) if number.is_nan() || number < 0.0 => Cell::Missing,
+            _ if self.is_missing(text) => Cell::Missing,
+            _ => Cell::Word,
+        }
+    }
+
+    fn is_missing(&self, text: &[u8]) -> bool {
+        let words = MISSING
+            .into_iter()
+            .chain(self.missing_words.iter().map(Vec::as_slice));
+        words
+            .into_iter()
+            .any(|word| word.eq_ignore_ascii_case(text))
+    }
+
+    fn localised(&self, text: &[u8]) -> Option<f64> {
+        let allowed = |reading: &Reading| !reading.could_be_either || self.grouped;
+        let reading = match self.decimal {
+            Some(decimal) => read(text, decimal).filter(allowed),
+            None => match (read(text, Decimal::Point), read(text, Decimal::Comma)) {
+                (Some(point), Some(comma)) if point.value != comma.value => None,
+                (point, comma) => point.or(comma),
+            },
+        };
+        reading.map(|reading| reading.value)
+    }
+
+    /// Why `text`, which [`Self::cell`] called a word, is refused.
+    pub fn complaint(&self, text: &[u8]) -> String {
+        let cell = quoted(text);
+        match read(text, Decimal::Point).or_else(|| read(text, Decimal::Comma)) {
+            Some(reading) if reading.value.is_infinite() => format!("{cell} is infinite"),
+            Some(reading) if reading.value.abs() > Matrix::MAX_VALUE => {
+                format!("{cell} is too large")
+            }
+            Some(_) if self.decimal.is_none() => format!(
+                "{cell} may have a decimal comma or a thousands separator; say which with --decimal comma or --decimal point"
+            ),
+            Some(_) => format!(
+                "{cell} does not use the same decimal mark as the rest of the file (--decimal sets the mark)"
+            ),
+            None => format!(
+                "{cell} is not a number (if it means missing, name it with --missing-value)"
+            ),
+        }
+    }
+}
+
+struct Reading {
+    value: f64,
+    /// Whether a point or comma was taken as separating thousands.
+    grouped: bool,
+    /// Whether that separator could have been a decimal mark, as in `1,234`.
+    could_be_either: bool,
+}
+
+/// Reads a number with the given decimal mark, thousands in groups of three, and a typographic minus.
+fn read(text: &[u8], decimal: Decimal) -> Option<Reading> {
+    const SPACES: [&[u8]; 5] = [
+        b" ",
+        b"'",
+        b"\xa0",
+        "\u{a0}".as_bytes(),
+        "\u{202f}".as_bytes(),
+    ];
+    let (mark, other): (u8, &[u8]) = match decimal {
+        Decimal::Point => (b'.', b","),
+        Decimal::Comma => (b',', b"."),
+    };
+    let mut plain = [0; 64];
+    let (sign, unsigned) = match text {
+        [b'-', rest @ ..] | [0xe2, 0x88, 0x92, rest @ ..] => (-1.0, rest),
+        _ => (1.0, text),
+    };
+    if unsigned.len() > plain.len() || unsigned.starts_with(b"-") {
+        return None;
+    }
+    let digits = |text: &[u8]| text.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let mut length = digits(unsigned);
+    plain[..length].copy_from_slice(&unsigned[..length]);
+    let (mut rest, mut groups) = (&unsigned[length..], 0);
+    if (1..=3).contains(&length) && unsigned[0] != b'0' {
+        while let Some(group) = [other]
+            .iter()
+            .chain(&SPACES)
+            .find_map(|gap| rest.strip_prefix(*gap))
+            && digits(group) == 3
+        {
+            groups += usize::from(rest.starts_with(other));
+            plain[length..length + 3].copy_from_slice(&group[..3]);
+            (length, rest) = (length + 3, &group[3..]);
+        }
+    }
+    for &byte in rest {
+        if byte == other[0] {
+            return None;
+        }
+        plain[length] = if byte == mark { b'.' } else { byte };
+        length += 1;
+    }
+    Some(Reading {
+        value: sign * fast_float2::parse::<f64, _>(&plain[..length]).ok()?,
+        grouped: groups > 0,
+        could_be_either: groups == 1 && !rest.contains(&mark),
+    })
+}
+
+/// Whether `text` is a number under either decimal mark.
+pub(crate) fn looks_numeric(text: &[u8]) -> bool {
+    let finite = |decimal| read(text, decimal).is_some_and(|reading| reading.value.is_finite());
+    finite(Decimal::Point) || finite(Decimal::Comma)
+}
+
+/// What a file's cells say about its decimal mark.
+#[derive(Debug, Default)]
+pub(crate) struct Votes {
+    point: usize,
+    comma: usize,
+    comma_or_thousands: usize,
+    grouped: bool,
+}
+
+impl Votes {
+    pub fn add(&mut self, text: &[u8]) {
+        if !text.iter().any(|byte| b".,".contains(byte)) {
+            return;
+        }
+        match (read(text, Decimal::Point), read(text, Decimal::Comma)) {
+            (Some(_), Some(_)) => self.comma_or_thousands += usize::from(text.contains(&b',')),
+            (Some(reading), None) => {
+                self.point += 1;
+                self.grouped |= reading.grouped;
+            }
+            (None, Some(reading)) => {
+                self.comma += 1;
+                self.grouped |= reading.grouped;
+            }
+            (None, None) => {}
+        }
+    }
+
+    /// Whether further cells are unlikely to change the outcome.
+    pub fn are_enough(&self) -> bool {
+        self.point + self.comma >= 500
+    }
+}
+
+/// Appends the shortest text that reads back as `value`, without a trailing `.0`; `NA` if it is not finite.
+#[inline]
+pub(crate) fn push_number<T: zmij::Float + Into<f64> + Copy>(out: &mut Vec<u8>, value: T) {
+    if value.into().is_finite() {
+        let mut buffer = zmij::Buffer::new();
+        let text = buffer.format_finite(value).as_bytes();
+        out.extend_from_slice(text.strip_suffix(b".0").unwrap_or(text));
+    } else {
+        out.extend_from_slice(b"NA");
+    }
+}

@@ -1,0 +1,141 @@
+//! Turns a worksheet into tab-separated text with one line for each of its rows.
+
+use std::io::{Cursor, Write};
+
+use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
+
+use super::push_number;
+use crate::error::listed;
+use crate::limits;
+use crate::output::push_text;
+
+/// The size of a worksheet in Excel. A cell beyond it is a sign of damage.
+const ROWS: u32 = 1 << 20;
+const COLUMNS: u32 = 1 << 14;
+
+type Workbook = Xlsx<Cursor<Vec<u8>>>;
+
+pub(super) struct Sheet {
+    pub name: String,
+    pub text: Vec<u8>,
+    pub note: Option<String>,
+}
+
+/// The `wanted` sheet, or else the first visible one that holds anything.
+pub(super) fn read_sheet(bytes: Vec<u8>, wanted: Option<&str>) -> Result<Sheet, String> {
+    let mut workbook = Workbook::new(Cursor::new(bytes)).map_err(|cause| {
+        format!("this is a damaged xlsx workbook, or a zip archive that needs unpacking ({cause})")
+    })?;
+    let mut sheets = workbook.sheets_metadata().to_vec();
+    sheets.retain(|sheet| sheet.typ == SheetType::WorkSheet);
+    let names = listed(sheets.iter().map(|sheet| &sheet.name));
+    let note = (wanted.is_none() && sheets.len() > 1)
+        .then(|| format!("the workbook has the sheets {names} (--sheet picks one)"));
+    if let Some(wanted) = wanted {
+        let by_name = sheets
+            .iter()
+            .find(|sheet| sheet.name.to_lowercase() == wanted.to_lowercase());
+        let by_position = || sheets.get(wanted.parse::<usize>().ok()?.checked_sub(1)?);
+        let sheet = by_name.or_else(by_position);
+        sheets = vec![
+            sheet
+                .ok_or_else(|| format!("no sheet is called {wanted:?}; there are {names}"))?
+                .clone(),
+        ];
+    } else {
+        sheets.retain(|sheet| sheet.visible == SheetVisible::Visible);
+    }
+    let mut sheet = Sheet {
+        name: String::new(),
+        text: Vec::new(),
+        note,
+    };
+    for candidate in sheets {
+        sheet.text = sheet_text(&mut workbook, &candidate.name)?;
+        sheet.name = candidate.name;
+        if !sheet.text.is_empty() {
+            break;
+        }
+    }
+    Ok(sheet)
+}
+
+fn sheet_text(workbook: &mut Workbook, name: &str) -> Result<Vec<u8>, String> {
+    let damaged = |cause: XlsxError| format!("sheet {name} is damaged ({cause})");
+    let mut reader = workbook.worksheet_cells_reader(name).map_err(damaged)?;
+    // A sheet leaves out its empty cells, so the rows are padded once the widest is known.
+    let mut ragged = Vec::new();
+    let mut rows: Vec<(usize, u32)> = Vec::new();
+    while let Some(cell) = reader.next_cell().map_err(damaged)? {
+        let (row, column) = cell.get_position();
+        if *cell.get_value() == DataRef::Empty {
+            continue;
+        }
+        if row >= ROWS || column >= COLUMNS || (row as usize + 1) < rows.len() {
+            return Err(format!("sheet {name} is damaged (a cell is out of place)"));
+        }
+        rows.resize(row as usize + 1, (ragged.len(), 0));
+        let (end, filled) = &mut rows[row as usize];
+        if column < *filled {
+            return Err(format!("sheet {name} is damaged (a cell is out of order)"));
+        }
+        ragged.resize(
+            ragged.len() + (column - filled.saturating_sub(1)) as usize,
+            b'\t',
+        );
+        push_cell(&mut ragged, cell.get_value());
+        (*end, *filled) = (ragged.len(), column + 1);
+        if ragged.len() as u64 > limits::TABLE_BYTES {
+            return Err(format!(
+                "sheet {name} holds more than {} GiB, which is the limit",
+                limits::TABLE_BYTES >> 30
+            ));
+        }
+    }
+    let width = rows.iter().map(|&(_, filled)| filled).max().unwrap_or(0);
+    let used = rows.iter().filter(|&&(_, filled)| filled > 0).count();
+    if used.saturating_mul(width as usize) > limits::CELLS {
+        return Err(format!(
+            "sheet {name} has more than {} cells, which is the limit",
+            limits::CELLS
+        ));
+    }
+    let (mut text, mut start) = (Vec::with_capacity(ragged.len() + rows.len()), 0);
+    for (end, filled) in rows {
+        text.extend_from_slice(&ragged[start..end]);
+        if filled > 0 {
+            text.resize(text.len() + (width - filled) as usize, b'\t');
+        }
+        text.push(b'\n');
+        start = end;
+    }
+    Ok(text)
+}
+
+fn push_cell(out: &mut Vec<u8>, value: &DataRef) {
+    match value {
+        DataRef::Empty => {}
+        DataRef::Int(number) => {
+            out.extend_from_slice(itoa::Buffer::new().format(*number).as_bytes())
+        }
+        DataRef::Float(number) => push_number(out, *number),
+        DataRef::Bool(truth) => out.extend_from_slice(if *truth { b"TRUE" } else { b"FALSE" }),
+        DataRef::SharedString(text) => push_text(out, text, b'\t'),
+        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
+            push_text(out, text, b'\t')
+        }
+        DataRef::Error(error) => out.extend_from_slice(error.to_string().as_bytes()),
+        // Excel's calendar ends with the year 9999.
+        DataRef::DateTime(time)
+            if time.is_datetime() && (1.0..2_958_466.0).contains(&time.as_f64()) =>
+        {
+            let (year, month, day, hour, minute, second, _) = time.to_ymd_hms_milli();
+            // Writing to a vector cannot fail.
+            let _ = write!(out, "{year:04}-{month:02}-{day:02}");
+            if (hour, minute, second) != (0, 0, 0) {
+                let _ = write!(out, " {hour:02}:{minute:02}:{second:02}");
+            }
+        }
+        DataRef::DateTime(time) => push_number(out, time.as_f64()),
+    }
+}

@@ -76,8 +76,17 @@ impl Transform {
             "has no logarithm",
         )?;
         Ok(std::borrow::Cow::Owned(
-            table.map(|value| (value + offset).log2()),
+            table.map(|value| self.forward(value)),
         ))
+    }
+
+    /// One of the table's own values on the modelled scale.
+    #[inline]
+    pub fn forward(self, value: f64) -> f64 {
+        match self {
+            Self::Identity | Self::NonNegative => value,
+            Self::Log2 { offset } => (value + offset).log2(),
+        }
     }
 
     /// A modelled value on the table's own scale. A logged estimate comes back as the median of its

@@ -6,13 +6,14 @@
 
 use crate::objective::Objective;
 use crate::settings::Budget;
-use crate::vector::Vector;
+use crate::vector::{Pool, Vector};
 use absentia_numeric::{Cancelled, Control, StopReason, Trace};
 use argmin::core::{CostFunction, Error, Gradient, IterState, Problem, Solver, State};
 use argmin::solver::conjugategradient::NonlinearConjugateGradient;
 use argmin::solver::conjugategradient::beta::PolakRibierePlus;
 use argmin::solver::linesearch::MoreThuenteLineSearch;
 use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 
 /// The iterations between two measurements of the curvature.
 const ROUND: usize = 6;
@@ -31,13 +32,14 @@ pub(crate) fn minimise(
         objective: Vec::new(),
         stop: StopReason::MaxIterations,
     };
+    let pool = Pool::new(objective.step_length());
     while trace.objective.len() < budget.max_iter {
         let done = trace.objective.len();
         control.step("fitting the factors", done, budget.max_iter)?;
         objective.refresh();
-        let evaluator = Evaluator::new(objective, control);
+        let evaluator = Evaluator::new(objective, &pool, control);
         let mut round = Round {
-            step: Vector::new(objective.origin()),
+            step: Vector::zero(&pool),
             costs: Vec::new(),
         };
         let outcome = round.run(&evaluator, ROUND.min(budget.max_iter - done));
@@ -100,15 +102,17 @@ impl Round {
 /// for a point that it has accepted, so the last evaluation is kept.
 struct Evaluator<'a> {
     objective: &'a Objective<'a>,
+    pool: &'a Rc<Pool>,
     control: &'a Control,
     allowed: Cell<usize>,
     last: RefCell<Option<(Vector, f64, Vector)>>,
 }
 
 impl<'a> Evaluator<'a> {
-    fn new(objective: &'a Objective, control: &'a Control) -> Self {
+    fn new(objective: &'a Objective, pool: &'a Rc<Pool>, control: &'a Control) -> Self {
         Self {
             objective,
+            pool,
             control,
             allowed: Cell::new(1),
             last: RefCell::new(None),
@@ -127,11 +131,13 @@ impl<'a> Evaluator<'a> {
         let left = self.allowed.get().checked_sub(1);
         self.allowed
             .set(left.ok_or_else(|| Error::msg("the line search ran too long"))?);
-        let (cost, gradient) = self.objective.evaluate(step.lanes());
+        let mut cost = 0.0;
+        let gradient = Vector::new(self.pool, |gradient| {
+            cost = self.objective.evaluate(step.lanes(), gradient);
+        });
         if !cost.is_finite() {
             return Err(Error::msg("the cost is not finite"));
         }
-        let gradient = Vector::new(gradient);
         *last = Some((step.clone(), cost, gradient.clone()));
         Ok((cost, gradient))
     }

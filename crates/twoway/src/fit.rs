@@ -6,7 +6,7 @@ use crate::settings::Budget;
 use crate::side::{LOG_VARIANCE_PRECISION, Side};
 use crate::start::{ROUGH, Scaled, sides};
 use crate::svd::Svd;
-use crate::tiles::Margins;
+use crate::tiles::{Margins, zeros};
 use crate::{Control, Error, Estimator, Method, TwoWay, TwoWaySettings, descent};
 
 pub(crate) fn fit(
@@ -90,7 +90,8 @@ pub(crate) fn start<'a>(
 fn residual_variance(objective: &mut Objective) -> f64 {
     // At a noise variance of 1, twice the cost is the sum of squares plus the priors' share.
     objective.short.prior.centre = 1.0;
-    let (cost, _) = objective.evaluate(&objective.origin());
+    let length = objective.step_length();
+    let cost = objective.evaluate(&zeros(length), &mut zeros(length));
     objective.short.prior.centre = 0.0;
     let priors = objective.long.prior_costs().into_iter();
     let priors: f64 = priors.chain(objective.short.prior_costs()).sum();

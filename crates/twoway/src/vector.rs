@@ -1,45 +1,86 @@
 //! The vector type that argmin works on.
 
 use crate::lanes::Lanes;
+use crate::tiles::zeros;
 use absentia_numeric::parallel;
 use argmin_math::{ArgminAdd, ArgminDot, ArgminL2Norm, ArgminMul, ArgminSub};
 use rayon::prelude::*;
-use std::sync::Arc;
+use std::cell::RefCell;
+use std::rc::Rc;
 
 /// The [`Lanes`] that one thread takes at a time.
 const BLOCK: usize = 512;
+
+/// Buffers of one length that vectors have finished with. On a large table, fresh memory for every
+/// sum would cost more than the sum.
+pub(crate) struct Pool {
+    length: usize,
+    spare: RefCell<Vec<Vec<Lanes>>>,
+}
+
+impl Pool {
+    pub fn new(length: usize) -> Rc<Self> {
+        let spare = RefCell::default();
+        Rc::new(Self { length, spare })
+    }
+}
+
+struct Buffer {
+    lanes: Vec<Lanes>,
+    pool: Rc<Pool>,
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        let lanes = std::mem::take(&mut self.lanes);
+        self.pool.spare.borrow_mut().push(lanes);
+    }
+}
 
 /// `factor` times shared numbers. argmin clones and scales its vectors freely; here both cost nothing,
 /// and sums and inner products use every thread.
 #[derive(Clone)]
 pub(crate) struct Vector {
-    lanes: Arc<Vec<Lanes>>,
+    buffer: Rc<Buffer>,
     factor: f64,
 }
 
 impl Vector {
-    pub fn new(lanes: Vec<Lanes>) -> Self {
+    /// A vector whose numbers are all set by `write`.
+    pub fn new(pool: &Rc<Pool>, write: impl FnOnce(&mut [Lanes])) -> Self {
+        let spare = pool.spare.borrow_mut().pop();
+        let mut lanes = spare.unwrap_or_else(|| zeros(pool.length));
+        write(&mut lanes);
+        let pool = Rc::clone(pool);
         Self {
-            lanes: Arc::new(lanes),
+            buffer: Rc::new(Buffer { lanes, pool }),
             factor: 1.0,
         }
+    }
+
+    pub fn zero(pool: &Rc<Pool>) -> Self {
+        Self::new(pool, |lanes| {
+            lanes
+                .par_chunks_mut(BLOCK)
+                .for_each(|block| block.fill(Lanes::ZERO))
+        })
     }
 
     /// The numbers of a vector that was made by [`new`](Self::new) or by a sum, as every point is.
     pub fn lanes(&self) -> &[Lanes] {
         debug_assert_eq!(self.factor, 1.0);
-        &self.lanes
+        &self.buffer.lanes
     }
 
     pub fn is_clone_of(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.lanes, &other.lanes) && self.factor == other.factor
+        Rc::ptr_eq(&self.buffer, &other.buffer) && self.factor == other.factor
     }
 }
 
 impl ArgminMul<f64, Self> for Vector {
     fn mul(&self, factor: &f64) -> Self {
         Self {
-            lanes: Arc::clone(&self.lanes),
+            buffer: Rc::clone(&self.buffer),
             factor: self.factor * factor,
         }
     }
@@ -53,12 +94,13 @@ impl ArgminMul<Vector, Vector> for f64 {
 
 impl ArgminAdd<Self, Self> for Vector {
     fn add(&self, other: &Self) -> Self {
-        let pairs = self.lanes.par_iter().zip(other.lanes.par_iter());
         let (own, others) = (self.factor, other.factor);
-        let sums = pairs
-            .with_min_len(BLOCK)
-            .map(|(a, b)| Lanes::from_fn(|lane| own * a[lane] + others * b[lane]));
-        Self::new(sums.collect())
+        Self::new(&self.buffer.pool, |sums| {
+            let terms = (sums, &self.buffer.lanes, &other.buffer.lanes).into_par_iter();
+            terms.with_min_len(BLOCK).for_each(|(sum, a, b)| {
+                *sum = Lanes::from_fn(|lane| own * a[lane] + others * b[lane]);
+            });
+        })
     }
 }
 
@@ -70,13 +112,14 @@ impl ArgminSub<Self, Self> for Vector {
 
 impl ArgminDot<Self, f64> for Vector {
     fn dot(&self, other: &Self) -> f64 {
+        let (own, others) = (&self.buffer.lanes, &other.buffer.lanes);
         let block = |range: std::ops::Range<usize>| {
-            let pairs = self.lanes[range.clone()].iter().zip(&other.lanes[range]);
+            let pairs = own[range.clone()].iter().zip(&others[range]);
             pairs
                 .map(|(a, b)| Lanes::from_fn(|lane| a[lane] * b[lane]).total())
                 .sum::<f64>()
         };
-        let sum = parallel::reduce_blocks(self.lanes.len(), BLOCK, block, |a, b| a + b);
+        let sum = parallel::reduce_blocks(own.len(), BLOCK, block, |a, b| a + b);
         self.factor * other.factor * sum
     }
 }

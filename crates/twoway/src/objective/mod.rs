@@ -14,7 +14,7 @@ mod tests;
 
 use crate::lanes::{LANES, Lanes, to_lines, to_tiles};
 use crate::side::{Side, Terms};
-use crate::tiles::{Tiles, zeros};
+use crate::tiles::Tiles;
 use fearless_simd::{Level, dispatch};
 
 /// The observed cells, and their weights if the noise is not estimated.
@@ -48,9 +48,9 @@ impl<'a> Objective<'a> {
         }
     }
 
-    /// A step of zero: the long side's slots, then the short side's.
-    pub fn origin(&self) -> Vec<Lanes> {
-        zeros(self.long.values.len() + self.short.values.len())
+    /// The length of a step, which holds the long side's slots and then the short side's.
+    pub fn step_length(&self) -> usize {
+        self.long.values.len() + self.short.values.len()
     }
 
     pub fn take_step(&mut self, step: &[Lanes]) {
@@ -59,11 +59,10 @@ impl<'a> Objective<'a> {
         self.short.take_step(short);
     }
 
-    /// The cost after `step`, and its gradient by the step.
-    pub fn evaluate(&self, step: &[Lanes]) -> (f64, Vec<Lanes>) {
+    /// Returns the cost after `step`, and writes its gradient by the step.
+    pub fn evaluate(&self, step: &[Lanes], gradient: &mut [Lanes]) -> f64 {
         let (long, short) = (&self.long, &self.short);
         let (long_step, short_step) = step.split_at(long.values.len());
-        let mut gradient = self.origin();
         let (long_gradient, short_gradient) = gradient.split_at_mut(long.values.len());
 
         let tiles = 0..short.lines.div_ceil(LANES);
@@ -87,7 +86,7 @@ impl<'a> Objective<'a> {
             let point = (short.tile(&values, tile), slope);
             cost += short.gradient(tile, point, &sums[tile * per_line..], gradient);
         }
-        (0.5 * cost + self.constant, gradient)
+        0.5 * cost + self.constant
     }
 
     /// Measures the curvature anew, and improves what the optimiser holds still: the factors'

@@ -161,7 +161,7 @@ proptest! {
         objective.refresh();
 
         // One direction for each slot of each side. Tied variances move together.
-        let (length, split) = (objective.origin().len(), objective.long.values.len());
+        let (length, split) = (objective.step_length(), objective.long.values.len());
         let slots = objective.long.slots();
         for (short, slot) in [false, true].into_iter().flat_map(|s| (0..slots).map(move |k| (s, k))) {
             let side = if short { &objective.short } else { &objective.long };
@@ -178,7 +178,8 @@ proptest! {
                 };
                 (0..length).map(lanes).collect()
             };
-            let (gradient, direction) = (objective.evaluate(&along(0.3)).1, along(1.0));
+            let (mut gradient, direction) = (along(9.0), along(1.0));
+            objective.evaluate(&along(0.3), &mut gradient);
             let pairs = gradient.iter().zip(&direction);
             let slope: f64 = pairs.map(|(g, d)| Lanes::from_fn(|i| g[i] * d[i]).total()).sum();
             let [ahead, behind] = [along(0.3 + 1e-4), along(0.3 - 1e-4)].map(|step| {

@@ -17,10 +17,12 @@ pub mod gemm;
 pub mod kernels;
 pub mod packed;
 pub mod parallel;
+mod prefetch;
 pub mod random;
 pub mod special;
 pub mod stats;
 mod trace;
 
 pub use control::{Cancelled, Control, Progress};
+pub use prefetch::prefetch;
 pub use trace::{StopReason, Trace};

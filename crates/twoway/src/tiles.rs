@@ -60,7 +60,12 @@ impl Tiles {
     }
 
     pub fn tile(&self, tile: usize) -> &[Lanes] {
-        &self.cells[tile * self.short..][..self.short]
+        &self.onward(tile)[..self.short]
+    }
+
+    /// The cells of this tile and of all that follow.
+    pub fn onward(&self, tile: usize) -> &[Lanes] {
+        &self.cells[tile * self.short..]
     }
 
     /// A table of the same shape, from `change(tile, short line, cells)`.

@@ -3,8 +3,12 @@
 use super::Objective;
 use crate::lanes::{Lanes, VECTORS, Wide, combine, project, scatter};
 use crate::side::Terms;
+use absentia_numeric::prefetch;
 use fearless_simd::{f64x8, prelude::*, u64x8};
 use fearless_simd_macros::simd;
+
+/// How many short lines ahead of their use the cells are asked for.
+const LOOKAHEAD: usize = 8;
 
 /// A sum of logarithms, kept as a product and a power of two so that a cell costs no logarithm.
 struct LogSum<S: Simd> {
@@ -101,7 +105,18 @@ pub(super) fn evaluate<S: Simd>(
     let mut sums = vec![Lanes::ZERO; 2 * width + 1];
     let (mut squares, mut logs) = (zero, LogSum::new(simd));
     let short_sums = short_sums.chunks_exact_mut(2 * width + 1);
+    let mut next_cells = objective.data.cells.onward(tile).iter().skip(LOOKAHEAD);
+    let mut next_slots = [&side.values, &side.units, step]
+        .into_iter()
+        .flat_map(|all| {
+            all.iter()
+                .skip((tile + 1) * side.slots())
+                .take(side.slots())
+        });
     for ((cells, other), short) in short_lines(objective, tile, across).zip(short_sums) {
+        for lanes in [next_cells.next(), next_slots.next()].into_iter().flatten() {
+            prefetch(simd, &lanes.0);
+        }
         let (precisions, product) = precisions(simd, cells, (own.variance, *other.variance));
         logs.add(product);
         let mut pulls = combine(simd, own.factors, other.factors);

@@ -1,6 +1,7 @@
 //! The usual rating predictors, which take the ratings to be missing at random.
 //!
-//! [`Mf`] is matrix factorisation; [`Biases`], [`Constant`] and [`Popularity`] are the yardsticks
+//! [`Mf`] is matrix factorisation and [`ItemKnn`] predicts from similar items.
+//! [`Biases`], [`Constant`] and [`Popularity`] are the yardsticks
 //! below it. Settings that are left out are learned from the log. The solver under `Mf` is in [`als`].
 //!
 //! ```
@@ -19,6 +20,7 @@ pub mod als;
 mod biases;
 mod constant;
 mod error;
+mod knn;
 mod mf;
 mod popularity;
 
@@ -26,5 +28,6 @@ pub use absentia_ratings::{Control, RatingModel, Ratings, Recommender, Setting};
 pub use biases::{Biases, BiasesSettings};
 pub use constant::Constant;
 pub use error::Error;
+pub use knn::{ItemKnn, ItemKnnSettings, KnnRule};
 pub use mf::{Mf, MfSettings, Standard};
 pub use popularity::Popularity;

@@ -1,5 +1,6 @@
 //! The baselines against the contract, plain references and known truths.
 
+mod knn;
 mod models;
 mod reference;
 

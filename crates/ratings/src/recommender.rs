@@ -102,6 +102,13 @@ impl<'a> Recommender<'a> {
             .chain(added.filter(|id| logged.index(id).is_none()))
     }
 
+    /// Whether the log or the history has a rating by this user that the model can use.
+    pub fn knows(&self, id: &str) -> bool {
+        let log = self.model.log();
+        let logged = log.users().index(id).is_some_and(|user| !log.by_user().row(user as usize).is_empty());
+        logged || self.added(id).next().is_some()
+    }
+
     /// The history's ratings by this user of items that the model knows.
     pub(crate) fn added(&self, id: &str) -> impl Iterator<Item = (u32, f32)> {
         self.history.iter().flat_map(move |(history, items)| {

@@ -1,0 +1,33 @@
+//! The workspace's own jobs, run as `cargo xtask JOB`.
+
+mod reproduce;
+
+use clap::Parser;
+use std::path::Path;
+use std::process::ExitCode;
+
+#[derive(Parser)]
+#[command(name = "cargo xtask", bin_name = "cargo xtask", about)]
+enum Job {
+    /// Rerun the experiments of both papers, and say which of their claims hold
+    Reproduce(reproduce::Options),
+}
+
+/// The top of the workspace.
+fn root() -> &'static Path {
+    let package = Path::new(env!("CARGO_MANIFEST_DIR"));
+    package.parent().unwrap_or(package)
+}
+
+fn main() -> ExitCode {
+    let outcome = match Job::parse() {
+        Job::Reproduce(options) => reproduce::run(&options),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Keeps docs/reproduction.md in step with a run.
+//!
+//! The page asks for a table with a line `<!-- table NAME -->`, which the table follows, and for a
+//! figure by showing `figures/NAME.svg`.
+
+use super::findings::{Findings, REPRODUCED};
+use super::sources::FROM_FILES;
+use anyhow::{Context, Result, ensure};
+use std::path::Path;
+
+const PAGE: &str = "reproduction.md";
+
+fn read(folder: &Path) -> Result<String> {
+    let path = folder.join(PAGE);
+    std::fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// Rewrites the page's tables and figures. Nothing is written unless the run has them all.
+pub fn update(folder: &Path, findings: &Findings) -> Result<()> {
+    let lacking = |name: &str| format!("{PAGE} shows {name}, which this run does not have");
+    let (old, mut page, mut files) = (read(folder)?, String::new(), Vec::new());
+    let mut lines = old.lines().peekable();
+    while let Some(line) = lines.next() {
+        page.extend([line, "\n"]);
+        if let Some(name) = between(line, "<!-- table ", " -->") {
+            let table = findings.find_table(name).with_context(|| lacking(name))?;
+            page += &table.to_markdown();
+            while lines.next_if(|line| line.starts_with('|')).is_some() {}
+        } else if let Some(name) = between(line, "](figures/", ".svg)") {
+            let figure = findings.find_figure(name).with_context(|| lacking(name))?;
+            files.push((format!("figures/{name}.svg"), figure.to_svg()));
+        }
+    }
+    files.push((PAGE.to_owned(), page));
+    std::fs::create_dir_all(folder.join("figures"))?;
+    (files.iter()).try_for_each(|(name, text)| super::write(&folder.join(name), text))
+}
+
+fn between<'a>(line: &'a str, before: &str, after: &str) -> Option<&'a str> {
+    Some(line.split_once(before)?.1.split_once(after)?.0)
+}
+
+/// Fails unless every claim that the page calls reproduced holds. Those on real data that the run did
+/// not have are passed over. Returns a sentence on what was checked.
+pub fn check(folder: &Path, findings: &Findings) -> Result<String> {
+    let (mut held, mut passed_over, mut failures) = (0, 0, Vec::new());
+    for line in read(folder)?.lines() {
+        let cells: Vec<_> = line.split('|').map(str::trim).collect();
+        let ["", claim, data, REPRODUCED, ..] = cells[..] else {
+            continue;
+        };
+        let mut claims = findings.claims.iter();
+        match claims.find(|found| (found.claim, found.data) == (claim, data)) {
+            Some(found) if found.holds => held += 1,
+            Some(found) => failures.push(format!("{claim} [{data}]: {}", found.evidence)),
+            None if FROM_FILES.contains(&data) && !findings.ran(data) => passed_over += 1,
+            None => failures.push(format!("{claim} [{data}]: this run has no such claim")),
+        }
+    }
+    ensure!(
+        failures.is_empty(),
+        "{PAGE} calls these claims reproduced, but they do not hold:\n{}",
+        failures.join("\n")
+    );
+    ensure!(held > 0, "{PAGE} calls no claim of this run reproduced");
+    Ok(format!(
+        "Checked: {held} claims that {PAGE} calls reproduced hold; {passed_over} more need --data."
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::sources::Source;
+    use super::*;
+    use absentia_report::Figure;
+
+    /// A run in which each data set named gives the claim this verdict.
+    fn findings(verdicts: &[(&'static str, bool)]) -> Findings {
+        let mut findings = Findings::new(0, true);
+        for &(name, holds) in verdicts {
+            let description = "Made up.".to_owned();
+            let source = Source { name, description };
+            findings.section(&source);
+            findings.claim(&source, "It works", holds, "the figures".to_owned());
+            findings.figure(&source, "plot", Figure::lines("A plot", []), "");
+        }
+        findings
+    }
+
+    fn folder(page: &str) -> tempfile::TempDir {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join(PAGE), page).unwrap();
+        folder
+    }
+
+    #[test]
+    fn the_check_fails_only_on_a_promise_that_is_broken() {
+        let folder = folder("<!-- table claims -->\n");
+        let passes = |verdicts: &[_]| check(folder.path(), &findings(verdicts)).is_ok();
+        assert!(!passes(&[("one", true)]), "the page promises nothing");
+        let promised = [("one", true), ("two", false), ("Coat", true)];
+        update(folder.path(), &findings(&promised)).unwrap();
+        assert!(passes(&promised) && passes(&[("one", true), ("two", true)]));
+        assert!(!passes(&[("one", false), ("Coat", true)]));
+        assert!(!passes(&[("one", true), ("Coat", false)]));
+        assert!(!passes(&[("Coat", true)]), "a simulated set is gone");
+    }
+
+    #[test]
+    fn an_update_replaces_tables_and_figures_and_keeps_the_prose() {
+        let old = "Before\n<!-- table claims -->\n| old |\n\n![A plot](figures/one-plot.svg)\n";
+        let folder = folder(old);
+        assert!(update(folder.path(), &findings(&[("two", true)])).is_err());
+        assert_eq!(read(folder.path()).unwrap(), old);
+
+        update(folder.path(), &findings(&[("one", true)])).unwrap();
+        let table = "| claim | data | verdict | evidence |\n| --- | --- | --- | --- |\n\
+                     | It works | one | reproduced | the figures |\n";
+        assert_eq!(
+            read(folder.path()).unwrap(),
+            old.replace("| old |\n", table)
+        );
+        let figure = std::fs::read_to_string(folder.path().join("figures/one-plot.svg"));
+        assert!(figure.unwrap().contains("Made up."));
+    }
+}

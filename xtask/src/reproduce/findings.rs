@@ -1,0 +1,205 @@
+//! What a run found, and its three forms: text, HTML and JSON.
+
+use super::sources::{Source, YAHOO};
+use absentia_report::{Figure, Report, Table};
+use anyhow::Result;
+use serde::Serialize;
+
+pub const REPRODUCED: &str = "reproduced";
+const NOT_REPRODUCED: &str = "NOT reproduced";
+
+/// A statement from one of the papers, judged on one data set.
+#[derive(Serialize)]
+pub struct Claim {
+    pub claim: &'static str,
+    pub data: &'static str,
+    pub holds: bool,
+    pub evidence: String,
+}
+
+/// A piece of the report. Tables and figures have the names by which the docs ask for them.
+enum Block {
+    Paper(&'static str),
+    Section(String),
+    Paragraph(String),
+    Table(String, Table),
+    Figure(String, Figure),
+}
+
+pub struct Findings {
+    pub seed: u64,
+    /// Whether the simulations are smaller than the papers'.
+    pub small: bool,
+    pub claims: Vec<Claim>,
+    blocks: Vec<Block>,
+    sources: Vec<Source>,
+    results: serde_json::Map<String, serde_json::Value>,
+}
+
+impl Findings {
+    pub fn new(seed: u64, small: bool) -> Self {
+        Self {
+            seed,
+            small,
+            claims: Vec::new(),
+            blocks: Vec::new(),
+            sources: Vec::new(),
+            results: serde_json::Map::new(),
+        }
+    }
+
+    pub fn paper(&mut self, title: &'static str) {
+        self.blocks.push(Block::Paper(title));
+    }
+
+    /// Starts the section on one data set.
+    pub fn section(&mut self, source: &Source) {
+        eprintln!("Running {}", source.name);
+        self.blocks.push(Block::Section(source.name.to_owned()));
+        self.paragraph(&source.description);
+        self.sources.push(source.clone());
+    }
+
+    pub fn paragraph(&mut self, text: impl Into<String>) {
+        self.blocks.push(Block::Paragraph(text.into()));
+    }
+
+    pub fn table(&mut self, source: &Source, name: &str, table: Table) {
+        self.blocks.push(Block::Table(source.key(name), table));
+    }
+
+    /// Adds a figure, under a note that says what data it shows and then gives the `details`.
+    pub fn figure(&mut self, source: &Source, name: &str, figure: Figure, details: &str) {
+        let figure = figure.note(format!("{} {details}", source.description));
+        self.blocks.push(Block::Figure(source.key(name), figure));
+    }
+
+    /// Keeps numbers for the JSON file.
+    pub fn result(&mut self, source: &Source, name: &str, result: &impl Serialize) -> Result<()> {
+        let value = serde_json::to_value(result)?;
+        self.results.insert(source.key(name), value);
+        Ok(())
+    }
+
+    pub fn claim(&mut self, source: &Source, claim: &'static str, holds: bool, evidence: String) {
+        self.claims.push(Claim {
+            claim,
+            data: source.name,
+            holds,
+            evidence,
+        });
+    }
+
+    /// Whether this run had the data set of this name.
+    pub fn ran(&self, data: &str) -> bool {
+        self.sources.iter().any(|source| source.name == data)
+    }
+
+    /// The table of this name; `claims` is the table of claims.
+    pub fn find_table(&self, wanted: &str) -> Option<Table> {
+        let named = self.blocks.iter().find_map(|block| match block {
+            Block::Table(name, table) if name == wanted => Some(table.clone()),
+            _ => None,
+        });
+        named.or_else(|| (wanted == "claims").then(|| self.claims_table()))
+    }
+
+    pub fn find_figure(&self, wanted: &str) -> Option<&Figure> {
+        self.blocks.iter().find_map(|block| match block {
+            Block::Figure(name, figure) if name == wanted => Some(figure),
+            _ => None,
+        })
+    }
+
+    /// The claims, with the verdicts on one claim next to each other.
+    fn grouped_claims(&self) -> Vec<&Claim> {
+        let mut claims: Vec<_> = self.claims.iter().collect();
+        claims.sort_by_key(|one| self.claims.iter().position(|c| c.claim == one.claim));
+        claims
+    }
+
+    fn claims_table(&self) -> Table {
+        let rows = self.grouped_claims().into_iter();
+        let rows = rows.map(|c| [c.claim, c.data, c.verdict(), &c.evidence]);
+        Table::new(["claim", "data", "verdict", "evidence"]).rows(rows)
+    }
+
+    fn summary(&self) -> String {
+        let held = self.claims.iter().filter(|claim| claim.holds).count();
+        let mut text = format!(
+            "{held} of {} claims hold in this run (seed {}).",
+            self.claims.len(),
+            self.seed
+        );
+        if self.small {
+            text += " The simulations are far smaller than the papers'.";
+        }
+        if !self.ran(YAHOO) {
+            text += " The first paper's own data, Yahoo! R3, was not run.";
+        }
+        text
+    }
+
+    pub fn to_text(&self) -> String {
+        let mut text = String::new();
+        for block in &self.blocks {
+            text += &match block {
+                Block::Paper(title) => format!("# {title}\n\n"),
+                Block::Section(title) => format!("## {title}\n\n"),
+                Block::Paragraph(paragraph) => format!("{paragraph}\n\n"),
+                Block::Table(_, table) => table.to_text() + "\n",
+                Block::Figure(..) => continue,
+            };
+        }
+        text += "# Claims\n\n";
+        for group in self.grouped_claims().chunk_by(|a, b| a.claim == b.claim) {
+            let rows = group.iter().map(|c| [c.data, c.verdict(), &c.evidence]);
+            let table = Table::new(["data", "verdict", "evidence"]).rows(rows);
+            text += &format!("{}\n", group[0].claim);
+            text.extend(
+                table
+                    .to_text()
+                    .lines()
+                    .skip(1)
+                    .map(|line| format!("    {line}\n")),
+            );
+        }
+        format!("{text}\n{}\n", self.summary())
+    }
+
+    pub fn to_html(&self) -> String {
+        let page = Report::new("Absentia: reproducing the two papers")
+            .paragraph(self.summary())
+            .heading("Claims")
+            .table(&self.claims_table());
+        let page = self.blocks.iter().fold(page, |page, block| match block {
+            Block::Paper(title) => page.heading(title),
+            Block::Section(title) => page.subheading(title),
+            Block::Paragraph(text) => page.paragraph(text),
+            Block::Table(_, table) => page.table(table),
+            Block::Figure(_, figure) => page.figure(figure),
+        });
+        page.to_html()
+    }
+
+    pub fn to_json(&self) -> Result<String> {
+        let all = serde_json::json!({
+            "seed": self.seed,
+            "small": self.small,
+            "data": self.sources,
+            "claims": self.claims,
+            "results": self.results,
+        });
+        Ok(serde_json::to_string_pretty(&all)? + "\n")
+    }
+}
+
+impl Claim {
+    fn verdict(&self) -> &'static str {
+        if self.holds {
+            REPRODUCED
+        } else {
+            NOT_REPRODUCED
+        }
+    }
+}

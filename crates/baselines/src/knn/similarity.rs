@@ -3,7 +3,7 @@
 use super::baseline::Baseline;
 use absentia_numeric::random::uniform_at;
 use absentia_ratings::{Ratings, Row};
-use fearless_simd::{Level, dispatch, f32x4, prelude::*};
+use fearless_simd::{Level, dispatch, f32x4, f32x16, prelude::*, u32x16};
 use fearless_simd_macros::simd;
 use std::sync::{Mutex, PoisonError};
 
@@ -13,6 +13,7 @@ type Sums = [f32; 4];
 /// An item and its similarity.
 pub(super) type Neighbour = (u32, f32);
 
+const LANES: usize = 16;
 /// The work grows with the square of a user's ratings, so a sample of this many stands for more.
 const MAX_PER_USER: f64 = 10_000.0;
 
@@ -25,8 +26,8 @@ pub(super) struct Search {
     centred_by_item: Vec<f32>,
     shrinkage: f32,
     most: usize,
-    /// Cleared sums for every item, as many sets as have been in use at once.
-    spare: Mutex<Vec<Vec<Sums>>>,
+    /// As many as have been in use at once.
+    spare: Mutex<Vec<Scratch>>,
 }
 
 /// The cosine of the centred ratings, times n / (n + `shrinkage`) for n users in common.
@@ -93,33 +94,89 @@ impl Search {
     /// The neighbours of `item` in the eyes of these `raters`, in the order of their indices.
     pub fn neighbours(&self, item: usize, raters: &[(u32, f32)]) -> Vec<Neighbour> {
         let spare = || self.spare.lock().unwrap_or_else(PoisonError::into_inner);
-        let sums = spare().pop();
-        let mut sums = sums.unwrap_or_else(|| vec![[0.0; 4]; self.log.items().len()]);
-        let pairs = dispatch!(Level::new(), simd => accumulate(simd, self, raters, &mut sums));
-        sums[item] = [0.0; 4];
-        let mut best = Best {
-            most: self.most,
-            floor: 0.0,
-            kept: Vec::with_capacity(pairs.min(2 * self.most)),
-        };
-        if pairs >= sums.len() / 4 {
-            dispatch!(Level::new(), simd => sweep(simd, &mut sums, self.shrinkage, &mut best));
-        } else {
-            for &other in raters
-                .iter()
-                .flat_map(|&(user, _)| self.ratings(user).indices)
-            {
-                best.offer(
-                    other,
-                    similarity(std::mem::take(&mut sums[other as usize]), self.shrinkage),
-                );
+        let scratch = spare().pop();
+        let mut scratch = scratch.unwrap_or_else(|| Scratch::new(self.log.items().len()));
+        let neighbours =
+            dispatch!(Level::new(), simd => find(simd, self, item, raters, &mut scratch));
+        spare().push(scratch);
+        neighbours
+    }
+}
+
+/// The memory of one search, with room for every item and a whole number of vectors.
+struct Scratch {
+    /// All zero between searches.
+    sums: Vec<Sums>,
+    /// The items of positive similarity, and their similarities.
+    items: Vec<u32>,
+    similarities: Vec<f32>,
+}
+
+impl Scratch {
+    fn new(items: usize) -> Self {
+        let room = items.next_multiple_of(LANES) + LANES;
+        Self {
+            sums: vec![[0.0; 4]; room - LANES],
+            items: vec![0; room],
+            similarities: vec![0.0; room],
+        }
+    }
+}
+
+#[simd]
+fn find<S: Simd>(
+    simd: S,
+    search: &Search,
+    item: usize,
+    raters: &[(u32, f32)],
+    scratch: &mut Scratch,
+) -> Vec<Neighbour> {
+    let Scratch {
+        sums,
+        items,
+        similarities,
+    } = scratch;
+    let pairs = accumulate(simd, search, raters, sums);
+    sums[item] = [0.0; 4];
+    // With few pairs it is quicker to visit their items again than to sweep the catalogue.
+    let (sweeps, mut found) = (pairs >= sums.len() / 8, 0);
+    if sweeps {
+        for (run, sums) in sums.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
+            let similarity = f32x16::from_fn(simd, |lane| similarity(sums[lane], search.shrinkage));
+            *sums = [[0.0; 4]; LANES];
+            let (positive, indices) = (
+                similarity.simd_gt(0.0),
+                u32x16::from_fn(simd, |lane| (run * LANES + lane) as u32),
+            );
+            similarity
+                .compress(positive)
+                .store_slice(&mut similarities[found..][..LANES]);
+            indices
+                .compress(positive)
+                .store_slice(&mut items[found..][..LANES]);
+            found += positive.to_bitmask().count_ones() as usize;
+        }
+    } else {
+        for &(user, _) in raters {
+            for &other in search.ratings(user).indices {
+                items[found] = other;
+                similarities[found] =
+                    similarity(std::mem::take(&mut sums[other as usize]), search.shrinkage);
+                found += usize::from(similarities[found] > 0.0);
             }
         }
-        spare().push(sums);
-        best.trim();
-        best.kept.sort_unstable_by_key(|&(item, _)| item);
-        best.kept
     }
+    similarities[found..][..LANES].fill(0.0);
+    let mut best = keep_best(
+        simd,
+        items,
+        &similarities[..found.next_multiple_of(LANES)],
+        search.most.min(found),
+    );
+    if !sweeps {
+        best.sort_unstable_by_key(|&(item, _)| item);
+    }
+    best
 }
 
 /// Adds every rating by the `raters` to the sums of its item, and returns how many there were.
@@ -132,67 +189,71 @@ fn accumulate<S: Simd>(
 ) -> usize {
     let vector = |lanes: [f32; 4]| f32x4::load_array(simd, lanes);
     let mut pairs = 0;
-    for &(user, a) in raters {
-        let row = search.ratings(user);
-        let (linear, constant) = (vector([a, 0.0, 0.0, 0.0]), vector([0.0, a * a, 0.0, 1.0]));
-        for (item, b) in row.iter() {
-            let (sums, b) = (&mut sums[item as usize], f32x4::splat(simd, b));
-            let terms = b
-                .mul_add(vector([0.0, 0.0, 1.0, 0.0]), linear)
-                .mul_add(b, constant);
-            (vector(*sums) + terms).store_array(sums);
+    for raters in raters.chunks(16) {
+        // Touching several users' rows at once lets their trips to memory overlap.
+        let mut touched = 0;
+        for &(user, _) in raters {
+            let row = search.ratings(user);
+            for line in 0..4 {
+                let at = (line * LANES).min(row.len() - 1);
+                touched ^= row.indices[at] ^ row.values[at].to_bits();
+            }
         }
-        pairs += row.len();
+        std::hint::black_box(touched);
+        for &(user, a) in raters {
+            let row = search.ratings(user);
+            let (linear, constant) = (vector([a, 0.0, 0.0, 0.0]), vector([0.0, a * a, 0.0, 1.0]));
+            for (item, b) in row.iter() {
+                let (sums, b) = (&mut sums[item as usize], f32x4::splat(simd, b));
+                let terms = b
+                    .mul_add(vector([0.0, 0.0, 1.0, 0.0]), linear)
+                    .mul_add(b, constant);
+                (vector(*sums) + terms).store_array(sums);
+            }
+            pairs += row.len();
+        }
     }
     pairs
 }
 
-/// Offers every item to `best`, and clears the sums.
+/// The `most` highest `similarities` with their items, in their order. Of equals the first are kept.
 #[simd]
-fn sweep<S: Simd>(_: S, sums: &mut [Sums], shrinkage: f32, best: &mut Best) {
-    const RUN: usize = 256;
-    let mut similarities = [0.0; RUN];
-    for (run, sums) in sums.chunks_mut(RUN).enumerate() {
-        for (out, &sums) in similarities.iter_mut().zip(&*sums) {
-            *out = similarity(sums, shrinkage);
+fn keep_best<S: Simd>(simd: S, items: &[u32], similarities: &[f32], most: usize) -> Vec<Neighbour> {
+    let vectors = similarities.as_chunks::<LANES>().0;
+    let count_above = |bits: u32| {
+        let (mut count, floor) = (0, f32::from_bits(bits));
+        for vector in vectors {
+            count += f32x16::load_array_ref(simd, vector)
+                .simd_gt(floor)
+                .to_bitmask()
+                .count_ones() as usize;
         }
-        for (at, &similarity) in similarities[..sums.len()].iter().enumerate() {
-            best.offer((run * RUN + at) as u32, similarity);
+        count
+    };
+    // Positive floats sort as their bits do, so bisect those for a floor with at most `most` above it.
+    let (mut low, mut floor, mut above) = (0, 2f32.to_bits(), 0);
+    let mut probe = 0;
+    while low < floor && above < most {
+        match count_above(probe) {
+            count if count <= most => (floor, above) = (probe, count),
+            _ => low = probe + 1,
         }
-        sums.fill([0.0; 4]);
+        probe = low.midpoint(floor);
     }
-}
-
-/// The best neighbours so far, and up to as many again that are yet to be trimmed.
-struct Best {
-    most: usize,
-    floor: f32,
-    kept: Vec<Neighbour>,
-}
-
-impl Best {
-    #[inline(always)]
-    fn offer(&mut self, item: u32, similarity: f32) {
-        if similarity > self.floor {
-            self.kept.push((item, similarity));
-            if self.kept.len() >= 2 * self.most {
-                self.trim();
+    let (floor, mut ties) = (f32::from_bits(floor), most - above);
+    let mut best = Vec::with_capacity(most);
+    for (run, vector) in vectors.iter().enumerate() {
+        let mut lanes = f32x16::load_array_ref(simd, vector)
+            .simd_ge(floor)
+            .to_bitmask();
+        while lanes != 0 {
+            let at = run * LANES + lanes.trailing_zeros() as usize;
+            lanes &= lanes - 1;
+            if similarities[at] > floor || ties > 0 {
+                ties -= usize::from(similarities[at] == floor);
+                best.push((items[at], similarities[at]));
             }
         }
     }
-
-    fn trim(&mut self) {
-        if self.kept.len() > self.most {
-            // Positive floats sort as their bits do.
-            let rank = |&(item, similarity): &Neighbour| {
-                u64::from(!similarity.to_bits()) << 32 | u64::from(item)
-            };
-            self.floor = self
-                .kept
-                .select_nth_unstable_by_key(self.most - 1, rank)
-                .1
-                .1;
-            self.kept.truncate(self.most);
-        }
-    }
+    best
 }

@@ -1,0 +1,74 @@
+//! The one error of every job.
+
+/// Why a job failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An option is wrong whatever the data holds.
+    #[error("{0}")]
+    Usage(String),
+    /// The data cannot be used.
+    #[error("{0}")]
+    Data(String),
+    /// A file could not be read or written.
+    #[error(transparent)]
+    Io(absentia_io::Error),
+    /// The job was stopped through its [`Control`](crate::Control).
+    #[error("cancelled")]
+    Cancelled,
+}
+
+impl Error {
+    /// Puts the name of the data at fault, such as its file, in front of a [`Data`](Self::Data) error.
+    #[must_use]
+    pub fn about(self, name: impl std::fmt::Display) -> Self {
+        match self {
+            Self::Data(cause) => Self::Data(format!("{name}: {cause}")),
+            other => other,
+        }
+    }
+}
+
+impl From<absentia_numeric::Cancelled> for Error {
+    fn from(_: absentia_numeric::Cancelled) -> Self {
+        Self::Cancelled
+    }
+}
+
+/// Sorts another crate's errors into usage, cancellation and, for the rest, bad data.
+macro_rules! sort_errors {
+    ($($source:ident { $(usage: $usage:pat,)? $(cancelled: $cancelled:pat,)? })*) => {$(
+        impl From<$source::Error> for Error {
+            fn from(error: $source::Error) -> Self {
+                #[allow(unused_imports)]
+                use $source::Error::*;
+                match error {
+                    $($usage => Self::Usage(error.to_string()),)?
+                    $($cancelled => Self::Cancelled,)?
+                    _ => Self::Data(error.to_string()),
+                }
+            }
+        }
+    )*};
+}
+
+sort_errors! {
+    absentia_ratings {}
+    absentia_matrix { usage: Unsupported(_), cancelled: Cancelled(_), }
+    absentia_eval { usage: Setting(_), cancelled: Cancelled(_), }
+    absentia_selection { cancelled: Cancelled, }
+    absentia_mixture { usage: Setting { .. } | TooLarge { .. }, cancelled: Cancelled, }
+    absentia_baselines { usage: Setting { .. }, cancelled: Cancelled, }
+    absentia_exposure { usage: Factors(absentia_baselines::Error::Setting { .. }), cancelled: Cancelled, }
+    absentia_twoway { usage: Setting { .. } | Rank { .. }, cancelled: Cancelled(_), }
+    absentia_bayes { usage: Setting { .. }, cancelled: Cancelled(_), }
+}
+
+impl From<absentia_io::Error> for Error {
+    fn from(error: absentia_io::Error) -> Self {
+        match error {
+            absentia_io::Error::Usage(cause) => Self::Usage(cause),
+            other => Self::Io(other),
+        }
+    }
+}

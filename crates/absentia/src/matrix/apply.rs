@@ -1,0 +1,314 @@
+//! Filling a table with a fitted model.
+
+use super::matching::{Alignment, align};
+use super::model::{is_whole, part};
+use super::{Matrix, Model, Role, Transform};
+use crate::words::{count, digits, some_of};
+use crate::{Control, Error};
+use absentia_numeric::stats::median;
+use rayon::prelude::*;
+use std::borrow::Cow;
+
+/// How to apply a model to a table.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct ApplyOptions {
+    /// What the table is to the model; `None` works it out from the cells and the labels.
+    pub role: Option<Role>,
+    /// Features with fewer observed values than this keep their gaps.
+    pub min_observed: usize,
+    /// Whether results stay on the modelled scale, observed cells too.
+    pub modelled_scale: bool,
+    /// Whether to fill every gap whatever the table holds, as a machine-learning pipeline needs. An
+    /// empty sample or feature then gets what the model expects of any, and a feature that the model
+    /// lacks gets the mean of the fitted table.
+    pub complete: bool,
+}
+
+/// A table lined up with a model, ready to be filled in any number of ways.
+///
+/// Each result has the table's shape, labels and observed cells. A gap that is left stays NaN.
+pub struct Application<'a> {
+    pub(super) model: &'a Model,
+    pub(super) table: &'a Matrix,
+    options: ApplyOptions,
+    alignment: Alignment,
+    /// What the imputer is given.
+    aligned: Cow<'a, Matrix>,
+    rows: Vec<Place>,
+    columns: Vec<Place>,
+}
+
+/// What becomes of one row or column of the table.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    /// It is filled from this row or column of the imputer's result.
+    At(usize),
+    Empty,
+    BarelySeen,
+    Unknown,
+}
+
+fn places(
+    picks: &[Option<usize>],
+    observed: &[usize],
+    least: usize,
+    fill_empty: bool,
+) -> Vec<Place> {
+    let mut places = vec![Place::Unknown; observed.len()];
+    picks
+        .iter()
+        .enumerate()
+        .filter_map(|(at, pick)| Some((at, (*pick)?)))
+        .for_each(|(at, pick)| places[pick] = Place::At(at));
+    for (place, &observed) in places.iter_mut().zip(observed) {
+        if observed == 0 && !(fill_empty && least == 0 && *place != Place::Unknown) {
+            *place = Place::Empty;
+        } else if observed < least {
+            *place = Place::BarelySeen;
+        }
+    }
+    places
+}
+
+impl Model {
+    /// Lines `table` up with this model. It may be the fitted table, new samples of the same features
+    /// or new features of the same samples; the match goes by label, or by position without labels.
+    pub fn apply<'a>(
+        &'a self,
+        table: &'a Matrix,
+        options: &ApplyOptions,
+    ) -> Result<Application<'a>, Error> {
+        let alignment = align(self, table, options.role)?;
+        let modelled = match self.transform {
+            // A zero that the fitted table never showed says "not detected", and has no logarithm.
+            Transform::Log2 { offset } if alignment.role != Role::Fitted => {
+                let unusable =
+                    |value: f64| value + offset == 0.0 || (options.complete && value < 0.0);
+                let usable = table.map(|value| if unusable(value) { f64::NAN } else { value });
+                Cow::Owned(self.transform.apply(&usable)?.into_owned())
+            }
+            transform => transform.apply(table)?,
+        };
+        let aligned = part(modelled, &alignment.rows, &alignment.columns)?;
+        if alignment.role != Role::Fitted && !options.complete {
+            self.check_scale(&aligned)?;
+        }
+        let (in_rows, in_columns) = table.observed_counts();
+        // What the model has learned of a feature serves a new sample even if no other in its file has it.
+        let fill_empty = |role| options.complete || alignment.role == role;
+        let rows = places(
+            &alignment.rows,
+            &in_rows,
+            options.min_observed,
+            fill_empty(Role::NewSamples),
+        );
+        let columns = places(
+            &alignment.columns,
+            &in_columns,
+            0,
+            fill_empty(Role::NewFeatures),
+        );
+        Ok(Application {
+            model: self,
+            table,
+            options: options.clone(),
+            alignment,
+            aligned,
+            rows,
+            columns,
+        })
+    }
+
+    fn check_scale(&self, aligned: &Matrix) -> Result<(), Error> {
+        let ([low, _, high], values) = (self.range, aligned.values());
+        let slack = 0.5 * (high - low);
+        match median(
+            values
+                .iter()
+                .copied()
+                .step_by(values.len().div_ceil(100_000)),
+        ) {
+            Some(typical) if slack > 0.0 && !(low - slack..=high + slack).contains(&typical) => {
+                let [typical, low, high] =
+                    [typical, low, high].map(|value| digits(self.transform.invert(value), 3));
+                Err(Error::Data(format!(
+                    "the table is on another scale than the model: its median is {typical}, and the fitted table ran from {low} to {high}; was one of them logged?"
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Application<'_> {
+    /// What the table is to the model.
+    pub fn role(&self) -> Role {
+        self.alignment.role
+    }
+
+    /// The table with the best estimate in each gap.
+    pub fn fill(&self, control: &Control) -> Result<Matrix, Error> {
+        Ok(self.values(
+            self.model
+                .imputer()
+                .fill(&self.aligned, self.role(), control)?,
+        ))
+    }
+
+    /// What [`fill`](Self::fill) gives, and the standard error of each cell on the same scale: 0 where
+    /// it was observed.
+    pub fn fill_with_errors(&self, control: &Control) -> Result<(Matrix, Matrix), Error> {
+        let (filled, mut errors) =
+            self.model
+                .imputer()
+                .fill_with_errors(&self.aligned, self.role(), control)?;
+        let scale = self.output_scale();
+        errors
+            .values_mut()
+            .par_iter_mut()
+            .zip(filled.values())
+            .for_each(|(error, &value)| *error = scale.invert_error(value, *error));
+        let [low, mean, high] = self.model.range;
+        let errors = self.place(
+            errors,
+            |_| 0.0,
+            |error| error,
+            scale.invert_error(mean, (high - low) / 4.0),
+        );
+        Ok((self.values(filled), errors))
+    }
+
+    /// Draw `number` of a multiple imputation: the gaps are drawn jointly from their predictive distribution.
+    pub fn draw(&self, seed: u64, number: u64, control: &Control) -> Result<Matrix, Error> {
+        let seed = rand::Rng::next_u64(&mut absentia_numeric::random::rng(seed, number));
+        Ok(self.values(
+            self.model
+                .imputer()
+                .draw(&self.aligned, self.role(), seed, control)?,
+        ))
+    }
+
+    /// The way from the modelled scale to that of the results.
+    pub(super) fn output_scale(&self) -> Transform {
+        match self.model.transform {
+            Transform::Log2 { .. } if self.options.modelled_scale => Transform::Identity,
+            transform => transform,
+        }
+    }
+
+    fn values(&self, modelled: Matrix) -> Matrix {
+        let (scale, transform) = (self.output_scale(), self.model.transform);
+        let observed = |value| {
+            if self.options.modelled_scale {
+                transform.forward(value)
+            } else {
+                value
+            }
+        };
+        self.place(
+            modelled,
+            observed,
+            |value| scale.invert(value),
+            scale.invert(self.model.range[1]),
+        )
+    }
+
+    /// Puts the imputer's `result` in the table's own shape.
+    fn place(
+        &self,
+        mut result: Matrix,
+        observed: impl Fn(f64) -> f64 + Sync,
+        gap: impl Fn(f64) -> f64 + Sync,
+        unknown: f64,
+    ) -> Matrix {
+        let unknown = if self.options.complete {
+            unknown
+        } else {
+            f64::NAN
+        };
+        let cell = |given: f64,
+                    row: Place,
+                    column: Place,
+                    estimate: &dyn Fn(usize, usize) -> f64| match (row, column) {
+            _ if !given.is_nan() => observed(given),
+            (Place::At(row), Place::At(column)) => gap(estimate(row, column)),
+            _ => unknown,
+        };
+        let (table, width) = (self.table, self.table.columns());
+        // Where nothing was left out or reordered, the result is converted where it lies.
+        let source = (!is_whole(table, &self.alignment.rows, &self.alignment.columns))
+            .then(|| std::mem::replace(&mut result, table.clone()));
+        result
+            .values_mut()
+            .par_chunks_mut(width)
+            .enumerate()
+            .for_each(|(row, cells)| {
+                for ((out, &given), &column) in
+                    cells.iter_mut().zip(table.row(row)).zip(&self.columns)
+                {
+                    let here = *out;
+                    *out = cell(given, self.rows[row], column, &|row, column| {
+                        source
+                            .as_ref()
+                            .map_or(here, |source| source.row(row)[column])
+                    });
+                }
+            });
+        result
+    }
+
+    /// What is filled and what is left, in plain words.
+    pub fn summary(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        match self.role() {
+            Role::NewSamples => lines.push(format!(
+                "Applied to {} of the model's features.",
+                count(self.table.columns(), "new sample")
+            )),
+            Role::NewFeatures => lines.push(format!(
+                "Applied to {} of the model's samples.",
+                count(self.table.rows(), "new feature")
+            )),
+            Role::Fitted => {}
+        }
+        let filled_in = |(cells, place): (&[f64], &Place)| {
+            let fillable = |(cell, column): &(&f64, &Place)| {
+                cell.is_nan() && matches!((place, column), (Place::At(_), Place::At(_)))
+            };
+            cells.iter().zip(&self.columns).filter(fillable).count()
+        };
+        let filled: usize = self.table.iter_rows().zip(&self.rows).map(filled_in).sum();
+        lines.push(format!(
+            "Filled {} of {}.",
+            count(filled, "gap"),
+            self.table.missing()
+        ));
+        let reasons = [
+            (Place::Empty, "with nothing observed".to_owned()),
+            (
+                Place::BarelySeen,
+                format!("with fewer than {} observed", self.options.min_observed),
+            ),
+            (Place::Unknown, "that the model has not seen".to_owned()),
+        ];
+        let axes: [(_, _, fn(&Matrix, usize) -> String); 2] = [
+            ("feature", &self.rows, Matrix::row_label),
+            ("sample", &self.columns, Matrix::column_label),
+        ];
+        for (kind, places, label) in axes {
+            for (place, reason) in &reasons {
+                let left: Vec<usize> = (0..places.len())
+                    .filter(|&at| places[at] == *place)
+                    .collect();
+                if !left.is_empty() {
+                    let names = some_of(left.iter().map(|&at| label(self.table, at)));
+                    lines.push(format!(
+                        "Left unfilled: {} {reason} ({names}).",
+                        count(left.len(), kind)
+                    ));
+                }
+            }
+        }
+        lines
+    }
+}

@@ -1,0 +1,172 @@
+//! Comparing imputers on a user's own table.
+
+use super::{ApplyOptions, Model};
+use super::{FitOptions, LogMode, Matrix, Method, Missing, Transform};
+use crate::names::{line_up, named};
+use crate::{Cell, Control, Error, Figure, Results};
+use absentia_eval::imputation::{self, Recovery};
+use absentia_matrix::mask::{self, Masked};
+use serde::Serialize;
+
+named! {
+    /// Which observed cells are hidden and then scored.
+    Mask, "mask" {
+        /// Any, whatever their value. Methods are told that these gaps are random.
+        #[default]
+        Random = "random",
+        /// The low ones most often, as by a detection limit.
+        Low = "low",
+    }
+}
+
+/// What to compare.
+#[derive(Debug, Clone, PartialEq)]
+pub struct EvaluateOptions {
+    /// The methods; all if empty. Row means are always among them.
+    pub methods: Vec<Method>,
+    /// The share of the observed cells that each mask hides.
+    pub holdout: f64,
+    /// The settings, which each method takes as far as it has them. Its `method` plays no part.
+    pub fit: FitOptions,
+}
+
+impl Default for EvaluateOptions {
+    fn default() -> Self {
+        Self {
+            methods: Vec::new(),
+            holdout: 0.1,
+            fit: FitOptions::default(),
+        }
+    }
+}
+
+/// One method under one mask, on the modelled scale.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Scores {
+    /// The method.
+    pub method: Method,
+    /// The mask.
+    pub mask: Mask,
+    /// The number of cells scored.
+    pub cells: usize,
+    /// RMSE over the standard deviation of the true values.
+    pub nrmse: Option<Figure>,
+    /// The mean of estimate minus truth.
+    pub bias: Option<Figure>,
+    /// The share of true values within 1.96 standard errors.
+    pub coverage: Option<Figure>,
+}
+
+/// A comparison of imputers.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Evaluation {
+    /// The scale of the figures.
+    pub scale: String,
+    /// Each method under the random mask, then each under the low one.
+    pub results: Vec<Scores>,
+}
+
+/// Hides some of `table`'s cells under each mask, and scores each method on them.
+pub fn evaluate(
+    table: &Matrix,
+    options: &EvaluateOptions,
+    control: &Control,
+) -> Result<Evaluation, Error> {
+    crate::results::check_holdout(options.holdout)?;
+    let (methods, seed) = (
+        line_up(&options.methods, Method::ALL, &[Method::RowMean]),
+        options.fit.seed,
+    );
+    let (mut results, scale) = (Vec::new(), Transform::choose(table, options.fit.log));
+    let modelled = scale.apply(table)?;
+    for (round, &mask) in Mask::ALL.iter().enumerate() {
+        let (masked, missing) = match mask {
+            Mask::Random => (
+                mask::at_random(&modelled, options.holdout, seed),
+                Missing::Random,
+            ),
+            Mask::Low => (
+                mask::low_first(&modelled, options.holdout, seed),
+                options.fit.missing,
+            ),
+        };
+        if masked.hidden.len() < 2 {
+            return Err(Error::Data(
+                "the table has too few observed cells to hide any and score them".into(),
+            ));
+        }
+        let mut first = None;
+        for (number, &method) in methods.iter().enumerate() {
+            control.step(
+                "comparing methods",
+                round * methods.len() + number,
+                Mask::ALL.len() * methods.len(),
+            )?;
+            let fit = FitOptions {
+                missing,
+                log: LogMode::Never,
+                ..options.fit.clone()
+            }
+            .for_method(method);
+            let found = recover(&masked, &fit, &control.silent())?;
+            let first = first.get_or_insert_with(|| found.clone());
+            results.push(Scores {
+                method,
+                mask,
+                cells: masked.hidden.len(),
+                nrmse: Figure::of(&found.error, &first.error, seed),
+                bias: Figure::of(&found.bias, &first.bias, seed),
+                coverage: Figure::of(&found.coverage, &first.coverage, seed),
+            });
+        }
+    }
+    Ok(Evaluation {
+        scale: scale.to_string(),
+        results,
+    })
+}
+
+fn recover(masked: &Masked, options: &FitOptions, control: &Control) -> Result<Recovery, Error> {
+    let model = Model::fit(&masked.table, options, control)?;
+    let application = model.apply(&masked.table, &ApplyOptions::default())?;
+    if !options.method.gives_uncertainty() {
+        return Ok(imputation::score(
+            &application.fill(control)?,
+            None,
+            &masked.hidden,
+        ));
+    }
+    let (filled, errors) = application.fill_with_errors(control)?;
+    Ok(imputation::score(&filled, Some(&errors), &masked.hidden))
+}
+
+impl Evaluation {
+    /// One row per mask and method.
+    pub fn results(&self) -> Results {
+        Results::of(self.results.iter().map(|scores| {
+            let cells = [
+                ("method", scores.method.name().into()),
+                ("mask", scores.mask.name().into()),
+                ("cells", Cell::Count(scores.cells)),
+                ("nrmse", Figure::cell(scores.nrmse)),
+                ("bias", Figure::cell(scores.bias)),
+                ("coverage", Figure::cell(scores.coverage)),
+            ];
+            let cells = cells
+                .into_iter()
+                .map(|(name, cell)| (name.to_owned(), cell));
+            cells
+                .chain(Figure::interval_cells("nrmse", scores.nrmse))
+                .collect()
+        }))
+    }
+
+    /// How to read the results.
+    pub fn summary(&self) -> Vec<String> {
+        vec![
+            format!("Scale: {}.", self.scale),
+            "The random mask measures accuracy on cells lost by chance; the low mask, on cells lost to a detection limit.".into(),
+            format!("Intervals are 95%, by resampling features; differences are paired, and taken from {}.", self.results[0].method),
+        ]
+    }
+}

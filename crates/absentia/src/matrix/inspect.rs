@@ -1,0 +1,120 @@
+//! What can be said of a table with or without a fit.
+
+use super::{Application, GapPattern, LogMode, Matrix, Noise, Quality, Role, Transform};
+use crate::Error;
+use crate::words::{count, percent};
+use serde::Serialize;
+
+/// A table without gaps has "many zeros" from this share.
+const MANY_ZEROS: f64 = 0.02;
+
+/// The size, scale, gaps and suspect samples of a table.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Inspection {
+    /// The number of features.
+    pub rows: usize,
+    /// The number of samples.
+    pub columns: usize,
+    /// The number of gaps.
+    pub missing: usize,
+    /// The number of cells that are exactly zero.
+    pub zeros: usize,
+    /// The number of features with nothing observed.
+    pub empty_rows: usize,
+    /// The number of samples with nothing observed.
+    pub empty_columns: usize,
+    /// The scale on which it is modelled.
+    #[serde(serialize_with = "as_text")]
+    pub scale: Transform,
+    /// How the gaps relate to the level of their features.
+    pub gaps: GapPattern,
+    /// The verdicts on samples and features.
+    #[serde(rename = "samples", serialize_with = "samples_only")]
+    pub quality: Quality,
+}
+
+fn as_text<S: serde::Serializer>(scale: &Transform, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(scale)
+}
+
+fn samples_only<S: serde::Serializer>(quality: &Quality, serializer: S) -> Result<S::Ok, S::Error> {
+    quality.samples.serialize(serializer)
+}
+
+/// Inspects `table` without fitting anything.
+pub fn inspect(table: &Matrix, log: LogMode) -> Result<Inspection, Error> {
+    let scale = Transform::choose(table, log);
+    scale.apply(table)?;
+    Ok(Inspection::new(table, scale, None))
+}
+
+impl Application<'_> {
+    /// Inspects the table on the model's scale. The verdicts have noise variances if it is the fitted
+    /// table and the method estimates them.
+    pub fn inspect(&self) -> Inspection {
+        let noise = self.model.noise().filter(|_| self.role() == Role::Fitted);
+        Inspection::new(self.table, self.model.transform(), noise.as_ref())
+    }
+}
+
+/// `table` on the modelled scale, with a gap for a value that has no logarithm.
+pub(super) fn modelled(table: &Matrix, scale: Transform) -> std::borrow::Cow<'_, Matrix> {
+    match scale.is_log() {
+        true => std::borrow::Cow::Owned(table.map(|value| {
+            Some(scale.forward(value))
+                .filter(|x| x.is_finite())
+                .unwrap_or(f64::NAN)
+        })),
+        false => std::borrow::Cow::Borrowed(table),
+    }
+}
+
+impl Inspection {
+    fn new(table: &Matrix, scale: Transform, noise: Option<&Noise>) -> Self {
+        let modelled = modelled(table, scale);
+        let quality = Quality::of(&modelled, noise);
+        let [empty_rows, empty_columns] = [&quality.features, &quality.samples]
+            .map(|all| all.iter().filter(|one| one.detection_rate == 0.0).count());
+        Self {
+            rows: table.rows(),
+            columns: table.columns(),
+            missing: table.missing(),
+            zeros: table.values().iter().filter(|&&value| value == 0.0).count(),
+            empty_rows,
+            empty_columns,
+            scale,
+            gaps: GapPattern::of(&modelled),
+            quality,
+        }
+    }
+
+    /// The findings in plain words.
+    pub fn summary(&self) -> Vec<String> {
+        let cells = (self.rows * self.columns) as f64;
+        let (features, samples) = (count(self.rows, "feature"), count(self.columns, "sample"));
+        let mut lines = vec![
+            format!(
+                "{features} by {samples}, with {} ({}).",
+                count(self.missing, "gap"),
+                percent(self.missing as f64 / cells)
+            ),
+            format!("Scale: {}.", self.scale),
+        ];
+        if self.empty_rows + self.empty_columns > 0 {
+            lines.push(format!(
+                "Nothing is observed in {} and {}.",
+                count(self.empty_rows, "feature"),
+                count(self.empty_columns, "sample")
+            ));
+        }
+        if self.missing > 0 {
+            lines.push(self.gaps.summary());
+        }
+        let zeros = self.zeros as f64 / cells;
+        if zeros >= MANY_ZEROS && self.zeros > self.missing {
+            lines.push(format!("{} of the cells are zero, and were taken as values. If a zero means \"not detected\", use --zero-is-missing.", percent(zeros)));
+        }
+        lines.extend(self.quality.summary());
+        lines
+    }
+}

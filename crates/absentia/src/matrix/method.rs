@@ -1,0 +1,182 @@
+//! The matrix methods by name, and their settings.
+
+use super::{Detection, Imputer, LogMode, Matrix, Missing};
+use crate::names::{named, refuse_lacking};
+use crate::words::count;
+use crate::{Control, Error};
+use absentia_bayes::{Bayes, BayesSettings};
+use absentia_matrix::RowMean;
+use absentia_twoway::{self as twoway, TwoWay, TwoWaySettings};
+use serde::{Deserialize, Serialize};
+
+named! {
+    /// A way to fill a table.
+    Method, "matrix method" {
+        /// Factors integrated out, with two-way noise, heavy tails, clusters and a detection curve.
+        #[default]
+        Bayes = "bayes",
+        /// Two-way factor analysis: noise by row and by column (Sodebayashi et al.).
+        TwoWay = "2fa",
+        /// Factor analysis: noise by row.
+        Fa = "fa",
+        /// Factor analysis by columns: noise by column.
+        FaColumns = "fac",
+        /// Probabilistic PCA: one noise variance.
+        Ppca = "ppca",
+        /// One truncated singular value decomposition.
+        Svd = "svd",
+        /// The mean of each row.
+        RowMean = "row-mean",
+    }
+}
+
+const TWO_WAY: [(Method, twoway::Method); 5] = [
+    (Method::TwoWay, twoway::Method::TwoWay),
+    (Method::Fa, twoway::Method::Fa),
+    (Method::FaColumns, twoway::Method::FaColumns),
+    (Method::Ppca, twoway::Method::Ppca),
+    (Method::Svd, twoway::Method::Svd),
+];
+
+impl Method {
+    /// Whether the method gives standard errors and draws.
+    pub fn gives_uncertainty(self) -> bool {
+        self == Self::Bayes
+    }
+
+    /// Whether the method estimates noise variances.
+    pub fn gives_noise(self) -> bool {
+        !matches!(self, Self::Svd | Self::RowMean)
+    }
+}
+
+/// How to fit a matrix model. A setting that is given is used as given, and one that is `None` is
+/// chosen from the data. Giving one that the method lacks is a usage error.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct FitOptions {
+    /// The method.
+    pub method: Method,
+    /// The number of factors.
+    pub rank: Option<usize>,
+    /// Why cells are missing. Only `bayes` can do other than take them as random.
+    pub missing: Missing,
+    /// Whether to model the table on the log scale.
+    pub log: LogMode,
+    /// The most iterations.
+    pub max_iter: Option<usize>,
+    /// The change at which iterations stop; zero runs exactly `max_iter` of them.
+    pub tol: Option<f64>,
+    /// The seed.
+    pub seed: u64,
+}
+
+impl FitOptions {
+    /// These settings for `method`, less those that it lacks.
+    pub(super) fn for_method(&self, method: Method) -> Self {
+        Self {
+            method,
+            rank: self.rank.filter(|_| method != Method::RowMean),
+            max_iter: self.max_iter.filter(|_| method.gives_noise()),
+            tol: self.tol.filter(|_| method.gives_noise()),
+            ..*self
+        }
+    }
+
+    /// Fails if a setting is given that the method lacks.
+    pub fn check(&self) -> Result<(), Error> {
+        let kept = self.for_method(self.method);
+        let lacking = [
+            ("rank", self.rank != kept.rank),
+            ("max-iter", self.max_iter != kept.max_iter),
+            ("tol", self.tol.is_some() != kept.tol.is_some()),
+        ];
+        refuse_lacking(self.method.name(), &lacking)
+    }
+}
+
+/// A model of any method. Saved files hold the position of a variant, so new ones go last.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Fitted {
+    Bayes(Box<Bayes>),
+    TwoWay(Box<TwoWay>),
+    RowMean(RowMean),
+}
+
+impl Fitted {
+    pub fn new(table: &Matrix, options: &FitOptions, control: &Control) -> Result<Self, Error> {
+        let &FitOptions {
+            rank,
+            missing,
+            max_iter,
+            tol,
+            seed,
+            ..
+        } = options;
+        Ok(
+            match TWO_WAY.iter().find(|(method, _)| *method == options.method) {
+                Some(&(_, method)) => {
+                    let settings = TwoWaySettings {
+                        method,
+                        rank,
+                        max_iter,
+                        tol,
+                        seed,
+                        ..Default::default()
+                    };
+                    Self::TwoWay(TwoWay::fit(table, &settings, control)?.into())
+                }
+                None if options.method == Method::RowMean => Self::RowMean(RowMean::fit(table)?),
+                None => {
+                    let settings = BayesSettings {
+                        rank,
+                        missing,
+                        max_iter,
+                        tol,
+                        seed,
+                        ..Default::default()
+                    };
+                    Self::Bayes(Bayes::fit(table, &settings, control)?.into())
+                }
+            },
+        )
+    }
+
+    pub fn imputer(&self) -> &dyn Imputer {
+        match self {
+            Self::Bayes(model) => &**model,
+            Self::TwoWay(model) => &**model,
+            Self::RowMean(model) => model,
+        }
+    }
+
+    pub fn method(&self) -> Method {
+        match self {
+            Self::Bayes(_) => Method::Bayes,
+            Self::TwoWay(model) => TWO_WAY
+                .iter()
+                .find(|(_, inner)| *inner == model.method())
+                .map_or(Method::TwoWay, |pair| pair.0),
+            Self::RowMean(_) => Method::RowMean,
+        }
+    }
+
+    pub fn detection(&self) -> Option<Detection> {
+        match self {
+            Self::Bayes(model) => model.detection(),
+            _ => None,
+        }
+    }
+
+    /// The settings that were given or chosen, in words.
+    pub fn details(&self) -> Vec<String> {
+        match self {
+            Self::Bayes(model) => vec![
+                count(model.rank(), "factor"),
+                count(model.clusters(), "cluster"),
+            ],
+            Self::TwoWay(model) => vec![count(model.rank(), "factor")],
+            Self::RowMean(_) => Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,230 @@
+//! A fitted imputer together with the labels and the scale of its table.
+
+use super::method::Fitted;
+use super::{Detection, FitOptions, Imputer, Matrix, Method, Noise, Transform};
+use crate::words::{digits, fitted, percent};
+use crate::{Control, Error, ModelFile};
+use absentia_numeric::{packed, parallel::reduce_blocks};
+use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
+
+/// A matrix model of any method, which can be saved and applied to other tables by label.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(remote = "Self")]
+pub struct Model {
+    pub(super) transform: Transform,
+    pub(super) rows: Axis,
+    pub(super) columns: Axis,
+    /// The lowest, mean and highest observed value on the modelled scale.
+    pub(super) range: [f64; 3],
+    pub(super) fingerprint: u32,
+    pub(super) fitted: Fitted,
+}
+absentia_numeric::validated_serde!(Model);
+
+impl ModelFile for Model {
+    const KIND: u8 = b'M';
+}
+
+/// The rows, or the columns, of the fitted table.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Axis {
+    pub labels: Option<Vec<String>>,
+    /// 1 for those with an observed cell, which alone the imputer has seen.
+    #[serde(with = "packed")]
+    seen: Vec<u8>,
+}
+
+impl Axis {
+    fn new(labels: Option<&[String]>, observed: &[usize]) -> Self {
+        Self {
+            labels: labels.map(<[_]>::to_vec),
+            seen: observed.iter().map(|&count| u8::from(count > 0)).collect(),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.seen.len()
+    }
+
+    /// Where each of the imputer's rows or columns stood in the fitted table.
+    pub fn seen(&self) -> impl Iterator<Item = usize> {
+        (0..self.len()).filter(|&at| self.seen[at] > 0)
+    }
+
+    fn holds(&self, count: usize) -> bool {
+        self.seen().count() == count
+            && self
+                .labels
+                .as_ref()
+                .is_none_or(|labels| labels.len() == self.len())
+    }
+
+    /// One value per row or column of the fitted table; NaN for the empty ones.
+    fn spread(&self, values: Vec<f64>) -> Vec<f64> {
+        let mut all = vec![f64::NAN; self.len()];
+        self.seen()
+            .zip(values)
+            .for_each(|(at, value)| all[at] = value);
+        all
+    }
+}
+
+/// A checksum of the cells, by which a model recognises the table that it was fitted on.
+pub(super) fn fingerprint(table: &Matrix) -> u32 {
+    let block = |block: std::ops::Range<usize>| {
+        let mut sum = crc32fast::Hasher::new();
+        let canonical = |value: &f64| {
+            if value.is_nan() {
+                u64::MAX
+            } else {
+                value.to_bits()
+            }
+            .to_le_bytes()
+        };
+        sum.update(
+            table.values()[block]
+                .iter()
+                .map(canonical)
+                .collect::<Vec<_>>()
+                .as_flattened(),
+        );
+        sum
+    };
+    let merge = |mut left: crc32fast::Hasher, right| {
+        left.combine(&right);
+        left
+    };
+    reduce_blocks(table.values().len(), 1 << 15, block, merge).finalize()
+}
+
+/// The given rows and columns of `table`, without a copy if that is all of them in order.
+pub(super) fn part<'a>(
+    table: Cow<'a, Matrix>,
+    rows: &[Option<usize>],
+    columns: &[Option<usize>],
+) -> Result<Cow<'a, Matrix>, Error> {
+    Ok(if is_whole(&table, rows, columns) {
+        table
+    } else {
+        Cow::Owned(table.select(rows, columns)?)
+    })
+}
+
+pub(super) fn is_whole(table: &Matrix, rows: &[Option<usize>], columns: &[Option<usize>]) -> bool {
+    let all = |picks: &[Option<usize>], count| picks.iter().copied().eq((0..count).map(Some));
+    all(rows, table.rows()) && all(columns, table.columns())
+}
+
+impl Model {
+    /// Fits `table`, which has features in rows, on the scale that `options.log` chooses. Rows and
+    /// columns with nothing observed are left out.
+    pub fn fit(table: &Matrix, options: &FitOptions, control: &Control) -> Result<Self, Error> {
+        options.check()?;
+        let (in_rows, in_columns) = table.observed_counts();
+        let (rows, columns) = (
+            Axis::new(table.row_labels(), &in_rows),
+            Axis::new(table.column_labels(), &in_columns),
+        );
+        let transform = Transform::choose(table, options.log);
+        let [kept_rows, kept_columns] =
+            [&rows, &columns].map(|axis| axis.seen().map(Some).collect::<Vec<_>>());
+        let modelled = part(transform.apply(table)?, &kept_rows, &kept_columns)?;
+        let values = modelled.values().iter().copied();
+        let (low, high) = values
+            .clone()
+            .fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), x| {
+                (low.min(x), high.max(x))
+            });
+        let range = [
+            low,
+            absentia_numeric::stats::mean(values)
+                .unwrap_or(low)
+                .clamp(low, high),
+            high,
+        ];
+        let fitted = Fitted::new(&modelled, options, control)?;
+        Ok(Self {
+            transform,
+            rows,
+            columns,
+            range,
+            fingerprint: fingerprint(table),
+            fitted,
+        })
+    }
+
+    fn validate(&self) -> Result<(), &'static str> {
+        let (rows, columns) = self.imputer().shape();
+        let offset = if let Transform::Log2 { offset } = self.transform {
+            offset
+        } else {
+            0.0
+        };
+        let sound = self.rows.holds(rows)
+            && self.columns.holds(columns)
+            && self
+                .range
+                .iter()
+                .all(|value| value.abs() <= Matrix::MAX_VALUE)
+            && (0.0..=Matrix::MAX_VALUE).contains(&offset);
+        sound
+            .then_some(())
+            .ok_or("the labels or the scale do not match the model")
+    }
+
+    /// The method.
+    pub fn method(&self) -> Method {
+        self.fitted.method()
+    }
+
+    /// The scale on which the table is modelled.
+    pub fn transform(&self) -> Transform {
+        self.transform
+    }
+
+    /// The rows and columns of the fitted table, empty ones included.
+    pub fn shape(&self) -> (usize, usize) {
+        (self.rows.len(), self.columns.len())
+    }
+
+    /// The model proper: it works on the modelled scale, and knows no empty row or column.
+    pub fn imputer(&self) -> &dyn Imputer {
+        self.fitted.imputer()
+    }
+
+    /// The noise variances of the fitted table on the modelled scale, if the method estimates them.
+    /// An empty row or column has NaN.
+    pub fn noise(&self) -> Option<Noise> {
+        let noise = self.imputer().noise()?;
+        Some(Noise {
+            rows: self.rows.spread(noise.rows),
+            columns: self.columns.spread(noise.columns),
+        })
+    }
+
+    /// The detection curve on the modelled scale, if the method learned one.
+    pub fn detection(&self) -> Option<Detection> {
+        self.fitted.detection()
+    }
+
+    /// What was fitted, in plain words.
+    pub fn summary(&self) -> Vec<String> {
+        let gaps = match self.detection() {
+            Some(curve) => format!(
+                "Learned a detection limit: half of the values at {} go undetected, and {} of any value is lost by chance. Gaps are filled accordingly.",
+                digits(self.transform.invert(curve.midpoint), 3),
+                percent(curve.random_loss),
+            ),
+            None => "Gaps are filled as if missing at random.".into(),
+        };
+        vec![
+            fitted(
+                self.method().name(),
+                self.fitted.details(),
+                self.imputer().trace(),
+            ),
+            gaps,
+        ]
+    }
+}

@@ -1,0 +1,265 @@
+//! The rating methods by name, and their settings.
+
+use super::{RatingModel, Ratings};
+use crate::names::{named, refuse_lacking};
+use crate::words::count;
+use crate::{Control, Error};
+use absentia_baselines::{
+    Biases, BiasesSettings, Constant, ItemKnn, ItemKnnSettings, Mf, MfSettings, Popularity,
+};
+use absentia_exposure::{Exposure, ExposureSettings};
+use absentia_mixture::{Missing, Mixture, MixtureSettings};
+use absentia_ratings::Survey;
+use absentia_selection::Selection;
+use serde::{Deserialize, Serialize};
+
+named! {
+    /// A way to model ratings.
+    Method, "rating method" {
+        /// What people rate and how they rate it, modelled together.
+        #[default]
+        Exposure = "exposure",
+        /// The mixture of Marlin et al. that ignores selection.
+        Mar = "mar",
+        /// Their mixture in which the chance of being rated depends on the value.
+        CptV = "cpt-v",
+        /// Their mixture in which it depends on the value and the item.
+        LogitVd = "logit-vd",
+        /// Matrix factorisation with biases.
+        Mf = "mf",
+        /// Item-based nearest neighbours.
+        ItemKnn = "item-knn",
+        /// The mean plus a bias for the user and one for the item.
+        Biases = "biases",
+        /// The same answer for every pair.
+        Constant = "constant",
+        /// Items ranked by how often they are rated; it predicts no rating.
+        Popularity = "popularity",
+    }
+}
+
+impl Method {
+    /// Whether the method models selection, and so can learn from a survey.
+    pub fn takes_survey(self) -> bool {
+        matches!(self, Self::Exposure | Self::CptV | Self::LogitVd)
+    }
+
+    fn is_mixture(self) -> bool {
+        matches!(self, Self::Mar | Self::CptV | Self::LogitVd)
+    }
+
+    fn has_rank(self) -> bool {
+        matches!(self, Self::Exposure | Self::Mf)
+    }
+
+    fn iterates(self) -> bool {
+        self.is_mixture() || self.has_rank() || self == Self::Biases
+    }
+}
+
+/// How to fit a rating model. A setting that is given is used as given, and one that is `None` is
+/// chosen from the data. Giving one that the method lacks is a usage error.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct FitOptions {
+    /// The method.
+    pub method: Method,
+    /// The number of classes of a mixture.
+    pub classes: Option<usize>,
+    /// The number of factors of `exposure` and `mf`.
+    pub rank: Option<usize>,
+    /// The most iterations.
+    pub max_iter: Option<usize>,
+    /// The relative change at which iterations stop; zero runs exactly `max_iter` of them.
+    pub tol: Option<f64>,
+    /// The number of starts of a mixture, of which the best is kept.
+    pub restarts: Option<usize>,
+    /// Whether a mixture, `mf` or `item-knn` takes the form that it has in Marlin et al.
+    pub paper: bool,
+    /// The seed.
+    pub seed: u64,
+}
+
+impl FitOptions {
+    /// These settings for `method`, less those that it lacks.
+    pub(super) fn for_method(&self, method: Method) -> Self {
+        Self {
+            method,
+            classes: self.classes.filter(|_| method.is_mixture()),
+            rank: self.rank.filter(|_| method.has_rank()),
+            max_iter: self.max_iter.filter(|_| method.iterates()),
+            tol: self.tol.filter(|_| method.iterates()),
+            restarts: self.restarts.filter(|_| method.is_mixture()),
+            paper: self.paper
+                && (method.is_mixture() || matches!(method, Method::Mf | Method::ItemKnn)),
+            seed: self.seed,
+        }
+    }
+
+    /// Fails if a setting, or a survey, is given that the method lacks.
+    pub fn check(&self, with_survey: bool) -> Result<(), Error> {
+        let kept = self.for_method(self.method);
+        let lacking = [
+            ("survey", with_survey && !self.method.takes_survey()),
+            ("classes", self.classes != kept.classes),
+            ("rank", self.rank != kept.rank),
+            ("max-iter", self.max_iter != kept.max_iter),
+            ("tol", self.tol.is_some() != kept.tol.is_some()),
+            ("restarts", self.restarts != kept.restarts),
+            ("paper", self.paper != kept.paper),
+        ];
+        refuse_lacking(self.method.name(), &lacking)
+    }
+}
+
+/// A model of any method. Saved files hold the position of a variant, so new ones go last.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Fitted {
+    Exposure(Box<Exposure>),
+    Mixture(Box<Mixture>),
+    Mf(Box<Mf>),
+    ItemKnn(Box<ItemKnn>),
+    Biases(Box<Biases>),
+    Constant(Box<Constant>),
+    Popularity(Box<Popularity>),
+}
+
+impl Fitted {
+    pub fn new(
+        log: &Ratings,
+        survey: Option<&Survey>,
+        options: &FitOptions,
+        control: &Control,
+    ) -> Result<Self, Error> {
+        let &FitOptions {
+            method,
+            classes,
+            rank,
+            max_iter,
+            tol,
+            restarts,
+            paper,
+            seed,
+        } = options;
+        let mixture = |missing| -> Result<Self, Error> {
+            let form = if paper {
+                MixtureSettings::paper(missing)
+            } else {
+                MixtureSettings::new(missing)
+            };
+            let settings = MixtureSettings {
+                classes,
+                max_iter,
+                tol,
+                restarts,
+                seed,
+                ..form
+            };
+            Ok(Self::Mixture(
+                Mixture::fit(log, survey, &settings, control)?.into(),
+            ))
+        };
+        Ok(match method {
+            Method::Exposure => {
+                let settings = ExposureSettings {
+                    rank,
+                    max_iter,
+                    tol,
+                    seed,
+                };
+                Self::Exposure(Exposure::fit(log, survey, &settings, control)?.into())
+            }
+            Method::Mar => mixture(Missing::Mar)?,
+            Method::CptV => mixture(Missing::CptV)?,
+            Method::LogitVd => mixture(Missing::LogitVd)?,
+            Method::Mf => {
+                let settings = MfSettings {
+                    rank,
+                    biases: !paper,
+                    max_iter,
+                    tol,
+                    seed,
+                    ..Default::default()
+                };
+                Self::Mf(Mf::fit(log, &settings, control)?.into())
+            }
+            Method::ItemKnn => {
+                let form = if paper {
+                    ItemKnnSettings::paper()
+                } else {
+                    ItemKnnSettings::default()
+                };
+                let settings = ItemKnnSettings { seed, ..form };
+                Self::ItemKnn(ItemKnn::fit(log, &settings, control)?.into())
+            }
+            Method::Biases => {
+                let settings = BiasesSettings {
+                    max_iter,
+                    tol,
+                    ..Default::default()
+                };
+                Self::Biases(Biases::fit(log, &settings, control)?.into())
+            }
+            Method::Constant => Self::Constant(Constant::fit(log)?.into()),
+            Method::Popularity => Self::Popularity(Popularity::fit(log)?.into()),
+        })
+    }
+
+    pub fn model(&self) -> &dyn RatingModel {
+        match self {
+            Self::Exposure(model) => &**model,
+            Self::Mixture(model) => &**model,
+            Self::Mf(model) => &**model,
+            Self::ItemKnn(model) => &**model,
+            Self::Biases(model) => &**model,
+            Self::Constant(model) => &**model,
+            Self::Popularity(model) => &**model,
+        }
+    }
+
+    pub fn method(&self) -> Method {
+        match self {
+            Self::Exposure(_) => Method::Exposure,
+            Self::Mixture(model) => match model.missing() {
+                Missing::Mar => Method::Mar,
+                Missing::CptV => Method::CptV,
+                Missing::LogitVd => Method::LogitVd,
+            },
+            Self::Mf(_) => Method::Mf,
+            Self::ItemKnn(_) => Method::ItemKnn,
+            Self::Biases(_) => Method::Biases,
+            Self::Constant(_) => Method::Constant,
+            Self::Popularity(_) => Method::Popularity,
+        }
+    }
+
+    pub fn selection(&self) -> Option<&Selection> {
+        match self {
+            Self::Exposure(model) => Some(model.selection()),
+            Self::Mixture(model) => model.selection(),
+            _ => None,
+        }
+    }
+
+    /// The learned chance that each level is rated.
+    pub fn observe_probabilities(&self) -> Option<Vec<f64>> {
+        match self {
+            Self::Mixture(model) => model.observe_probabilities(None),
+            _ => Some(self.selection()?.observe_probabilities().to_vec()),
+        }
+    }
+
+    /// The settings that were given or chosen, in words.
+    pub fn details(&self) -> Vec<String> {
+        match self {
+            Self::Exposure(model) => vec![count(model.rank(), "factor")],
+            Self::Mixture(model) => vec![format!(
+                "{} class{}",
+                model.classes(),
+                if model.classes() == 1 { "" } else { "es" }
+            )],
+            Self::Mf(model) => vec![count(model.rank(), "factor")],
+            _ => Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,27 @@
+//! Jobs on ratings: fit, predict, recommend, survey, inspect and compare.
+
+mod evaluate;
+mod inspect;
+mod method;
+mod model;
+mod predict;
+mod recommend;
+mod report;
+mod scores;
+mod simulate;
+mod survey;
+
+pub use absentia_eval::simulate::{Choice, RatingsSimulation, SimulatedRatings};
+pub use absentia_ratings::{
+    Estimate, Ids, Known, List, Output, Prediction, Ranked, RatingModel, Ratings, RatingsBuilder,
+    Recommender, Scale, Setting, Shortlist, User,
+};
+pub use evaluate::{EvaluateOptions, SplitKind, evaluate};
+pub use inspect::{Bias, Inspection, Level, inspect};
+pub use method::{FitOptions, Method};
+pub use model::Model;
+pub use predict::{Pairs, Predictions, predict};
+pub use recommend::{Candidates, RecommendOptions, Recommendations};
+pub use scores::{Evaluation, Figures, Group, Scores};
+pub use simulate::write_simulation;
+pub use survey::SurveyPlan;

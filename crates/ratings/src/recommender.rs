@@ -105,7 +105,10 @@ impl<'a> Recommender<'a> {
     /// Whether the log or the history has a rating by this user that the model can use.
     pub fn knows(&self, id: &str) -> bool {
         let log = self.model.log();
-        let logged = log.users().index(id).is_some_and(|user| !log.by_user().row(user as usize).is_empty());
+        let logged = log
+            .users()
+            .index(id)
+            .is_some_and(|user| !log.by_user().row(user as usize).is_empty());
         logged || self.added(id).next().is_some()
     }
 

@@ -1,0 +1,190 @@
+//! `absentia matrix impute`.
+
+use super::reading::Reading;
+use super::{Settings, methods};
+use crate::Console;
+use crate::files::{Inputs, finish, is_standard, title, write_model};
+use crate::options::one_of;
+use absentia::io::{self, MatrixFile, Output};
+use absentia::matrix::{ApplyOptions, Matrix, Method, Model, Role};
+use absentia::{Error, ModelFile};
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+pub struct Impute {
+    /// The table, with features in rows; - is standard input
+    table: PathBuf,
+    /// Write here and not to standard output; it may be the table itself
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+    /// The method
+    #[arg(long, value_name = "M", default_value_t, value_parser = methods())]
+    method: Method,
+    /// Also write each filled cell's standard error, with 0 in the observed cells
+    #[arg(long, value_name = "FILE")]
+    se: Option<PathBuf>,
+    /// Also write the noise of each row and column, with flags and their reasons
+    #[arg(long, value_name = "FILE")]
+    noise: Option<PathBuf>,
+    /// Also write N tables for multiple imputation, named like OUT with .draw1 and so on
+    #[arg(long, value_name = "N", requires = "output", value_parser = clap::value_parser!(u64).range(1..=200))]
+    draws: Option<u64>,
+    /// Write just the ids and the samples, on the modelled scale and with features in rows
+    #[arg(long)]
+    tidy: bool,
+    /// Leave the gaps of features with fewer observed values than this
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    min_observed: usize,
+    /// Also save the model, which holds much of the table
+    #[arg(long, value_name = "MODEL")]
+    save: Option<PathBuf>,
+    /// Apply a saved model, to new samples of its features or new features of its samples
+    #[arg(long, value_name = "MODEL", conflicts_with_all = ["method", "missing", "log", "rank", "max_iter", "tol", "save"])]
+    model: Option<PathBuf>,
+    /// What is new to the saved model [default: what the labels show]
+    #[arg(long, value_name = "WHAT", requires = "model", value_parser = one_of([("samples", Role::NewSamples), ("features", Role::NewFeatures)]))]
+    new: Option<Role>,
+    /// Also write one self-contained HTML page with figures
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
+    #[command(flatten)]
+    settings: Settings,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+/// `filled.tsv.gz` becomes `filled.draw3.tsv.gz`.
+fn draw_path(output: &Path, number: u64) -> PathBuf {
+    match output.extension().map(|ending| ending.to_string_lossy()) {
+        Some(ending) if ending.eq_ignore_ascii_case("gz") => {
+            draw_path(&output.with_extension(""), number).with_added_extension(&*ending)
+        }
+        Some(ending) => output.with_extension(format!("draw{number}.{ending}")),
+        None => output.with_extension(format!("draw{number}")),
+    }
+}
+
+impl Impute {
+    fn check(&self, method: Method) -> Result<(), Error> {
+        let lacking = [
+            ("--se", self.se.is_some() && !method.gives_uncertainty()),
+            (
+                "--draws",
+                self.draws.is_some() && !method.gives_uncertainty(),
+            ),
+            ("--noise", self.noise.is_some() && !method.gives_noise()),
+        ];
+        if let Some((option, _)) = lacking.iter().find(|(_, lacking)| *lacking) {
+            return Err(Error::Usage(format!(
+                "the method {method} cannot give {option}"
+            )));
+        }
+        let to_standard = |path: &&Option<PathBuf>| path.as_deref().is_some_and(is_standard);
+        let main = usize::from(self.output.as_deref().is_none_or(is_standard));
+        if main
+            + [&self.se, &self.noise, &self.save, &self.report]
+                .iter()
+                .filter(|path| to_standard(path))
+                .count()
+            > 1
+            || (main == 1 && self.draws.is_some())
+        {
+            return Err(Error::Usage(
+                "only one result can go to standard output: name files for the others".into(),
+            ));
+        }
+        Ok(())
+    }
+
+    fn write(
+        &self,
+        file: &MatrixFile,
+        values: &Matrix,
+        every_cell: bool,
+        output: &mut Output,
+    ) -> Result<(), Error> {
+        Ok(match (self.tidy, every_cell) {
+            (true, _) => io::write_matrix(
+                values,
+                file.id_column
+                    .as_deref()
+                    .filter(|_| !self.reading.samples_in_rows)
+                    .unwrap_or("id"),
+                output,
+            ),
+            (false, true) => file.layout.write_replaced(values, output),
+            (false, false) => file.layout.write_filled(values, output),
+        }?)
+    }
+
+    pub fn run(self, seed: u64, console: &Console) -> Result<(), Error> {
+        let (options, control) = (self.settings.options(self.method, seed), &console.control);
+        options.check()?;
+        let saved = self.model.as_ref().map(Model::load).transpose()?;
+        self.check(saved.as_ref().map_or(self.method, Model::method))?;
+        let inputs = Inputs::new([Some(&self.table), self.model.as_ref()])?;
+        // The filled table holds all that the input does, so it alone may take the input's place.
+        let mut output = Inputs::new([self.tidy.then_some(&self.table), self.model.as_ref()])?
+            .output(self.output.as_ref())?;
+        let [se, noise, save, report] = [&self.se, &self.noise, &self.save, &self.report]
+            .map(|path| inputs.optional_output(path.as_ref()));
+        let (mut se, mut noise, mut save, mut report) = (se?, noise?, save?, report?);
+
+        let file = self.reading.table(&self.table, console)?;
+        let (table, about) = (&file.matrix, |error: Error| {
+            error.about(&file.detected.name)
+        });
+        let model = saved
+            .map_or_else(|| Model::fit(table, &options, control), Ok)
+            .map_err(about)?;
+        let applying = ApplyOptions {
+            role: self.new,
+            min_observed: self.min_observed,
+            modelled_scale: self.tidy,
+            complete: false,
+        };
+        let application = model.apply(table, &applying).map_err(about)?;
+        let filled = match &mut se {
+            Some(output) => {
+                let (filled, errors) = application.fill_with_errors(control).map_err(about)?;
+                self.write(&file, &errors, true, output)?;
+                filled
+            }
+            None => application.fill(control).map_err(about)?,
+        };
+        let mut outputs = Vec::new();
+        for (number, path) in self
+            .output
+            .iter()
+            .flat_map(|path| (1..=self.draws.unwrap_or(0)).map(move |number| (number, path)))
+        {
+            let mut output = inputs.output(Some(&draw_path(path, number)))?;
+            self.write(
+                &file,
+                &application.draw(seed, number, control).map_err(about)?,
+                false,
+                &mut output,
+            )?;
+            outputs.push(output);
+        }
+        if console.is_heard() || noise.is_some() || report.is_some() {
+            let inspection = application.inspect();
+            console.say([inspection.summary(), model.summary(), application.summary()].concat());
+            noise.iter_mut().try_for_each(|output| {
+                inspection
+                    .quality
+                    .results(self.reading.samples_in_rows)
+                    .write(output)
+            })?;
+            let page = || application.report(&title(&self.table), &inspection, &filled);
+            report
+                .iter_mut()
+                .try_for_each(|output| output.write_bytes(page().as_bytes()))?;
+        }
+        save.iter_mut()
+            .try_for_each(|output| write_model(&model, output))?;
+        outputs.extend([se, noise, save, report].into_iter().flatten());
+        let written = self.write(&file, &filled, false, &mut output);
+        finish(output, written, outputs)
+    }
+}

@@ -1,0 +1,59 @@
+//! `absentia ratings`.
+
+mod fit;
+mod reading;
+mod serve;
+mod simulate;
+mod study;
+
+use crate::Console;
+use absentia::Error;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Fit a model to a log of ratings
+    #[command(
+        after_help = "Example:\n  absentia ratings fit log.tsv --survey survey.tsv -o ratings.model"
+    )]
+    Fit(fit::Fit),
+    /// Predict the rating of each pair of a user and an item
+    #[command(
+        after_help = "Example:\n  absentia ratings predict ratings.model test.tsv -o predictions.tsv"
+    )]
+    Predict(serve::Predict),
+    /// List the best items for each user
+    #[command(
+        after_help = "Example:\n  absentia ratings recommend ratings.model --top 5 -o lists.tsv"
+    )]
+    Recommend(serve::Recommend),
+    /// Compare methods on your own data
+    #[command(
+        after_help = "Example:\n  absentia ratings evaluate log.tsv --test test.tsv --method exposure --method mf"
+    )]
+    Evaluate(fit::Evaluate),
+    /// Draw random unrated pairs to ask people about
+    #[command(
+        after_help = "Example:\n  absentia ratings survey log.tsv --size 500 -o questions.tsv"
+    )]
+    Survey(study::Survey),
+    /// Show the size, the scale and the selection bias of a log
+    #[command(after_help = "Example:\n  absentia ratings inspect log.tsv --report log.html")]
+    Inspect(study::Inspect),
+    /// Write a simulated log.tsv, survey.tsv and test.tsv
+    #[command(after_help = "Example:\n  absentia ratings simulate -o . --users 2000 --items 300")]
+    Simulate(simulate::Simulate),
+}
+
+impl Command {
+    pub fn run(self, seed: u64, console: &Console) -> Result<(), Error> {
+        match self {
+            Self::Fit(command) => command.run(seed, console),
+            Self::Predict(command) => command.run(console),
+            Self::Recommend(command) => command.run(console),
+            Self::Evaluate(command) => command.run(seed, console),
+            Self::Survey(command) => command.run(seed, console),
+            Self::Inspect(command) => command.run(console),
+            Self::Simulate(command) => command.run(seed, console),
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! The commands that use a saved model: `predict` and `recommend`.
+
+use super::reading::Reading;
+use crate::Console;
+use crate::files::Inputs;
+use crate::options::one_of;
+use absentia::io::{self, RatingsOptions};
+use absentia::ratings::{self, Model, RecommendOptions, Recommendations, Recommender, Setting};
+use absentia::{Error, ModelFile};
+use std::path::PathBuf;
+
+const SETTINGS: [(&str, Setting); 2] = [("asked", Setting::Asked), ("chosen", Setting::Chosen)];
+
+#[derive(clap::Args)]
+struct Serving {
+    /// A model from `ratings fit`
+    model: PathBuf,
+    /// Write here and not to standard output; comma-separated if the name ends in .csv
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Ratings given since the fit, by new or known users; they count at once
+    #[arg(long, value_name = "FILE")]
+    history: Option<PathBuf>,
+}
+
+impl Serving {
+    /// Runs `job` on the model together with the history.
+    fn serve(
+        &self,
+        options: &RatingsOptions,
+        console: &Console,
+        job: impl for<'a> FnOnce(&'a Recommender<'a>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let model = Model::load(&self.model)?;
+        let Some(path) = &self.history else {
+            return job(&model.recommender(None)?);
+        };
+        let history = io::read_history(path, options)?;
+        let recommender = model
+            .recommender(history.ratings.as_ref())
+            .map_err(|error| error.about(&history.detected.name))?;
+        let (ratings, unknown) = (
+            history.ratings.as_ref().map_or(0, |ratings| ratings.len()),
+            recommender.unknown_history_items(),
+        );
+        console.read(
+            &history.detected,
+            [format!(
+                "{ratings} new ratings, {unknown} of them of unknown items and so unused"
+            )],
+        );
+        job(&recommender)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Predict {
+    #[command(flatten)]
+    serving: Serving,
+    /// The users and items to predict; a third column is ignored
+    pairs: PathBuf,
+    /// asked: what they would say if asked; chosen: what they gave, given that they chose to rate it
+    #[arg(long, default_value = "asked", value_parser = one_of(SETTINGS))]
+    setting: Setting,
+    /// Add the probability of each value of the scale
+    #[arg(long)]
+    probabilities: bool,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl Predict {
+    pub fn run(self, console: &Console) -> Result<(), Error> {
+        let (serving, options) = (&self.serving, self.reading.options());
+        let inputs = Inputs::new([
+            Some(&serving.model),
+            Some(&self.pairs),
+            serving.history.as_ref(),
+        ])?;
+        let mut output = inputs.output(serving.output.as_ref())?;
+        serving.serve(&options, console, |recommender| {
+            let pairs = io::read_pairs(&self.pairs, &options, Some(recommender.model().log()))?;
+            console.read(&pairs.detected, []);
+            let predictions = ratings::predict(
+                recommender,
+                (&pairs).into(),
+                self.setting,
+                self.probabilities,
+                &console.control,
+            );
+            let predictions = predictions.map_err(|error| error.about(&pairs.detected.name))?;
+            console.say(predictions.summary());
+            predictions.write(&mut output)
+        })?;
+        Ok(output.commit()?)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Recommend {
+    #[command(flatten)]
+    serving: Serving,
+    /// The most items on a list
+    #[arg(long, value_name = "N", default_value_t = RecommendOptions::default().top)]
+    top: usize,
+    /// chosen: rank by the chance of picking an item and rating it highly; asked: by the rating alone
+    #[arg(long, default_value = "chosen", value_parser = one_of(SETTINGS))]
+    setting: Setting,
+    /// The users to recommend to [default: all]
+    #[arg(long, value_name = "FILE")]
+    users: Option<PathBuf>,
+    /// The only items allowed: one list for everyone, or pairs of a user and an item
+    #[arg(long, value_name = "FILE")]
+    candidates: Option<PathBuf>,
+    /// Pairs of a user and an item never to recommend
+    #[arg(long, value_name = "FILE")]
+    exclude: Option<PathBuf>,
+    /// Allow items that the user has already rated
+    #[arg(long)]
+    include_rated: bool,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl Recommend {
+    pub fn run(self, console: &Console) -> Result<(), Error> {
+        let (serving, read) = (&self.serving, self.reading.options());
+        let (users, candidates, exclude) = (
+            self.users.as_ref(),
+            self.candidates.as_ref(),
+            self.exclude.as_ref(),
+        );
+        let inputs = Inputs::new([
+            Some(&serving.model),
+            serving.history.as_ref(),
+            users,
+            candidates,
+            exclude,
+        ])?;
+        let mut output = inputs.output(serving.output.as_ref())?;
+        serving.serve(&read, console, |recommender| {
+            let log = Some(recommender.model().log());
+            let users = users
+                .map(|path| io::read_users(path, &read, log))
+                .transpose()?;
+            let allowed = candidates
+                .map(|path| io::read_candidates(path, &read, log))
+                .transpose()?;
+            let exclude = exclude
+                .map(|path| io::read_pairs(path, &read, log))
+                .transpose()?;
+            let options = RecommendOptions {
+                top: self.top,
+                setting: self.setting,
+                users: users.as_ref(),
+                candidates: allowed.as_ref().map(Into::into).unwrap_or_default(),
+                exclude: exclude.as_ref().map(Into::into),
+                include_rated: self.include_rated,
+            };
+            let lists = Recommendations::new(recommender, options);
+            let lists = lists
+                .map_err(|error| error.about(candidates.unwrap_or(&serving.model).display()))?;
+            console.say(lists.summary());
+            lists.write(&mut output, &console.control)
+        })?;
+        Ok(output.commit()?)
+    }
+}

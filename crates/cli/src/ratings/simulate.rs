@@ -1,0 +1,67 @@
+//! `absentia ratings simulate`.
+
+use crate::Console;
+use crate::options::one_of;
+use absentia::Error;
+use absentia::ratings::{Choice, RatingsSimulation, write_simulation};
+use std::path::PathBuf;
+
+const CHOICES: [(&str, Choice); 4] = [
+    ("random", Choice::Random),
+    ("rising", Choice::Rising),
+    ("u-shaped", Choice::UShaped),
+    ("taste", Choice::Taste),
+];
+
+#[derive(clap::Args)]
+pub struct Simulate {
+    /// The folder to write into
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// The number of users; any who rate nothing are not in the log
+    #[arg(long, value_name = "N", default_value_t = RatingsSimulation::default().users)]
+    users: usize,
+    /// The number of items
+    #[arg(long, value_name = "N", default_value_t = RatingsSimulation::default().items)]
+    items: usize,
+    /// The number of ratings in the log [default: 20 a user, and at most a quarter of all pairs]
+    #[arg(long, value_name = "N")]
+    ratings: Option<usize>,
+    /// What makes people rate an item
+    #[arg(long, default_value = "rising", value_parser = one_of(CHOICES))]
+    selection: Choice,
+    /// The standard deviation of the users' log activity
+    #[arg(long, value_name = "X", default_value_t = RatingsSimulation::default().activity_spread)]
+    activity_spread: f64,
+}
+
+impl Simulate {
+    pub fn run(self, seed: u64, console: &Console) -> Result<(), Error> {
+        let Self {
+            output,
+            users,
+            items,
+            ratings,
+            selection: choice,
+            activity_spread,
+        } = self;
+        let ratings = ratings.unwrap_or(users.saturating_mul(items.min(80)) / 4);
+        let data = RatingsSimulation {
+            users,
+            items,
+            ratings,
+            choice,
+            activity_spread,
+            seed,
+            ..Default::default()
+        }
+        .run()?;
+        write_simulation(&data, &output)?;
+        let (log, survey, test) = (data.log.len(), data.survey.len(), data.test.len());
+        console.say([format!(
+            "Wrote log.tsv ({log} ratings), survey.tsv ({survey}) and test.tsv ({test}) in {}.",
+            output.display()
+        )]);
+        Ok(())
+    }
+}

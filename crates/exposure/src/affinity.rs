@@ -1,5 +1,6 @@
 //! Factorisations in which an unrated cell counts as a zero.
 
+use crate::factors::AFFINITIES;
 use absentia_baselines::Error;
 use absentia_baselines::als::{Als, AlsSettings, Axis, Problem, Schedule, Unrated, dot};
 use absentia_numeric::{packed, parallel};
@@ -19,30 +20,39 @@ pub(crate) struct Recipe {
     pub damping: [f32; 2],
 }
 
-/// The recipes of [`PICKS`](crate::factors::PICKS), [`LIKES`](crate::factors::LIKES) and
-/// [`ALL_RANK`](crate::factors::ALL_RANK).
-pub(crate) fn recipes() -> [Recipe; 3] {
-    [
-        Recipe {
-            worth: |_| 1.0,
-            unrated_weight: 0.3,
-            penalty: 0.45,
-            damping: [0.25, 0.25],
-        },
-        Recipe {
-            worth: |x| (x + 0.1) * (x + 0.1),
-            unrated_weight: 0.2,
-            penalty: 0.4,
-            damping: [0.25, 0.0],
-        },
-        Recipe {
-            worth: |x| x,
-            unrated_weight: 0.02,
-            penalty: 0.3,
-            damping: [0.0, 0.0],
-        },
-    ]
-}
+/// The recipe of each affinity, in the order of their numbers in [`factors`](crate::factors).
+pub(crate) const RECIPES: [Recipe; AFFINITIES] = [
+    Recipe {
+        worth: |_| 1.0,
+        unrated_weight: 0.3,
+        penalty: 0.5,
+        damping: [0.25, 0.0],
+    },
+    Recipe {
+        worth: |x| (x + 0.1) * (x + 0.1),
+        unrated_weight: 0.2,
+        penalty: 0.5,
+        damping: [0.25, 0.0],
+    },
+    Recipe {
+        worth: |_| 1.0,
+        unrated_weight: 0.3,
+        penalty: 0.55,
+        damping: [0.25, 0.25],
+    },
+    Recipe {
+        worth: |x| x,
+        unrated_weight: 0.006,
+        penalty: 0.33,
+        damping: [0.0, 0.0],
+    },
+    Recipe {
+        worth: |x| 1.0 - x,
+        unrated_weight: 0.006,
+        penalty: 0.3,
+        damping: [0.0, 0.0],
+    },
+];
 
 /// How strongly each user is drawn to each item.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -56,11 +66,12 @@ pub(crate) struct Affinity {
 /// From ratings to targets.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Targets {
-    /// The worth of a rating is the sum of the steps whose edge it exceeds.
+    scale: Scale,
+    /// Of each level.
     #[serde(with = "packed")]
-    edges: Vec<f32>,
-    #[serde(with = "packed")]
-    steps: Vec<f32>,
+    worths: Vec<f32>,
+    /// One over the distance between levels if they are evenly spaced, and otherwise zero.
+    per_step: f32,
     user_damping: f32,
     #[serde(with = "packed")]
     item_scales: Vec<f32>,
@@ -74,15 +85,21 @@ impl Targets {
     /// Targets with a root mean square of one over `log`.
     fn new(recipe: &Recipe, log: &Ratings) -> Self {
         let levels = log.scale().levels();
-        let worth = |level| (recipe.worth)(position(log.scale(), level));
-        let halfway = levels
-            .windows(2)
-            .map(|pair| pair[0].midpoint(pair[1]) as f32);
+        let step = (levels[levels.len() - 1] - levels[0]) / (levels.len() - 1).max(1) as f64;
+        let even = !log.scale().is_continuous()
+            && levels
+                .windows(2)
+                .all(|pair| (pair[1] - pair[0] - step).abs() < 1e-3 * step);
         let mut targets = Self {
-            edges: std::iter::once(f32::MIN).chain(halfway).collect(),
-            steps: (0..levels.len())
-                .map(|level| worth(level) - level.checked_sub(1).map_or(0.0, worth))
+            scale: log.scale().clone(),
+            worths: (0..levels.len())
+                .map(|level| (recipe.worth)(position(log.scale(), level)))
                 .collect(),
+            per_step: if even && step > 1e-20 {
+                (1.0 / step) as f32
+            } else {
+                0.0
+            },
             user_damping: recipe.damping[0],
             item_scales: log
                 .by_item()
@@ -105,27 +122,22 @@ impl Targets {
         );
         if squares > 0.0 {
             let scale = (log.len() as f64 / squares).sqrt() as f32;
-            targets.steps.iter_mut().for_each(|step| *step *= scale);
+            targets.worths.iter_mut().for_each(|worth| *worth *= scale);
         }
         targets
     }
 
     /// Writes the worth of each rating, times `own` and the scale of its column.
     fn write(&self, ratings: Row<'_>, own: f32, scales: &[f32], out: &mut [f32]) {
-        out.fill(0.0);
-        for (&edge, &step) in self
-            .edges
-            .iter()
-            .zip(&self.steps)
-            .filter(|(_, step)| **step != 0.0)
-        {
-            for (out, &value) in out.iter_mut().zip(ratings.values) {
-                *out += if value > edge { own * step } else { 0.0 };
-            }
+        let (lowest, last) = (self.scale.levels()[0] as f32, self.worths.len() - 1);
+        for (out, (index, value)) in out.iter_mut().zip(ratings.iter()) {
+            let level = if self.per_step > 0.0 {
+                usize::from(((value - lowest) * self.per_step + 0.5) as u8)
+            } else {
+                self.scale.level(value)
+            };
+            *out = self.worths[level.min(last)] * own * scales[index as usize];
         }
-        out.iter_mut()
-            .zip(ratings.indices)
-            .for_each(|(out, &index)| *out *= scales[index as usize]);
     }
 
     fn of_user(&self, ratings: Row<'_>) -> Vec<f32> {
@@ -141,7 +153,7 @@ impl Targets {
 }
 
 /// Where a level stands on the scale, from 0 to 1. A lone level is the top.
-pub(crate) fn position(scale: &Scale, level: usize) -> f32 {
+fn position(scale: &Scale, level: usize) -> f32 {
     match scale.levels().len() - 1 {
         0 => 1.0,
         last => level as f32 / last as f32,
@@ -219,7 +231,8 @@ impl Affinity {
 
     pub fn is_sound(&self, log: &Ratings) -> bool {
         self.als.fits(log)
+            && !self.targets.worths.is_empty()
             && self.targets.item_scales.len() == log.items().len()
-            && (self.average + self.targets.user_damping).is_finite()
+            && (self.average + self.targets.per_step + self.targets.user_damping).is_finite()
     }
 }

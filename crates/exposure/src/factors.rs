@@ -1,7 +1,8 @@
-//! The first stage: five factorisations of one log, and what they make of a user and an item.
+//! The first stage: the factorisations of one log, and what they make of a user and an item.
 
 use crate::ExposureSettings;
-use crate::affinity::{Affinity, recipes};
+use crate::affinity::{Affinity, RECIPES};
+use crate::kin::Kin;
 use absentia_baselines::als::{Als, AlsSettings, Axis, Problem, Schedule, Table};
 use absentia_baselines::{Error, Standard};
 use absentia_numeric::packed;
@@ -12,27 +13,46 @@ use serde::{Deserialize, Serialize};
 pub(crate) const PICKS: usize = 0;
 /// The affinity for whether it is rated highly.
 pub(crate) const LIKES: usize = 1;
+/// Like [`PICKS`], but with rare items counting as much as popular ones, to tell what sort each is.
+pub(crate) const SORTS: usize = 2;
 /// Steck's AllRank: the ratings, with each unrated cell a faint vote for the bottom of the scale.
-pub(crate) const ALL_RANK: usize = 2;
+pub(crate) const ALL_RANK: usize = 3;
+/// Its mirror image, which finds who dislikes what.
+pub(crate) const DISLIKES: usize = 4;
 /// The biased factorisation of the ratings alone.
-pub(crate) const PLAIN: usize = 3;
-/// The same, with each user and item drawn towards what their picks suggest.
-pub(crate) const INFORMED: usize = 4;
-pub(crate) const AFFINITIES: usize = 3;
-pub(crate) const MODELS: usize = 5;
+pub(crate) const PLAIN: usize = 5;
+/// The same, with each user and item drawn towards what their row of [`SORTS`] suggests.
+pub(crate) const INFORMED: usize = 6;
+/// The user's slopes on the item's kind.
+pub(crate) const ITEM_KIND: usize = 7;
+/// The item's slopes on the user's kind.
+pub(crate) const USER_KIND: usize = 8;
+pub(crate) const AFFINITIES: usize = 5;
+pub(crate) const MODELS: usize = 9;
 
-/// A constant, the log count and the strongest directions of the picks.
+/// A row of `model` without its bias.
+#[inline]
+pub(crate) fn without_bias(model: usize, row: &[f32]) -> &[f32] {
+    &row[usize::from(matches!(model, PLAIN | INFORMED))..]
+}
+
+/// A constant, the log count and the strongest directions of [`SORTS`].
 const TRAITS: usize = 16;
 /// A habit is smoothed with this many ratings in the shares of the whole log.
 const HABIT_SMOOTHING: f32 = 4.0;
 /// Beyond this many users and items together, ranks are cut to keep memory down.
 const MANY_ROWS: usize = 1_000_000;
+/// Beyond this many items, ranking them takes more factors.
+const MANY_ITEMS: usize = 2000;
+/// Below this many ratings, more factors cost little, and make the fit depend less on its seed.
+const FEW_RATINGS: usize = 50_000;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Factors {
     pub affinities: [Affinity; AFFINITIES],
     /// [`PLAIN`] and [`INFORMED`].
     tastes: [Als; 2],
+    kin: Kin,
     pub standard: Standard,
     /// The share of each level in the log.
     #[serde(with = "packed")]
@@ -74,12 +94,16 @@ impl Factors {
         }
         .min(users)
         .min(items);
-        let wide = if items > 2000 { 48 } else { 32 };
-        let ranks = [32, wide, 16];
-        let recipes = recipes();
+        let [picks, likes] = if items > MANY_ITEMS {
+            [32, 48]
+        } else {
+            [16, 32]
+        };
+        let votes = if log.len() < FEW_RATINGS { 40 } else { 16 };
+        let ranks = [picks, likes, 16, votes, votes];
         let affinity = |model: usize| {
             Affinity::new(
-                &recipes[model],
+                &RECIPES[model],
                 log,
                 ranks[model].min(most),
                 settings.seed.wrapping_add(model as u64),
@@ -99,7 +123,14 @@ impl Factors {
         };
         Ok(Self {
             tastes: [taste(PLAIN, 23)?, taste(INFORMED, 15)?],
-            affinities: [affinity(PICKS)?, affinity(LIKES)?, affinity(ALL_RANK)?],
+            affinities: [
+                affinity(PICKS)?,
+                affinity(LIKES)?,
+                affinity(SORTS)?,
+                affinity(ALL_RANK)?,
+                affinity(DISLIKES)?,
+            ],
+            kin: Kin::empty(),
             standard: Standard::about(log.mean(), log),
             shares: log
                 .level_counts()
@@ -127,14 +158,14 @@ impl Factors {
             out.copy_from_slice(&self.profile(log.scale(), by_item.row(item)))
         });
         let traits = [(Axis::Users, log.by_user()), (Axis::Items, by_item)].map(|(axis, rows)| {
-            let picks = self.als(PICKS).factors(axis);
+            let sorts = self.als(SORTS).factors(axis);
             let mut average = Average::default();
-            average.rows[PICKS].0 = picks.mean();
+            average.rows[SORTS].0 = sorts.mean();
             let mut traits = Table::from_rows(rows.rows(), TRAITS, |row, out| {
-                average.traits(picks.row(row), rows.row(row).len(), out)
+                average.traits(sorts.row(row), rows.row(row).len(), out)
             });
             average.traits.0 = traits.mean();
-            traits.update(|row, out| average.traits(picks.row(row), rows.row(row).len(), out));
+            traits.update(|row, out| average.traits(sorts.row(row), rows.row(row).len(), out));
             self.averages[axis as usize] = average;
             traits
         });
@@ -149,8 +180,10 @@ impl Factors {
         plain.fit(&problem, schedules[1], control)?;
         problem.features = Some(traits.each_ref());
         let trace = informed.fit(&problem, schedules[1], control)?;
+        drop(traits);
+        self.kin = Kin::fit(log, self.als(ALL_RANK), self.als(PLAIN), standard);
         for axis in [Axis::Users, Axis::Items] {
-            let rows = std::array::from_fn(|model| Numbers(self.als(model).factors(axis).mean()));
+            let rows = std::array::from_fn(|model| Numbers(self.table(model, axis).mean()));
             let average = &mut self.averages[axis as usize];
             average.rows = rows;
             average.profile.0 = vec![0.0; width];
@@ -159,11 +192,21 @@ impl Factors {
         Ok(trace)
     }
 
+    /// One of the factorisations: a model before [`ITEM_KIND`].
     pub fn als(&self, model: usize) -> &Als {
         self.affinities.get(model).map_or_else(
             || &self.tastes[model - AFFINITIES],
             |affinity| &affinity.als,
         )
+    }
+
+    /// The row of every user or item in one model.
+    fn table(&self, model: usize, axis: Axis) -> &Table {
+        match (model, axis) {
+            (ITEM_KIND, Axis::Users) | (USER_KIND, Axis::Items) => &self.kin.slopes[axis as usize],
+            (ITEM_KIND | USER_KIND, _) => &self.kin.kinds[axis as usize],
+            _ => self.als(model).factors(axis),
+        }
     }
 
     /// The log of one more than the number of `ratings`, then their habit: for each level, the log of
@@ -185,12 +228,8 @@ impl Factors {
         if ratings.is_empty() {
             return self.fold_in(log.scale(), ratings);
         }
-        let rows = std::array::from_fn(|model| {
-            self.als(model)
-                .factors(Axis::Users)
-                .row(user as usize)
-                .to_vec()
-        });
+        let rows =
+            std::array::from_fn(|model| self.table(model, Axis::Users).row(user as usize).to_vec());
         self.person(rows, self.profile(log.scale(), ratings))
     }
 
@@ -203,18 +242,23 @@ impl Factors {
                 average.profile.0.clone(),
             );
         }
-        let [picks, likes, all_rank] = self
+        let [picks, likes, sorts, all_rank, dislikes] = self
             .affinities
             .each_ref()
             .map(|affinity| affinity.fold_in(ratings));
         let mut traits = [0.0; TRAITS];
-        average.traits(&picks, ratings.len(), &mut traits);
+        average.traits(&sorts, ratings.len(), &mut traits);
         let [plain, informed] = self
             .tastes
             .each_ref()
             .map(|als| self.standard.fold_in(als, ratings, &traits));
+        let [slopes, kind] =
+            self.kin
+                .fold_in(ratings, &all_rank, plain[0], self.als(PLAIN), self.standard);
         self.person(
-            [picks, likes, all_rank, plain, informed],
+            [
+                picks, likes, sorts, all_rank, dislikes, plain, informed, slopes, kind,
+            ],
             self.profile(scale, ratings),
         )
     }
@@ -235,9 +279,8 @@ impl Factors {
     /// An item's row in one model.
     pub fn item_row(&self, model: usize, item: Option<u32>) -> &[f32] {
         let average = &self.averages[Axis::Items as usize].rows[model].0;
-        self.rated(item).map_or(average, |item| {
-            self.als(model).factors(Axis::Items).row(item)
-        })
+        self.rated(item)
+            .map_or(average, |item| self.table(model, Axis::Items).row(item))
     }
 
     /// An item's [`profile`](Self::profile).
@@ -252,7 +295,7 @@ impl Factors {
     pub fn is_sound(&self, log: &Ratings) -> bool {
         let levels = log.scale().levels().len();
         let sound = |average: &Average| {
-            let widths = (0..MODELS).map(|model| self.als(model).penalties(Axis::Users).len());
+            let widths = (0..MODELS).map(|model| self.table(model, Axis::Users).shape().1);
             average.profile.0.len() == 1 + levels
                 && average.rows.iter().map(|row| row.0.len()).eq(widths)
         };
@@ -261,6 +304,7 @@ impl Factors {
             .all(|affinity| affinity.is_sound(log))
             && self.tastes.iter().all(|als| als.fits(log))
             && (self.standard.centre + self.standard.spread).is_finite()
+            && self.kin.is_sound(self.als(ALL_RANK))
             && self.shares.len() == levels
             && self.item_profiles.shape() == (log.items().len(), 1 + levels)
             && self.averages.iter().all(sound)
@@ -268,15 +312,15 @@ impl Factors {
 }
 
 impl Average {
-    /// Writes the features on which [`INFORMED`] centres a user or item. The first factor of the picks
-    /// measures how many there are, so the others divided by it say what kind they are.
-    fn traits(&self, picks: &[f32], count: usize, out: &mut [f32]) {
-        let size = picks[0].abs() + 0.1 * self.rows[PICKS].0[0].abs() + 1e-6;
+    /// Writes the features on which [`INFORMED`] centres a user or item. The first factor of
+    /// [`SORTS`] measures how many ratings there are, so the others divided by it say of what sort.
+    fn traits(&self, sorts: &[f32], count: usize, out: &mut [f32]) {
+        let size = sorts[0].abs() + 0.1 * self.rows[SORTS].0[0].abs() + 1e-6;
         out.fill(0.0);
         out[1] = (count as f32).ln_1p();
         out[2..]
             .iter_mut()
-            .zip(&picks[1..])
+            .zip(&sorts[1..])
             .for_each(|(out, x)| *out = x / size);
         out.iter_mut()
             .zip(&self.traits.0)

@@ -1,7 +1,8 @@
 //! What the second stage sees of a pair. Everything works on sixteen pairs at once.
 
 use crate::factors::{
-    AFFINITIES, ALL_RANK, Factors, INFORMED, LIKES, MODELS, PICKS, PLAIN, Person,
+    AFFINITIES, ALL_RANK, DISLIKES, Factors, INFORMED, ITEM_KIND, LIKES, MODELS, PICKS, PLAIN,
+    Person, SORTS, USER_KIND, without_bias,
 };
 use absentia_baselines::als::dot;
 use absentia_numeric::kernels::ln;
@@ -10,9 +11,9 @@ use fearless_simd::{f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
 pub(crate) const LANES: usize = 16;
-pub(crate) const FEATURES: usize = 26;
+pub(crate) const FEATURES: usize = 31;
 /// The features from here on are products of others.
-pub(crate) const FIRST_PRODUCT: usize = 18;
+pub(crate) const FIRST_PRODUCT: usize = 23;
 /// Added to an affinity, in units of a typical rated cell's, before its logarithm is taken.
 const AFFINITY_FLOOR: f32 = 0.2;
 
@@ -48,10 +49,9 @@ impl Person {
 
     /// The inner product with an item in one model, without biases.
     pub fn score(&self, factors: &Factors, model: usize, item: Option<u32>) -> f32 {
-        let first = usize::from(model >= AFFINITIES);
         dot(
-            &self.rows[model][first..],
-            &factors.item_row(model, item)[first..],
+            without_bias(model, &self.rows[model]),
+            without_bias(model, factors.item_row(model, item)),
         )
     }
 
@@ -126,6 +126,7 @@ pub(crate) fn expand<S: Simd>(pair: &Pair<f32x16<S>>, units: &Units) -> [f32x16<
         pair.scores[LIKES] * scales[LIKES],
         pair.scores[ALL_RANK] * scales[ALL_RANK],
     );
+    let dislikes = pair.scores[DISLIKES] * scales[DISLIKES];
     let (ln_all_rank, rating) = (ln_affinity(all_rank), pair.rating());
     let [
         [plain_user, user, activity, user_low, user_high],
@@ -149,8 +150,13 @@ pub(crate) fn expand<S: Simd>(pair: &Pair<f32x16<S>>, units: &Units) -> [f32x16<
         item_high,
         pair.scores[PLAIN],
         taste,
+        pair.scores[ITEM_KIND],
+        pair.scores[USER_KIND],
+        dislikes,
+        ln_affinity(dislikes),
         picks,
         ln_affinity(picks),
+        ln_affinity(pair.scores[SORTS] * scales[SORTS]),
         likes,
         ln_affinity(likes),
         all_rank,

@@ -9,6 +9,7 @@ use crate::{Error, Exposure, Selection};
 use absentia_baselines::als::Schedule;
 use absentia_numeric::{kernels::dot, parallel, random::uniform_at};
 use absentia_ratings::{Control, Ratings, Survey};
+use absentia_selection::Source;
 use rayon::prelude::*;
 
 /// How to fit [`Exposure`].
@@ -29,32 +30,52 @@ pub struct ExposureSettings {
 const FOLDS: usize = 10;
 const MOST_HELD_OUT: f64 = 40_000.0;
 /// A small log is cross-validated for as many folds as come to about this many ratings in all.
-const FOLD_BUDGET: usize = 200_000;
+const FOLD_BUDGET: usize = 250_000;
+/// Likewise, a small log gets more sweeps.
+const SWEEP_BUDGET: usize = 700_000;
 /// The questions that the ranking is fitted on.
 const QUESTIONS: usize = 4000;
 
 impl ExposureSettings {
-    /// The schedules of the affinities and of the rating models.
-    fn schedules(&self, refit: bool) -> [Schedule<'static>; 2] {
-        let (stages, sweeps) = if refit {
-            (["refitting choices", "refitting ratings"], [2, 3])
+    /// The schedules of the affinities and of the rating models, for a log of `ratings`.
+    fn schedules(&self, ratings: usize, refit: bool) -> [Schedule<'static>; 2] {
+        let affordable = SWEEP_BUDGET / ratings;
+        let [choices, tastes] = if refit {
+            [
+                ("refitting choices", affordable.clamp(2, 12)),
+                ("refitting ratings", 3),
+            ]
         } else {
-            (["learning choices", "learning ratings"], [6, 30])
+            [
+                ("learning choices", affordable.clamp(3, 6)),
+                ("learning ratings", 30),
+            ]
         };
         [
             Schedule {
-                stage: stages[0],
-                sweeps: sweeps[0],
+                stage: choices.0,
+                sweeps: choices.1,
                 tol: 0.0,
                 keep_axes: refit,
             },
             Schedule {
-                stage: stages[1],
-                sweeps: self.max_iter.unwrap_or(sweeps[1]),
+                stage: tastes.0,
+                sweeps: self.max_iter.unwrap_or(tastes.1),
                 tol: self.tol.unwrap_or(0.002),
                 keep_axes: refit,
             },
         ]
+    }
+}
+
+/// The share of the selection estimate that tilts the regression. One that comes from the users is
+/// weakened by the noise in their means. One that comes from the items repeats much of what the
+/// features already say about popularity.
+fn tilt(source: Source) -> f64 {
+    if source == Source::LogByItem {
+        0.5
+    } else {
+        1.1
     }
 }
 
@@ -79,7 +100,7 @@ impl Fold {
         let held_out = log.filter(|at, _| held(at));
         let train = log.filter(|at, _| !held(at));
         let mut factors = Factors::new(&train, settings)?;
-        factors.fit(&train, settings.schedules(false), control)?;
+        factors.fit(&train, settings.schedules(log.len(), false), control)?;
         let describe = |users: std::ops::Range<usize>| {
             let mut examples = Examples::default();
             for (user, ratings) in users
@@ -180,14 +201,14 @@ impl Exposure {
             0.0
         };
 
-        let trace = factors.fit(log, settings.schedules(true), control)?;
+        let trace = factors.fit(log, settings.schedules(log.len(), true), control)?;
 
         let mut asked = chosen.clone();
         asked
             .iter_mut()
             .skip(INTERCEPTS)
             .zip(from_log.log_odds())
-            .for_each(|(intercept, log_odds)| *intercept -= 1.0 * log_odds);
+            .for_each(|(intercept, log_odds)| *intercept -= tilt(from_log.source()) * log_odds);
         let mut shifts = Default::default();
         if let Some(survey) = survey {
             let (examples, ids) = answers(&factors, log, survey);

@@ -1,7 +1,7 @@
 //! The exposure model: a recommender that learns from which items people chose to rate, as well as
 //! from the ratings that they gave.
 //!
-//! Five factorisations describe each user and item. A regression, fitted on ratings that they have
+//! Several factorisations describe each user and item. A regression, fitted on ratings that they have
 //! not seen, turns their scores into a distribution over the scale: that is [`Setting::Chosen`]. The
 //! [`Selection`] estimate, and a survey if there is one, correct it for [`Setting::Asked`].
 //!
@@ -28,6 +28,7 @@ mod affinity;
 mod factors;
 mod features;
 mod fit;
+mod kin;
 mod link;
 mod model;
 mod newton;

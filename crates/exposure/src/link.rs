@@ -24,6 +24,9 @@ pub(crate) const SHAPES: usize = 3;
 pub(crate) const HABITS: usize = SHAPES * FEATURES;
 pub(crate) const INTERCEPTS: usize = HABITS + 2;
 
+/// The prior precision of a weight in each wⱼ. Products of features get four times as much.
+const PRECISIONS: [f64; SHAPES] = [10.0, 100.0, 400.0];
+
 /// Ratings with what the first stage, which has not seen them, makes of their pairs.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Examples {
@@ -226,7 +229,7 @@ impl Design<'_> {
         });
         let precisions = DVector::from_fn(size, |k, _| match k {
             ..HABITS => {
-                [10.0, 100.0, 400.0][k / FEATURES]
+                PRECISIONS[k / FEATURES]
                     * if k % FEATURES < FIRST_PRODUCT {
                         1.0
                     } else {
@@ -401,7 +404,7 @@ mod tests {
             let draw = |k: usize| uniform_at(example, k as u64) as f32;
             let pair = Pair {
                 scores: std::array::from_fn(draw),
-                own: [5, 10].map(|first| std::array::from_fn(|k| draw(first + k))),
+                own: [10, 15].map(|first| std::array::from_fn(|k| draw(first + k))),
             };
             let profiles = [20, 30].map(|first| (first..first + 6).map(draw).collect::<Vec<_>>());
             examples.push(pair, [&profiles[0], &profiles[1]], (example % 5) as f32);

@@ -1,6 +1,6 @@
 //! Scoring every item.
 
-use crate::factors::{AFFINITIES, INFORMED, LIKES, MODELS, PICKS, PLAIN};
+use crate::factors::{INFORMED, LIKES, MODELS, PICKS, PLAIN, without_bias};
 use crate::features::{LANES, Pair, own};
 use crate::model::User;
 use crate::{Exposure, ranker};
@@ -34,7 +34,7 @@ impl Exposure {
             let (factors, items) = (&self.factors, self.log.items().len());
             let model = |model| {
                 Catalogue::new(items, |item| {
-                    factors.item_row(model, Some(item))[usize::from(model >= AFFINITIES)..]
+                    without_bias(model, factors.item_row(model, Some(item)))
                         .iter()
                         .copied()
                 })
@@ -101,7 +101,7 @@ fn products<S: Simd>(
     items.models[model].tile(
         simd,
         tile,
-        &user.person.rows[model][usize::from(model >= AFFINITIES)..],
+        without_bias(model, &user.person.rows[model]),
         0.0,
     )
 }

@@ -31,6 +31,16 @@ pub(super) struct Design<'a> {
     pub noise: f32,
 }
 
+impl Design<'_> {
+    /// What to add to a block of a row, and what to multiply it by first, to make it regressors.
+    #[inline(always)]
+    pub fn stand_in<S: Simd>(&self, simd: S, block: usize) -> (f32x16<S>, f32x16<S>) {
+        let one = f32x16::from_fn(simd, |column| f32::from(column == 0))
+            * f32::from(block == 0 && self.biased);
+        (one, f32x16::splat(simd, 1.0) - one)
+    }
+}
+
 /// The normal equations of a row that has rated nothing. A rating replaces its cell's share of them.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Background {
@@ -172,10 +182,7 @@ pub(super) fn add<S: Simd>(
     let [plain, weighted] = &mut batch.gathered;
     let (right, uncertainty) = (&mut *batch.right, &mut *batch.uncertainty);
     for block in 0..blocks {
-        let one = f32x16::from_fn(simd, |column| {
-            f32::from(column == 0 && block == 0 && design.biased)
-        });
-        let keep = f32x16::splat(simd, 1.0) - one;
+        let (one, keep) = design.stand_in(simd, block);
         let slot = block * LANES + lane;
         let (mut pull_sum, mut variance_sum) = (zero, zero);
         let lines = plain[block * RUN..][..count]

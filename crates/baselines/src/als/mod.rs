@@ -14,15 +14,17 @@ mod catalogue;
 mod kernel;
 mod prior;
 mod rotation;
+mod start;
 mod step;
 mod table;
 
 pub use catalogue::{Catalogue, TILE};
+pub use step::{RowTargets, regress, regress_row};
 pub use table::Table;
 
 use crate::Error;
 use absentia_numeric::{packed, random::uniform_at};
-use absentia_ratings::{Control, Ratings, Row, StopReason, Trace};
+use absentia_ratings::{Control, Ratings, Row, Sparse, StopReason, Trace};
 use kernel::{Background, Design};
 use serde::{Deserialize, Serialize};
 use std::sync::OnceLock;
@@ -30,10 +32,12 @@ use std::sync::OnceLock;
 /// The highest rank. A row costs its cube to solve.
 pub const MAX_RANK: usize = 256;
 
-/// The sweeps that run on the starting penalties, while the factors find their directions.
-const WARM_UP: usize = 2;
+/// The rough steps that a fit starts with. The count is odd, so that they end on the users.
+const ROUGH_HALF_SWEEPS: usize = 7;
+/// The sweeps that run on the starting penalties.
+const WARM_UP: usize = 1;
 /// The sweeps before a factor may be dropped.
-const GRACE: usize = 3;
+const GRACE: usize = 2;
 /// What the penalties start from, for targets of unit variance.
 const USUAL_NOISE: f64 = 0.6;
 const USUAL_BIAS_VARIANCE: f64 = 0.15;
@@ -225,7 +229,15 @@ impl Als {
             ..Trace::default()
         };
         if self.sweeps == 0 {
-            self.solve(Axis::Users, problem, problem.weights);
+            for half in 0..ROUGH_HALF_SWEEPS {
+                control.check()?;
+                let (axis, weights) = [
+                    (Axis::Users, problem.weights),
+                    (Axis::Items, by_item.as_deref()),
+                ][half % 2];
+                self.solve_roughly(axis, problem, weights);
+                self.rotate(false);
+            }
         }
         for sweep in 0..schedule.sweeps {
             control.step(schedule.stage, sweep, schedule.sweeps)?;
@@ -318,6 +330,23 @@ impl Als {
         }
     }
 
+    fn solve_roughly(&mut self, axis: Axis, problem: &Problem<'_>, weights: Option<&[f32]>) {
+        let (side, other, sparse) = facing(&mut self.sides, axis, problem.log);
+        let unrated = Background::of(other, self.biased, self.unrated);
+        let targets = |row: usize, ratings: Row<'_>, out: &mut [f32]| {
+            (problem.targets)(axis, row, ratings, out)
+        };
+        let rows = step::Rows {
+            weights,
+            ..step::Rows::of(sparse, &targets)
+        };
+        start::solve(
+            &other.design(self.biased, &unrated, &side.penalties, self.noise),
+            &rows,
+            &mut side.factors,
+        );
+    }
+
     /// Solves one side. Returns the squared error, and that side's part of the objective.
     fn solve(&mut self, axis: Axis, problem: &Problem<'_>, weights: Option<&[f32]>) -> (f64, f64) {
         let (learns, noise, first) = (
@@ -325,11 +354,7 @@ impl Als {
             f64::from(self.noise),
             usize::from(self.biased),
         );
-        let [users, items] = &mut self.sides;
-        let (side, other, sparse) = match axis {
-            Axis::Users => (users, &*items, problem.log.by_user()),
-            Axis::Items => (items, &*users, problem.log.by_item()),
-        };
+        let (side, other, sparse) = facing(&mut self.sides, axis, problem.log);
         let features = problem.features.map(|features| features[axis as usize]);
         let centres = side.centres(features);
         if learns && self.sweeps >= WARM_UP {
@@ -347,15 +372,13 @@ impl Als {
         }
         let unrated = Background::of(other, self.biased, self.unrated);
         let design = other.design(self.biased, &unrated, &side.penalties, self.noise);
+        let targets = |row: usize, ratings: Row<'_>, out: &mut [f32]| {
+            (problem.targets)(axis, row, ratings, out)
+        };
         let rows = step::Rows {
-            offsets: sparse.offsets(),
-            entries: Row {
-                indices: sparse.indices(),
-                values: sparse.values(),
-            },
             weights,
-            targets: &|row, ratings, targets| (problem.targets)(axis, row, ratings, targets),
             centres: centres.as_ref(),
+            ..step::Rows::of(sparse, &targets)
         };
         let error = step::solve(&design, &rows, &mut side.factors, side.variances.as_mut());
         (
@@ -388,19 +411,8 @@ impl Als {
                 }
             })
         });
-        let rows = step::Rows {
-            offsets: &[0, targets.len() as u32],
-            entries: targets,
-            weights: None,
-            targets: &|_, part, out| out.copy_from_slice(part.values),
-            centres: centre.as_ref(),
-        };
-        let (design, mut solution) = (
-            items.design(self.biased, unrated, &users.penalties, self.noise),
-            Table::zeros(1, width),
-        );
-        step::solve_task(&design, &rows, 0, &mut solution.lines, &mut []);
-        solution.row(0).to_vec()
+        let design = items.design(self.biased, unrated, &users.penalties, self.noise);
+        step::solve_row(&design, targets, centre.as_ref())
     }
 
     /// The row of each user or item: its bias, if the model has biases, and then its factors.
@@ -451,6 +463,18 @@ impl Als {
         (width <= MAX_RANK + 1 && finite && self.sides.iter().all(sound))
             .then_some(())
             .ok_or(Error::Damaged)
+    }
+}
+
+/// The side of `axis`, the other side, and the ratings by `axis`.
+fn facing<'a>(
+    [users, items]: &'a mut [Side; 2],
+    axis: Axis,
+    log: &'a Ratings,
+) -> (&'a mut Side, &'a Side, &'a Sparse) {
+    match axis {
+        Axis::Users => (users, items, log.by_user()),
+        Axis::Items => (items, users, log.by_item()),
     }
 }
 

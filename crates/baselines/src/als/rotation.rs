@@ -8,7 +8,7 @@ use super::{Als, Side};
 use nalgebra::DMatrix;
 
 /// A factor is dropped when it explains less than this share of the noise.
-const NEGLIGIBLE: f64 = 1e-5;
+const NEGLIGIBLE: f64 = 1e-4;
 
 impl Side {
     /// The second moments of the factors from column `first` on: of their means, and in expectation.
@@ -30,8 +30,9 @@ impl Side {
         (of_means, expected)
     }
 
-    /// Replaces the factors from column `first` on by their product with `turn`.
-    fn turn(&mut self, first: usize, turn: &DMatrix<f64>) {
+    /// Replaces the factors from column `first` on by their product with `turn`. The penalties
+    /// follow once the factors have been `fitted` to them.
+    fn turn(&mut self, first: usize, turn: &DMatrix<f64>, fitted: bool) {
         let mut whole = DMatrix::identity(first + turn.nrows(), first + turn.ncols());
         whole.view_range_mut(first.., first..).copy_from(turn);
         let (matrix, squared) = (
@@ -43,11 +44,9 @@ impl Side {
             .loadings
             .as_ref()
             .map(|loadings| loadings.times(&matrix));
-        self.variances = self
-            .variances
-            .as_ref()
-            .map(|variances| variances.times(&squared));
-        if self.variances.is_some() {
+
+        if let Some(variances) = self.variances.as_mut().filter(|_| fitted) {
+            *variances = variances.times(&squared);
             // The prior variances turn as the posterior ones do.
             let turned = |column: &[f32]| {
                 1.0 / column
@@ -90,7 +89,7 @@ impl Als {
             .each_ref()
             .map(|side| side.factors.shape().0 as f64);
         // Learned penalties absorb any scale, so there a user and an item are made alike in size.
-        let balance = if self.learns() {
+        let balance = if self.learns() && self.sweeps > 0 {
             (user_count / item_count).powf(0.25)
         } else {
             1.0
@@ -109,7 +108,7 @@ impl Als {
         };
         let kept: Vec<usize> = (0..self.rank()).filter(alive).collect();
         for (side, turn) in self.sides.iter_mut().zip(&turns) {
-            side.turn(first, &turn.select_columns(&kept));
+            side.turn(first, &turn.select_columns(&kept), self.sweeps > 0);
         }
         Some(())
     }

@@ -3,21 +3,70 @@
 use super::kernel::{self, Background, Batch, Design, RUN, Run};
 use super::table::{LANES, Table};
 use super::{Side, Unrated};
-use absentia_ratings::Row;
+use absentia_ratings::{Row, Sparse};
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
+use std::ops::Range;
 
 /// About this many ratings make one task.
 const TASK_RATINGS: usize = 16_384;
+
+/// Writes the target of each of some ratings, which all belong to the given row.
+pub type RowTargets<'a> = &'a (dyn Fn(usize, Row<'_>, &mut [f32]) + Sync);
 
 /// The rows to solve.
 pub(super) struct Rows<'a> {
     pub offsets: &'a [u32],
     pub entries: Row<'a>,
     pub weights: Option<&'a [f32]>,
-    pub targets: &'a (dyn Fn(usize, Row<'_>, &mut [f32]) + Sync),
+    pub targets: RowTargets<'a>,
     /// Where the penalties pull each row; zero when `None`.
     pub centres: Option<&'a Table>,
+}
+
+impl<'a> Rows<'a> {
+    /// Every row of `sparse`, without weights or centres.
+    pub fn of(sparse: &'a Sparse, targets: RowTargets<'a>) -> Self {
+        let entries = Row {
+            indices: sparse.indices(),
+            values: sparse.values(),
+        };
+        Self {
+            offsets: sparse.offsets(),
+            entries,
+            weights: None,
+            targets,
+            centres: None,
+        }
+    }
+
+    /// Where the runs of a row lie. A row without ratings has one empty run.
+    #[inline]
+    pub fn runs(&self, row: usize) -> impl Iterator<Item = Range<usize>> + use<> {
+        let (start, end) = (self.offsets[row] as usize, self.offsets[row + 1] as usize);
+        (start..end.max(start + 1))
+            .step_by(RUN)
+            .map(move |from| from..end.min(from + RUN))
+    }
+
+    /// One of the [`runs`](Self::runs) of a row, with its targets written to `room`.
+    #[inline(always)]
+    pub fn run<'s>(&'s self, row: usize, span: Range<usize>, room: &'s mut [f32; RUN]) -> Run<'s> {
+        let part = Row {
+            indices: &self.entries.indices[span.clone()],
+            values: &self.entries.values[span.clone()],
+        };
+        let targets = &mut room[..span.len()];
+        (self.targets)(row, part, targets);
+        Run {
+            indices: part.indices,
+            targets,
+            first: span.start == self.offsets[row] as usize,
+            weights: self
+                .weights
+                .map_or(&[1.0; RUN][..], |weights| &weights[span]),
+        }
+    }
 }
 
 impl Background {
@@ -99,8 +148,53 @@ pub(super) fn solve(
     errors.iter().sum()
 }
 
+/// Solves for one row, whose ratings have these indices and targets.
+pub(super) fn solve_row(design: &Design<'_>, targets: Row<'_>, centre: Option<&Table>) -> Vec<f32> {
+    let rows = Rows {
+        offsets: &[0, targets.len() as u32],
+        entries: targets,
+        weights: None,
+        targets: &|_, part, out| out.copy_from_slice(part.values),
+        centres: centre,
+    };
+    let mut solution = Table::zeros(1, design.penalties.len());
+    solve_task(design, &rows, 0, &mut solution.lines, &mut []);
+    solution.row(0).to_vec()
+}
+
+/// Calls `solve` with the design of a plain ridge regression.
+fn with_ridge<T>(regressors: &Table, penalty: f32, solve: impl FnOnce(&Design<'_>) -> T) -> T {
+    solve(&Design {
+        factors: regressors,
+        variances: None,
+        biased: false,
+        unrated: &Background::default(),
+        penalties: &vec![penalty; regressors.shape().1],
+        noise: 1.0,
+    })
+}
+
+/// Half a sweep on its own: the ridge regression of each row's `targets` on fixed `regressors`.
+///
+/// # Panics
+/// If `regressors` lacks a row for some column of `rows`.
+pub fn regress(rows: &Sparse, targets: RowTargets<'_>, regressors: &Table, penalty: f32) -> Table {
+    let mut slopes = Table::zeros(rows.rows(), regressors.shape().1);
+    with_ridge(regressors, penalty, |design| {
+        solve(design, &Rows::of(rows, targets), &mut slopes, None)
+    });
+    slopes
+}
+
+/// What [`regress`] gives for one row with these indices and targets.
+pub fn regress_row(targets: Row<'_>, regressors: &Table, penalty: f32) -> Vec<f32> {
+    with_ridge(regressors, penalty, |design| {
+        solve_row(design, targets, None)
+    })
+}
+
 /// Solves the rows from `first` on, as many as `solutions` holds. `variances` may be empty.
-pub(super) fn solve_task(
+fn solve_task(
     design: &Design<'_>,
     rows: &Rows<'_>,
     first: usize,
@@ -114,24 +208,8 @@ pub(super) fn solve_task(
     for (group, solutions) in solutions.chunks_mut(LANES * blocks).enumerate() {
         for lane in 0..solutions.len() / blocks {
             let row = first + group * LANES + lane;
-            let (start, end) = (rows.offsets[row] as usize, rows.offsets[row + 1] as usize);
-            for from in (start..end.max(start + 1)).step_by(RUN) {
-                let span = from..end.min(from + RUN);
-                let part = Row {
-                    indices: &rows.entries.indices[span.clone()],
-                    values: &rows.entries.values[span.clone()],
-                };
-                let targets = &mut targets[..span.len()];
-                (rows.targets)(row, part, targets);
-                let weights = rows
-                    .weights
-                    .map_or(&[1.0; RUN][..], |weights| &weights[span]);
-                let run = Run {
-                    indices: part.indices,
-                    weights,
-                    targets,
-                    first: from == start,
-                };
+            for span in rows.runs(row) {
+                let run = rows.run(row, span, &mut targets);
                 dispatch!(level, simd => kernel::add(simd, &mut batch, lane, design, &run));
             }
             if let Some(centres) = rows.centres {

@@ -46,7 +46,7 @@ impl Axis {
         let room = (0.05 * (high - low)).max(0.1);
         let (start, end) = (low - room, high + room);
         let multiples: &[f64] = match end - start {
-            ..0.8 => &[1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 7.0],
+            ..1.2 => &[1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 7.0],
             ..3.0 => &[1.0, 2.0, 5.0],
             _ => &[1.0],
         };
@@ -128,7 +128,8 @@ fn round_step(least: f64) -> f64 {
     multiple.unwrap_or(10.0) * power
 }
 
-fn tick_label(value: f64, step: f64) -> String {
+/// `value` to the digit of `step`.
+pub(crate) fn tick_label(value: f64, step: f64) -> String {
     if value.abs() < 1e-6 * step {
         return "0".to_owned();
     }
@@ -141,10 +142,13 @@ fn tick_label(value: f64, step: f64) -> String {
     }
 }
 
-/// `value` to three significant digits, unless it is a whole number.
-pub(crate) fn bar_label(value: f64) -> String {
-    let unit = if value.fract() == 0.0 { 1.0 } else { 0.0 };
-    tick_label(value, (value.abs() / 100.0).max(unit).max(1.0 / LARGEST))
+/// The last digit worth showing of `values`: the third of the largest, or 1 if all are whole.
+pub(crate) fn resolution(values: impl Iterator<Item = f64> + Clone) -> f64 {
+    let least = match values.clone().all(|value| value.fract() == 0.0) {
+        true => 1.0,
+        false => 1.0 / LARGEST,
+    };
+    values.fold(least, |most, value| most.max(value.abs() / 100.0))
 }
 
 /// `value` with no trailing zeros.

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::axis::bar_label;
+use crate::axis::{resolution, tick_label};
 use crate::frame::Frame;
 use crate::series::{self, Point, Series};
 use crate::svg::{Font, INK};
@@ -34,6 +34,8 @@ pub(super) fn draw(frame: &mut Frame, categories: usize, series: &[Series]) {
     }
     let pitch = (0.82 * slot / fullest as f64).min(WIDEST_BAR);
 
+    let step = resolution(bars.iter().map(|bar| bar.3.y));
+
     // Where bars are thinner than a pixel, later series stay visible on top, and of the bars that
     // share a pixel column only the tallest is drawn.
     bars.sort_by(|a, b| a.0.cmp(&b.0).then(b.3.y.abs().total_cmp(&a.3.y.abs())));
@@ -42,12 +44,13 @@ pub(super) fn draw(frame: &mut Frame, categories: usize, series: &[Series]) {
         let x = frame.x(category as f64 + 1.0) + shift * pitch;
         if pitch >= 1.0 || drawn.insert((place, x as i32, point.y < 0.0)) {
             let x = if pitch < 1.0 { x.floor() + 0.5 } else { x };
-            draw_bar(frame, x, pitch, point, series[place].paint(place));
+            draw_bar(frame, (x, pitch), (point, step), series[place].paint(place));
         }
     }
 }
 
-fn draw_bar(frame: &mut Frame, x: f64, pitch: f64, point: Point, colour: &str) {
+/// One bar centred on `x`, with its value to the digit of `step`.
+fn draw_bar(frame: &mut Frame, (x, pitch): (f64, f64), (point, step): (Point, f64), colour: &str) {
     let half = (0.46 * pitch).max(0.5);
     let (base, top) = (frame.y(0.0), frame.y(point.y));
     frame
@@ -63,6 +66,6 @@ fn draw_bar(frame: &mut Frame, x: f64, pitch: f64, point: Point, colour: &str) {
     if pitch >= LABELLED_BAR {
         let above = (x, ends.1.min(base) - 4.0);
         let font = Font::LABEL.sized(if pitch >= 42.0 { 11.0 } else { 9.5 });
-        frame.svg.text(above, &bar_label(point.y), font);
+        frame.svg.text(above, &tick_label(point.y, step), font);
     }
 }

@@ -149,7 +149,7 @@ pub(super) fn compare(findings: &mut Findings, base: &Base) -> Result<()> {
             "2FA beats the other four at noise ratios of 3 and more",
             high,
         ),
-        ("2FA also beats them at noise ratios of 0 and 1", low),
+        ("2FA beats the other four at noise ratios of 0 and 1", low),
     ] {
         let holds = ratios
             .iter()

@@ -114,7 +114,7 @@ pub fn on_random_ratings(findings: &mut Findings, log: &Log) -> Result<Vec<Score
             Goal::Nmae,
         ),
         (
-            "They do so on NMAE with all five in our forms",
+            "In our forms, CPT-v and Logit-vd beat the three on NMAE",
             Form::Ours,
             Goal::Nmae,
         ),
@@ -124,7 +124,7 @@ pub fn on_random_ratings(findings: &mut Findings, log: &Log) -> Result<Vec<Score
             Goal::Ndcg,
         ),
         (
-            "They do so on NDCG with all five in our forms",
+            "In our forms, CPT-v and Logit-vd beat the three on NDCG",
             Form::Ours,
             Goal::Ndcg,
         ),

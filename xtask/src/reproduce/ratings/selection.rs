@@ -100,17 +100,25 @@ pub fn compare_curves(findings: &mut Findings, log: &Log) -> Result<()> {
         Selection::People => &[("The chance of being rated is shaped like a U", &measured)],
         Selection::SimulatedU => &[
             (
-                "CPT-v learns a U-shaped selection from the log alone",
+                "From the log alone, CPT-v learns a U-shaped selection to within a factor of 2",
                 &paper,
             ),
-            ("It learns the U in our form", &ours),
+            (
+                "In our form, CPT-v learns that U to within a factor of 2",
+                &ours,
+            ),
         ],
         Selection::SimulatedRising => &[],
     };
     for &(claim, curve) in claims {
+        let mut ratios = curve
+            .iter()
+            .zip(&measured)
+            .map(|(found, truth)| found / truth);
+        let holds = is_u_shaped(curve) && ratios.all(|ratio| (0.5..=2.0).contains(&ratio));
         let evidence: Vec<_> = curve.iter().map(|chance| format!("{chance:.3}")).collect();
         let evidence = format!("chances by rating: {}", evidence.join(", "));
-        findings.claim(source, claim, is_u_shaped(curve), evidence);
+        findings.claim(source, claim, holds, evidence);
     }
     Ok(())
 }

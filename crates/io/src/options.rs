@@ -11,7 +11,7 @@ pub struct ReadOptions {
     pub separator: Option<Separator>,
     /// Whether the table starts with a row of column names.
     pub header: Option<bool>,
-    /// The worksheet of an xlsx file, by name or by position from 1. The default is the first that is not empty.
+    /// The worksheet of an xlsx file, by name or by position from 1. The default is the first that holds a table.
     pub sheet: Option<String>,
     /// The text encoding, by a WHATWG label such as `windows-1252` or `utf-16le`.
     pub encoding: Option<String>,

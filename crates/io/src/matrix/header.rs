@@ -46,8 +46,10 @@ pub(super) fn find(head: &Head, options: &MatrixOptions, purpose: Purpose) -> To
     let describes_samples = |row: &&Row| {
         let tally = finder.tally(finder.over_numbers(row));
         let is_named = purpose == Purpose::Measurements && is_annotation_row(row.cell(0));
-        is_named
-            || (tally.numbers == 0 && tally.words > 1 && 2 * tally.words > finder.numeric.len())
+        let is_words =
+            tally.numbers == 0 && tally.words > 1 && 2 * tally.words > finder.numeric.len();
+        // A labelled row of one word over and over, such as `ND`, is a feature whose gaps must be reported.
+        is_named || (is_words && (row.cell(0).is_empty() || finder.distinct(row) > 1))
     };
     Top {
         header: Some(header),
@@ -114,9 +116,8 @@ impl Finder<'_> {
             // A title has a cell or two, though a spreadsheet pads it to the full width.
             let is_title =
                 (row.filled() == 1 && full > 1 && (full > 2 || row.cell(0).contains(&b' ')))
-                    || (row.filled() == 2
-                        && row.used() + 1 < full
-                        && (tally.numbers == 0 || row.cell(0).ends_with(b":")));
+                    || (row.filled() == 2 && row.used() + 1 < full && tally.numbers == 0)
+                    || (row.used() < full && row.cell(0).ends_with(b":"));
             let is_comment =
                 row.is_comment() && 2 * row.filled() <= full && !ids_look_like_comments;
             (row.cells.len() + 1 >= self.head.width || tally.numbers > tally.words + 1)
@@ -149,13 +150,25 @@ impl Finder<'_> {
                 || (row.used() <= 2 && self.head.width > 3)
         });
         let worded = above_data.filter(|(_, row)| self.tally(self.over_numbers(row)).is_words());
-        let distinct = |&(at, row): &(usize, &Row)| {
-            let mut cells = Vec::from_iter(self.over_numbers(row).filter(|cell| !cell.is_empty()));
-            cells.sort_unstable();
-            cells.dedup();
-            (cells.len(), Reverse(at))
+        let merit = |&(at, row): &(usize, &Row)| {
+            (
+                self.distinct(row),
+                row.cells.len() >= self.head.width,
+                Reverse(at),
+            )
         };
-        worded.max_by_key(distinct).map(|(at, _)| at)
+        worded.max_by_key(merit).map(|(at, _)| at)
+    }
+
+    /// How many different things `row` says over the numbers.
+    fn distinct(&self, row: &Row) -> usize {
+        let mut cells = Vec::from_iter(
+            self.over_numbers(row)
+                .filter(|cell| self.numbers.cell(cell) != Cell::Missing),
+        );
+        cells.sort_unstable();
+        cells.dedup();
+        cells.len()
     }
 
     /// Whether the row at `at` names the columns although it has mostly numbers over the numbers, as time points do.

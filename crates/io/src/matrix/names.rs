@@ -30,8 +30,7 @@ static ANNOTATIONS: Words = Words::new(|| {
 });
 
 /// Names of a row that describes the samples.
-const ANNOTATION_ROWS: &str =
-    "eweight eorder label labels class group groups condition batch type sampletype treatment";
+const ANNOTATION_ROWS: &str = "eweight eorder label labels class group groups condition batch type sampletype treatment unit units";
 
 /// The words of a name in lower case, split at punctuation and where a capital follows two small letters.
 fn words(name: &str) -> Vec<String> {

@@ -131,8 +131,8 @@ pub(super) fn choose(
         }
         claim_samples_with_words(&mut columns);
         if purpose == Purpose::Measurements && frame.has_header() {
-            set_aside_counts(&mut columns);
             set_aside_outliers(&mut columns);
+            set_aside_counts(&mut columns);
         }
         (
             with_empty_samples(&columns, frame.has_header()),
@@ -165,9 +165,9 @@ fn is_fractional(profile: &Profile) -> bool {
 
 /// The first column if it can be, and otherwise the likeliest.
 fn label_of(columns: &[Column]) -> Option<usize> {
-    let described = columns
-        .iter()
-        .filter(|column| matches!(column.kind, Kind::Text | Kind::Annotation));
+    let described = columns.iter().filter(|column| {
+        column.kind != Kind::Sample && column.profile.numbers + column.profile.words > 0
+    });
     let merit = |column: &Column| {
         let (text, named, first) = (
             column.kind == Kind::Text,

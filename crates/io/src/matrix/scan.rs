@@ -9,7 +9,7 @@ use super::names::is_annotation_name;
 use super::{Format, Matrix};
 use crate::Separator;
 use crate::error::Fault;
-use crate::text::{Cell, Decoder, Field, Numbers, Votes, is_blank};
+use crate::text::{Cell, Decoder, Field, Numbers, Votes, is_blank, resembles_number};
 
 /// Where each row that is not blank starts.
 pub(super) fn records(text: &[u8], frame: &Frame) -> Result<Vec<usize>, Fault> {
@@ -193,7 +193,11 @@ pub(super) fn cells(
                         };
                     }
                     Cell::Missing => {}
-                    _ => profile.add_words(1, fields[column], text),
+                    _ => {
+                        // A number that is refused must not make its column pass for text.
+                        profile.numbers += usize::from(resembles_number(fields[column].raw(text)));
+                        profile.add_words(1, fields[column], text);
+                    }
                 }
             }
         }
@@ -212,7 +216,7 @@ pub(super) fn cells(
             .for_each(|(profile, later)| profile.merge(later, text));
     }
     for (column, profile) in profiles.iter_mut().enumerate() {
-        if profile.numbers == records.len() && profile.fractions == 0 {
+        if profile.numbers == records.len() && profile.words == 0 && profile.fractions == 0 {
             let cell = |row: usize| values[row * width + column].max(0.0);
             profile.rising = (1..records.len()).all(|row| cell(row - 1) < cell(row));
             profile.counting = profile.rising

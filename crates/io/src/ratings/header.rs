@@ -66,13 +66,14 @@ impl Planner<'_> {
         };
         let first = head.content().skip(size_rows).find(|row| {
             let fits = row.filled() >= fewest && row.cells.len().abs_diff(head.width) <= 1;
-            let is_short_title =
-                row.cells.len() < head.width && row.cells.len() < 3 && !self.has_data(row);
+            let is_phrase = row.cells.len() < head.width.min(3)
+                && row.cell(0).iter().any(|byte| b" :".contains(byte));
+            let is_title = (is_phrase || row.used() > head.width) && !self.has_data(row);
             let only_numbers = row
                 .cells
                 .iter()
                 .all(|cell| cell.is_empty() || looks_numeric(cell));
-            (fits && !is_short_title) || (only_numbers && row.filled() > 1)
+            (fits && !is_title) || only_numbers
         })?;
         head.rows.iter().position(|row| row.start == first.start)
     }

@@ -1,9 +1,11 @@
 //! Works out, from the head of a file, where its records start and which column holds what.
 
+use std::collections::HashSet;
+
 use absentia_ratings::{Ids, Ratings};
 
 use super::RatingsOptions;
-use super::names::Role;
+use super::names::{Role, is_column_name};
 use super::time::looks_like_time;
 use crate::Separator;
 use crate::error::{Fault, counted, listed};
@@ -129,6 +131,15 @@ pub(super) fn plan(
             planner.head = lines;
         }
     }
+    // A heading of one word stands over one column, however many spaces its ids have.
+    if wanted == Wanted::Pairs
+        && input.separator.is_none()
+        && planner.head.splitter.separator == Separator::Space
+        && let [heading] = &planner.head.rows[0].cells[..]
+        && is_column_name(heading)
+    {
+        planner.head = split(Some(Separator::Tab))?;
+    }
     planner.plan()
 }
 
@@ -216,7 +227,16 @@ impl Planner<'_> {
         {
             records = rest;
         }
-        let names = top.names(records, self.decoder)?;
+        let mut names = top.names(records, self.decoder)?;
+        // R's row names never repeat. Any other extra field, such as the 5 of an unquoted `3,5`, is a fault.
+        let row_names = HashSet::<_>::from_iter(records.iter().map(|row| row.cell(0)));
+        let only_halves = records
+            .iter()
+            .all(|row| matches!(row.cell(top.cells.len()), b"" | b"0" | b"5"));
+        let split_decimals = only_halves && self.head.splitter.separator == Separator::Comma;
+        if top.is_one_short(records) && (row_names.len() < records.len() || split_decimals) {
+            names.remove(0);
+        }
         Ok(Sample {
             top,
             width: names.len(),
@@ -280,13 +300,17 @@ impl Planner<'_> {
             .then(|| named[1].or_else(|| spare.next()))
             .flatten();
         let mut places = [user, item, None, None];
-        if self
+        if let Some(role) = self
             .wanted
             .roles()
             .iter()
-            .any(|&role| role != Role::Rating && places[role as usize].is_none())
+            .take(2)
+            .find(|&&role| places[role as usize].is_none())
         {
-            return Err(self.too_few_columns(sample.top));
+            return Err(sample.refusal(&format!(
+                "there is no {0} column (--{0}-column names one)",
+                role.word()
+            )));
         }
         if self.wanted != Wanted::Ratings {
             return Ok(places);

@@ -177,6 +177,7 @@ impl Times {
     pub fn finish(self) -> Result<Vec<i64>, &'static str> {
         let valid = |times: &[f64]| !times.iter().any(|time| time.is_nan());
         let times = match self.month_first {
+            None if self.day_first.iter().all(|&time| time == UNKNOWN) => Vec::new(),
             None => self.day_first,
             Some(month_first) => match (valid(&self.day_first), valid(&month_first)) {
                 (true, false) => self.day_first,

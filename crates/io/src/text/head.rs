@@ -188,51 +188,69 @@ impl<'a> Head<'a> {
                 || rows.len() == 2)
     }
 
+    /// The cells that seem to be parts of a quoted cell, which the wrong separator cuts up.
+    fn torn_quotes(&self) -> usize {
+        let is_torn = |cell: &&Cow<[u8]>| {
+            cell.starts_with(b"\"") && cell.iter().filter(|&&byte| byte == b'"').count() % 2 == 1
+        };
+        self.content()
+            .flat_map(|row| &row.cells)
+            .filter(is_torn)
+            .count()
+    }
+
     fn best(split: impl Fn(Separator) -> Self) -> Self {
         let tabs = split(Separator::Tab);
-        if tabs.is_viable() && tabs.body().iter().any(|row| row.filled() > 1) {
+        let has_tabs = tabs.is_viable() && tabs.body().iter().any(|row| row.filled() > 1);
+        if has_tabs && tabs.fault.is_none() && tabs.torn_quotes() == 0 {
             return tabs;
         }
+        // Rows of even width come first, then whole quotes, then cells that are numbers, then the header's agreement.
+        let merit = |head: &Self| {
+            let even = head
+                .content()
+                .filter(|row| row.cells.len() == head.width)
+                .count();
+            (
+                2 * even > head.content().count(),
+                Reverse(head.torn_quotes()),
+                head.numbers(),
+                even,
+            )
+        };
         let others = [
             Separator::DoubleColon,
             Separator::Semicolon,
             Separator::Comma,
             Separator::Pipe,
         ];
-        // Rows of even width come first, then cells that are numbers, then the header's agreement.
-        let merit = |head: &Self| {
-            let even = head
-                .content()
-                .filter(|row| row.cells.len() == head.width)
-                .count();
-            (2 * even > head.content().count(), head.numbers(), even)
+        let (viable, unfit): (Vec<_>, Vec<_>) =
+            others.into_iter().map(&split).partition(Self::is_viable);
+        let best = viable.into_iter().min_by_key(|head| Reverse(merit(head)));
+        let commas = match best {
+            _ if has_tabs && best.as_ref().is_none_or(|best| merit(&tabs) >= merit(best)) => {
+                return tabs;
+            }
+            Some(best) if best.splitter.separator != Separator::Comma => return best,
+            commas => commas,
         };
-        let viable = others.into_iter().map(&split).filter(Self::is_viable);
-        let best = viable.min_by_key(|head| Reverse(merit(head)));
-        if best
-            .as_ref()
-            .is_some_and(|best| best.splitter.separator != Separator::Comma)
-        {
-            return best.unwrap_or(tabs);
-        }
         let spaces = split(Separator::Space);
         let numbers_after_label = |row: &&Row| {
             row.cells[1..]
                 .iter()
                 .all(|cell| cell.len() <= 2 || looks_numeric(cell))
         };
-        match best {
+        let is_numeric = spaces.width > 2 && spaces.body().iter().all(numbers_after_label);
+        match commas {
             // What looked like separators are the decimal commas of a table set out with spaces.
-            Some(commas)
-                if spaces.width > 2
-                    && spaces.numbers() > commas.numbers()
-                    && spaces.body().iter().all(numbers_after_label) =>
-            {
-                spaces
-            }
+            Some(commas) if is_numeric && spaces.numbers() > commas.numbers() => spaces,
             Some(commas) => commas,
             None if spaces.is_viable() => spaces,
-            None => tabs,
+            // A separator that fails on the first line has the most to say about what is wrong.
+            None => unfit
+                .into_iter()
+                .find(|head| head.rows.is_empty())
+                .unwrap_or(tabs),
         }
     }
 }

@@ -14,5 +14,5 @@ pub(crate) use encoding::{Decoder, Storage};
 pub(crate) use head::{Head, Row, find_column, is_total, name_key, trim_footer};
 pub use input::Source;
 pub(crate) use input::{Block, Input};
-pub(crate) use number::{Cell, Numbers, Votes, looks_numeric, push_number};
+pub(crate) use number::{Cell, Numbers, Votes, looks_numeric, push_number, resembles_number};
 pub(crate) use split::{Field, Splitter, Width, count_lines, is_blank};

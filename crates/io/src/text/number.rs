@@ -195,6 +195,13 @@ pub(crate) fn looks_numeric(text: &[u8]) -> bool {
     finite(Decimal::Point) || finite(Decimal::Comma)
 }
 
+/// Like [`looks_numeric`], but infinity counts too.
+pub(crate) fn resembles_number(text: &[u8]) -> bool {
+    read(text, Decimal::Point)
+        .or_else(|| read(text, Decimal::Comma))
+        .is_some()
+}
+
 /// What a file's cells say about its decimal mark.
 #[derive(Debug, Default)]
 pub(crate) struct Votes {

@@ -15,13 +15,25 @@ const COLUMNS: u32 = 1 << 14;
 
 type Workbook = Xlsx<Cursor<Vec<u8>>>;
 
+/// How much a sheet looks like data, as opposed to a page of remarks.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+enum Content {
+    #[default]
+    Nothing,
+    List,
+    Words,
+    Numbers,
+}
+
+#[derive(Default)]
 pub(super) struct Sheet {
+    content: Content,
     pub name: String,
     pub text: Vec<u8>,
     pub note: Option<String>,
 }
 
-/// The `wanted` sheet, or else the first visible one that holds anything.
+/// The `wanted` sheet, or else the first visible one that holds a table.
 pub(super) fn read_sheet(bytes: Vec<u8>, wanted: Option<&str>) -> Result<Sheet, String> {
     let mut workbook = Workbook::new(Cursor::new(bytes)).map_err(|cause| {
         format!("this is a damaged xlsx workbook, or a zip archive that needs unpacking ({cause})")
@@ -45,27 +57,34 @@ pub(super) fn read_sheet(bytes: Vec<u8>, wanted: Option<&str>) -> Result<Sheet, 
     } else {
         sheets.retain(|sheet| sheet.visible == SheetVisible::Visible);
     }
-    let mut sheet = Sheet {
-        name: String::new(),
-        text: Vec::new(),
+    let mut best = Sheet {
         note,
+        ..Sheet::default()
     };
     for candidate in sheets {
-        sheet.text = sheet_text(&mut workbook, &candidate.name)?;
-        sheet.name = candidate.name;
-        if !sheet.text.is_empty() {
+        let (text, content) = sheet_text(&mut workbook, &candidate.name)?;
+        if best.name.is_empty() || content > best.content {
+            best = Sheet {
+                name: candidate.name,
+                text,
+                content,
+                ..best
+            };
+        }
+        if content == Content::Numbers {
             break;
         }
     }
-    Ok(sheet)
+    Ok(best)
 }
 
-fn sheet_text(workbook: &mut Workbook, name: &str) -> Result<Vec<u8>, String> {
+fn sheet_text(workbook: &mut Workbook, name: &str) -> Result<(Vec<u8>, Content), String> {
     let damaged = |cause: XlsxError| format!("sheet {name} is damaged ({cause})");
     let mut reader = workbook.worksheet_cells_reader(name).map_err(damaged)?;
     // A sheet leaves out its empty cells, so the rows are padded once the widest is known.
     let mut ragged = Vec::new();
     let mut rows: Vec<(usize, u32)> = Vec::new();
+    let (mut margin, mut numbers) = (COLUMNS, 0);
     while let Some(cell) = reader.next_cell().map_err(damaged)? {
         let (row, column) = cell.get_position();
         if *cell.get_value() == DataRef::Empty {
@@ -84,6 +103,11 @@ fn sheet_text(workbook: &mut Workbook, name: &str) -> Result<Vec<u8>, String> {
             b'\t',
         );
         push_cell(&mut ragged, cell.get_value());
+        margin = margin.min(column);
+        numbers += usize::from(matches!(
+            cell.get_value(),
+            DataRef::Int(_) | DataRef::Float(_)
+        ));
         (*end, *filled) = (ragged.len(), column + 1);
         if ragged.len() as u64 > limits::TABLE_BYTES {
             return Err(format!(
@@ -102,14 +126,20 @@ fn sheet_text(workbook: &mut Workbook, name: &str) -> Result<Vec<u8>, String> {
     }
     let (mut text, mut start) = (Vec::with_capacity(ragged.len() + rows.len()), 0);
     for (end, filled) in rows {
-        text.extend_from_slice(&ragged[start..end]);
         if filled > 0 {
+            text.extend_from_slice(&ragged[start + margin as usize..end]);
             text.resize(text.len() + (width - filled) as usize, b'\t');
         }
         text.push(b'\n');
         start = end;
     }
-    Ok(text)
+    let content = match width.saturating_sub(margin) {
+        0 => Content::Nothing,
+        1 => Content::List,
+        _ if numbers < 2 || 2 * numbers < used => Content::Words,
+        _ => Content::Numbers,
+    };
+    Ok((text, content))
 }
 
 fn push_cell(out: &mut Vec<u8>, value: &DataRef) {

@@ -278,11 +278,11 @@ impl Application<'_> {
             cells.iter().zip(&self.columns).filter(fillable).count()
         };
         let filled: usize = self.table.iter_rows().zip(&self.rows).map(filled_in).sum();
-        lines.push(format!(
-            "Filled {} of {}.",
-            count(filled, "gap"),
-            self.table.missing()
-        ));
+        lines.push(match self.model.detection() {
+            _ if self.table.missing() == 0 => "There was nothing to fill.".into(),
+            Some(_) => format!("Filled {}, allowing for that limit.", count(filled, "gap")),
+            None => format!("Filled {}, as if missing at random.", count(filled, "gap")),
+        });
         let reasons = [
             (Place::Empty, "with nothing observed".to_owned()),
             (

@@ -53,7 +53,10 @@ impl Application<'_> {
     /// table and the method estimates them.
     pub fn inspect(&self) -> Inspection {
         let noise = self.model.noise().filter(|_| self.role() == Role::Fitted);
-        Inspection::new(self.table, self.model.transform(), noise.as_ref())
+        let mut inspection = Inspection::new(self.table, self.model.transform(), noise.as_ref());
+        // A fit sees a limit in single cells that the means of features can hide.
+        inspection.gaps.detection_limit |= self.model.detection().is_some();
+        inspection
     }
 }
 
@@ -100,13 +103,12 @@ impl Inspection {
             ),
             format!("Scale: {}.", self.scale),
         ];
-        if self.empty_rows + self.empty_columns > 0 {
-            lines.push(format!(
-                "Nothing is observed in {} and {}.",
-                count(self.empty_rows, "feature"),
-                count(self.empty_columns, "sample")
-            ));
-        }
+        let empty = [(self.empty_rows, "feature"), (self.empty_columns, "sample")]
+            .into_iter()
+            .filter(|empty| empty.0 > 0);
+        lines.extend(
+            empty.map(|(number, kind)| format!("Nothing is observed in {}.", count(number, kind))),
+        );
         if self.missing > 0 {
             lines.push(self.gaps.summary());
         }

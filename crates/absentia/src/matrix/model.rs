@@ -210,21 +210,15 @@ impl Model {
 
     /// What was fitted, in plain words.
     pub fn summary(&self) -> Vec<String> {
-        let gaps = match self.detection() {
-            Some(curve) => format!(
-                "Learned a detection limit: half of the values at {} go undetected, and {} of any value is lost by chance. Gaps are filled accordingly.",
-                digits(self.transform.invert(curve.midpoint), 3),
-                percent(curve.random_loss),
-            ),
-            None => "Gaps are filled as if missing at random.".into(),
-        };
-        vec![
-            fitted(
-                self.method().name(),
-                self.fitted.details(),
-                self.imputer().trace(),
-            ),
-            gaps,
-        ]
+        let mut lines = vec![fitted(
+            self.method().name(),
+            self.fitted.details(),
+            self.imputer().trace(),
+        )];
+        lines.extend(self.detection().map(|curve| {
+            let (limit, loss) = (digits(self.transform.invert(curve.midpoint), 3), percent(curve.random_loss));
+            format!("Learned a detection limit: half of the values at {limit} go undetected, and {loss} of all values are lost by chance.")
+        }));
+        lines
     }
 }

@@ -41,6 +41,7 @@ impl Model {
         control: &Control,
     ) -> Result<Self, Error> {
         options.check(survey.is_some())?;
+        control.check()?;
         let (log, survey) = match_survey(log, survey)?;
         Ok(Self(Fitted::new(&log, survey.as_ref(), options, control)?))
     }

@@ -85,7 +85,7 @@ impl<'a> SurveyPlan<'a> {
                 margin(spread),
                 margin(50.0),
             ),
-            "Add a `rating` column and pass the file as --survey. Ask for every pair: answers that people may skip are chosen again.".into(),
+            "Add a `rating` column and pass the file as --survey. Ask for an answer to every pair: if people may skip, the bias comes back.".into(),
         ]
     }
 }

@@ -1,12 +1,5 @@
-//! The model file, which the command and Python share.
-//!
-//! | bytes | content |
-//! | --- | --- |
-//! | 8 | `ABSENTIA` |
-//! | 4 | the format version, little-endian |
-//! | 1 | `R` for a rating model, `M` for a matrix model |
-//! | any | the model in postcard: data only |
-//! | 4 | the CRC-32 of all that comes before, little-endian |
+//! The model file, which the command and Python share: a header, the model in postcard, and a
+//! checksum. `docs/model-file.md` gives the layout and the rules for changing it.
 
 use crate::Error;
 use absentia_io::Output;

@@ -67,7 +67,9 @@ impl Inspection {
     fn add_samples(&self, mut report: Report) -> Report {
         let samples = &self.quality.samples;
         let charts: [(&str, fn(&Verdict) -> Option<f64>); 4] = [
-            ("Noise variance", |sample| sample.variance),
+            ("Noise variance above the quietest", |sample| {
+                sample.variance
+            }),
             ("Detection rate", |sample| Some(sample.detection_rate)),
             ("Offset", |sample| sample.offset),
             ("Agreement", |sample| sample.agreement),
@@ -88,7 +90,7 @@ impl Inspection {
                 )
             });
             let bars = Figure::bars(
-                format!("{title} by sample"),
+                format!("{title}, by sample"),
                 samples.iter().map(|sample| &sample.label),
                 series,
             );

@@ -1,5 +1,6 @@
 //! The workspace's own jobs, run as `cargo xtask JOB`.
 
+mod ci;
 mod reproduce;
 
 use clap::Parser;
@@ -11,6 +12,8 @@ use std::process::ExitCode;
 enum Job {
     /// Rerun the experiments of both papers, and say which of their claims hold
     Reproduce(reproduce::Options),
+    /// Check formatting, lints, documentation, tests and the reproduced claims
+    Ci,
 }
 
 /// The top of the workspace.
@@ -22,6 +25,7 @@ fn root() -> &'static Path {
 fn main() -> ExitCode {
     let outcome = match Job::parse() {
         Job::Reproduce(options) => reproduce::run(&options),
+        Job::Ci => ci::run(),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -1,0 +1,30 @@
+//! `cargo xtask ci`: every check on the Rust code.
+
+use anyhow::{Context, Result, ensure};
+use std::process::Command;
+
+/// Each step is a cargo command. They cover the default members, so none needs Python.
+const STEPS: [&str; 5] = [
+    "fmt --all --check",
+    "clippy --locked --all-targets --all-features -- -D warnings",
+    "doc --locked --no-deps --all-features",
+    "test --locked --no-fail-fast",
+    "xtask reproduce --check",
+];
+
+/// Runs the steps in order, and stops at the first that fails.
+pub fn run() -> Result<()> {
+    for step in STEPS {
+        eprintln!("$ cargo {step}");
+        let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+        cargo
+            .args(step.split(' '))
+            .current_dir(crate::root())
+            .env("RUSTDOCFLAGS", "-D warnings");
+        ensure!(
+            cargo.status().context("cannot start cargo")?.success(),
+            "`cargo {step}` failed"
+        );
+    }
+    Ok(())
+}

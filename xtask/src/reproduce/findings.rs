@@ -23,7 +23,7 @@ enum Block {
     Section(String),
     Paragraph(String),
     Table(String, Table),
-    Figure(String, Figure),
+    Figure(String, Box<Figure>),
 }
 
 pub struct Findings {
@@ -71,7 +71,8 @@ impl Findings {
     /// Adds a figure, under a note that says what data it shows and then gives the `details`.
     pub fn figure(&mut self, source: &Source, name: &str, figure: Figure, details: &str) {
         let figure = figure.note(format!("{} {details}", source.description));
-        self.blocks.push(Block::Figure(source.key(name), figure));
+        self.blocks
+            .push(Block::Figure(source.key(name), Box::new(figure)));
     }
 
     /// Keeps numbers for the JSON file.
@@ -106,7 +107,7 @@ impl Findings {
 
     pub fn find_figure(&self, wanted: &str) -> Option<&Figure> {
         self.blocks.iter().find_map(|block| match block {
-            Block::Figure(name, figure) if name == wanted => Some(figure),
+            Block::Figure(name, figure) if name == wanted => Some(&**figure),
             _ => None,
         })
     }
@@ -122,6 +123,22 @@ impl Findings {
         let rows = self.grouped_claims().into_iter();
         let rows = rows.map(|c| [c.claim, c.data, c.verdict(), &c.evidence]);
         Table::new(["claim", "data", "verdict", "evidence"]).rows(rows)
+    }
+
+    /// Each claim, with its verdict on each data set.
+    fn verdicts(&self) -> Vec<(&'static str, Table)> {
+        let claims = self.grouped_claims();
+        let table = |group: &[&Claim]| {
+            let rows = group.iter().map(|c| [c.data, c.verdict(), &c.evidence]);
+            (
+                group[0].claim,
+                Table::new(["data", "verdict", "evidence"]).rows(rows),
+            )
+        };
+        claims
+            .chunk_by(|a, b| a.claim == b.claim)
+            .map(table)
+            .collect()
     }
 
     fn summary(&self) -> String {
@@ -152,10 +169,8 @@ impl Findings {
             };
         }
         text += "# Claims\n\n";
-        for group in self.grouped_claims().chunk_by(|a, b| a.claim == b.claim) {
-            let rows = group.iter().map(|c| [c.data, c.verdict(), &c.evidence]);
-            let table = Table::new(["data", "verdict", "evidence"]).rows(rows);
-            text += &format!("{}\n", group[0].claim);
+        for (claim, table) in self.verdicts() {
+            text += &format!("{claim}\n");
             text.extend(
                 table
                     .to_text()
@@ -170,8 +185,9 @@ impl Findings {
     pub fn to_html(&self) -> String {
         let page = Report::new("Absentia: reproducing the two papers")
             .paragraph(self.summary())
-            .heading("Claims")
-            .table(&self.claims_table());
+            .heading("Claims");
+        let show = |page: Report, (claim, table)| page.subheading(claim).table(&table);
+        let page = self.verdicts().into_iter().fold(page, show);
         let page = self.blocks.iter().fold(page, |page, block| match block {
             Block::Paper(title) => page.heading(title),
             Block::Section(title) => page.subheading(title),

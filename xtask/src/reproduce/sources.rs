@@ -125,7 +125,7 @@ pub fn read(folder: &Path) -> Result<Real> {
     }
     let brca = folder.join("matrix/brca");
     if brca.is_dir() {
-        let table = read_matrix(&brca.join("truth.tsv"), &MatrixOptions::default())?.matrix;
+        let table = read_matrix(brca.join("truth.tsv"), &MatrixOptions::default())?.matrix;
         let (rows, columns) = (table.rows(), table.columns());
         let description = format!(
             "Real data with simulated noise and gaps, BRCA (Hedenfalk et al., NEJM 2001): {rows} × {columns}."

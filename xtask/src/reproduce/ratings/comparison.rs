@@ -129,13 +129,24 @@ pub fn on_random_ratings(findings: &mut Findings, log: &Log) -> Result<Vec<Score
             Goal::Ndcg,
         ),
     ] {
-        let contest = Contest::new(&entries, form, goal, seed);
+        let mut contest = Contest::new(&entries, form, goal, seed);
         findings.claim(
             source,
             claim,
             contest.won_by_modelling(),
             contest.evidence(),
         );
+        if let (Form::Paper, Goal::Nmae) = (form, goal) {
+            // MF without a mean shrinks toward zero, which random ratings reward: judge without it too.
+            contest.ignoring.retain(|(method, _)| *method != Method::Mf);
+            let claim = "CPT-v and Logit-vd beat MAR and iKNN on NMAE, MF aside";
+            findings.claim(
+                source,
+                claim,
+                contest.won_by_modelling(),
+                contest.evidence(),
+            );
+        }
     }
     Ok(scores)
 }

@@ -67,20 +67,23 @@ pub(crate) fn start<'a>(
         weights: None,
         observed,
     };
-    let mut objective = Objective::new(data, rank, long, short);
+    let mut objective = Objective::new(data, long, short);
     objective.balance();
 
     let sharing = if noisy.0 && noisy.1 { 2.0 } else { 1.0 };
     let centre = residual_variance(&mut objective).max(1e-6) / sharing;
     let Objective { long, short, .. } = &mut objective;
     short.prior.tied = settings.method == Method::Ppca;
+    let variational = settings.estimator == Estimator::Variational;
+    // A long line has few cells, so a normal prior on its factors could outweigh them.
+    long.prior.heavy_tailed = variational && noisy.0;
     for (side, noisy) in [(long, noisy.0), (short, noisy.1)] {
         if noisy || side.prior.tied {
             add_noise(side, centre);
         }
-        if settings.estimator == Estimator::Variational {
+        if variational {
             side.prior.variational = true;
-            side.learn_priors(rank);
+            side.learn_priors();
         }
     }
     Ok(objective)

@@ -1,13 +1,14 @@
 //! The factors of a new row or column, with the fitted model held still.
 
 use crate::model::Lines;
+use crate::priors::best_tightness;
 use crate::side::{LOG_VARIANCE_PRECISION, variance};
 use crate::{Method, TwoWay};
 use absentia_numeric::gemm::{View, gemm};
 use absentia_numeric::kernels::dot;
 use absentia_numeric::{cholesky, stats};
 
-/// The most alternations between a line's factors and its noise variance.
+/// The most alternations between a line's factors and its own variances.
 const ROUNDS: usize = 8;
 /// A log-variance that moves by less than this has settled.
 const SETTLED: f64 = 0.05;
@@ -34,10 +35,9 @@ pub(crate) fn factors(model: &TwoWay, like: &Lines, across: &Lines, cells: &[f64
         regression.design.extend(free.iter().map(|&s| other[s]));
         regression.variances.push(across.variances[line]);
     }
-    let solution = match (model.method, like.centre) {
-        (Method::Svd, _) => regression.project(across, model.rank),
-        (_, Some(centre)) => regression.solve_with_noise(centre),
-        (_, None) => regression.solve(like.variances[0]).0,
+    let solution = match model.method {
+        Method::Svd => regression.project(across, model.rank),
+        _ => regression.infer(like, model.rank),
     };
     for (slot, value) in free.into_iter().zip(solution) {
         factors[slot] = value;
@@ -111,28 +111,47 @@ impl Regression {
         (mean, Some(gram))
     }
 
-    /// The posterior mean, with the line's own noise variance found by EM from its prior's `centre`.
-    fn solve_with_noise(&self, centre: f64) -> Vec<f64> {
-        let size = self.precision.len();
-        let mut deviation = 0.0;
-        let mut spread = vec![0.0; self.design.len()];
+    /// The posterior mean, with what else the line has of its own found by EM: its noise variance, and
+    /// the tightness of the prior on its `rank` factors.
+    fn infer(&mut self, like: &Lines, rank: usize) -> Vec<f64> {
+        let (size, usual) = (self.precision.len(), self.precision.clone());
+        let rank = rank.min(size);
+        let own = |deviation| {
+            like.centre
+                .map_or(like.variances[0], |c| variance(c, deviation).0)
+        };
+        let (mut deviation, mut tightness) = (0.0, 1.0);
         for _ in 0..ROUNDS {
-            let (mean, Some(factor)) = self.solve(variance(centre, deviation).0) else {
+            let (mean, Some(factor)) = self.solve(own(deviation)) else {
                 break;
             };
             let covariance = cholesky::inverse(&factor, size);
-            let covariance = View::new(&covariance, size, size);
-            gemm(1.0, self.view(&self.design), covariance, 0.0, &mut spread);
-            let squares: Vec<f64> = (self.rows().zip(spread.chunks_exact(size.max(1))))
-                .map(|((row, y), spread)| (y - dot(row, &mean)).powi(2) + dot(row, spread))
-                .collect();
-            let before = deviation;
-            deviation = self.best_deviation(centre, deviation, &squares);
-            if (deviation - before).abs() < SETTLED {
+            let before = (deviation, tightness);
+            if let Some(centre) = like.centre {
+                let squares = self.expected_squares(&mean, &covariance);
+                deviation = self.best_deviation(centre, deviation, &squares);
+            }
+            if like.heavy_tailed {
+                let square = |k: usize| usual[k] * (mean[k].powi(2) + covariance[k * size + k]);
+                tightness = best_tightness(rank, (0..rank).map(square).sum());
+                (0..rank).for_each(|k| self.precision[k] = tightness * usual[k]);
+            }
+            if (deviation - before.0).abs() + (tightness / before.1).ln().abs() < SETTLED {
                 return mean;
             }
         }
-        self.solve(variance(centre, deviation).0).0
+        self.solve(own(deviation)).0
+    }
+
+    /// The expected squared residual of each target under a posterior.
+    fn expected_squares(&self, mean: &[f64], covariance: &[f64]) -> Vec<f64> {
+        let size = mean.len();
+        let mut spread = vec![0.0; self.design.len()];
+        let covariance = View::new(covariance, size, size);
+        gemm(1.0, self.view(&self.design), covariance, 0.0, &mut spread);
+        (self.rows().zip(spread.chunks_exact(size.max(1))))
+            .map(|((row, y), spread)| (y - dot(row, mean)).powi(2) + dot(row, spread))
+            .collect()
     }
 
     /// The log-variance that suits these expected squared residuals, by Fisher scoring.

@@ -37,6 +37,7 @@ impl DerefMut for Lanes {
 
 impl Lanes {
     pub const ZERO: Self = Self([0.0; LANES]);
+    pub const ONE: Self = Self([1.0; LANES]);
 
     #[inline(always)]
     pub fn from_fn(value: impl Fn(usize) -> f64) -> Self {

@@ -31,6 +31,7 @@ mod lanes;
 mod model;
 mod noise;
 mod objective;
+mod priors;
 mod rank;
 mod settings;
 mod side;

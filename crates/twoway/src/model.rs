@@ -47,6 +47,8 @@ pub(crate) struct Lines {
     pub variances: Vec<f64>,
     /// The centre of the prior on a line's variance, if each line has its own.
     pub centre: Option<f64>,
+    /// Whether each line has its own multiple of the factors' precision.
+    pub heavy_tailed: bool,
 }
 
 impl Lines {
@@ -63,6 +65,7 @@ impl Lines {
             precision: side.prior.precision[..width].to_vec(),
             variances: lines.map(noise).collect(),
             centre: side.prior.has_own_noise().then_some(centre),
+            heavy_tailed: side.prior.heavy_tailed,
         }
     }
 

@@ -1,7 +1,6 @@
 //! The parameters of one side of the table, rows or columns, while they are being fitted.
 
 use crate::lanes::{LANES, Lanes};
-use absentia_numeric::parallel;
 use rayon::prelude::*;
 
 /// The least noise variance, in a table of unit root mean square. It bounds the objective where a
@@ -9,10 +8,8 @@ use rayon::prelude::*;
 const VARIANCE_FLOOR: f64 = 1e-10;
 /// The precision of the normal prior on a log-variance: a standard deviation of 2.
 pub(crate) const LOG_VARIANCE_PRECISION: f64 = 0.25;
-/// Keeps the learned precision of a factor that is all zeros finite.
-const LEAST_SQUARES: f64 = 1e-30;
 /// The tiles that one thread takes at a time.
-const BLOCK: usize = 128;
+pub(crate) const BLOCK: usize = 128;
 
 /// The noise variance whose logarithm lies `deviation` above that of `centre`, and its derivative.
 /// The cap keeps a product of eight variances finite, however far a line search overshoots.
@@ -31,11 +28,16 @@ pub(crate) struct Side {
     /// For each value, the objective's curvature to the power −½, or 0 if the value is fixed. It is
     /// the unit in which the optimiser moves it, and a factor's variational standard deviation.
     pub units: Vec<Lanes>,
+    /// For each line, what multiplies the precision of its factors' prior. Learning it makes that prior
+    /// a Student's t, under which a line with a strong signal is not mistaken for a noisy one.
+    pub tightness: Vec<Lanes>,
     pub prior: Prior,
 }
 
 /// What the lines of a side have in common.
 pub(crate) struct Prior {
+    /// The number of factors that are not offsets. They come first.
+    pub rank: usize,
     /// For each slot, the precision of its normal prior around zero, or 0 if the slot is fixed.
     pub precision: Vec<f64>,
     /// The noise variance at a deviation of zero, or 0 if this side adds no noise.
@@ -44,6 +46,8 @@ pub(crate) struct Prior {
     pub tied: bool,
     /// Whether the factors are uncertain.
     pub variational: bool,
+    /// Whether the lines' tightness is learned.
+    pub heavy_tailed: bool,
 }
 
 /// What a sweep needs of each line, as consecutive runs: the factors u, their squares, their
@@ -106,21 +110,6 @@ impl Prior {
         terms.extend(noise);
         terms
     }
-
-    /// Sets the units of one tile from the curvature that the cells give: by each factor, then by the
-    /// noise variance.
-    #[inline(always)]
-    pub fn set_units(&self, curvature: &[Lanes], slope: &Lanes, units: &mut [Lanes]) {
-        for (slot, (units, &precision)) in units.iter_mut().zip(&self.precision).enumerate() {
-            let mut curvature = curvature[slot];
-            if slot == self.width() {
-                curvature = Lanes::from_fn(|lane| curvature[lane] * slope[lane] * slope[lane]);
-            }
-            if precision > 0.0 {
-                *units = Lanes::from_fn(|lane| 1.0 / (precision + curvature[lane]).sqrt());
-            }
-        }
-    }
 }
 
 impl Side {
@@ -130,6 +119,31 @@ impl Side {
 
     pub fn tile<'a>(&self, all: &'a [Lanes], tile: usize) -> &'a [Lanes] {
         &all[tile * self.slots()..][..self.slots()]
+    }
+
+    /// For the lines of a tile, what multiplies the precision of one slot's prior.
+    #[inline(always)]
+    pub fn multipliers(&self, tile: usize, slot: usize) -> &Lanes {
+        match slot < self.prior.rank {
+            true => &self.tightness[tile],
+            false => &Lanes::ONE,
+        }
+    }
+
+    /// Sets the units of one tile from the curvature that the cells give: by each factor, then by the
+    /// noise variance.
+    #[inline(always)]
+    pub fn set_units(&self, tile: usize, curvature: &[Lanes], slope: &Lanes, units: &mut [Lanes]) {
+        for (slot, (units, &precision)) in units.iter_mut().zip(&self.prior.precision).enumerate() {
+            let (mut cells, multipliers) = (curvature[slot], self.multipliers(tile, slot));
+            if slot == self.prior.width() {
+                cells = Lanes::from_fn(|lane| cells[lane] * slope[lane] * slope[lane]);
+            }
+            if precision > 0.0 {
+                let total = |lane: usize| precision * multipliers[lane] + cells[lane];
+                *units = Lanes::from_fn(|lane| 1.0 / total(lane).sqrt());
+            }
+        }
     }
 
     /// The values of one tile, moved by `step` units.
@@ -175,76 +189,13 @@ impl Side {
             } else {
                 Lanes::from_fn(|lane| 0.5 * slope[lane] * sums[2 * width][lane])
             };
+            let multipliers = self.multipliers(tile, slot);
+            let from_prior = Lanes::from_fn(|lane| precision * multipliers[lane] * value[lane]);
             gradient[slot] =
-                Lanes::from_fn(|lane| unit[lane] * (from_cells[lane] + precision * value[lane]));
-            cost = Lanes::from_fn(|lane| cost[lane] + precision * value[lane] * value[lane]);
+                Lanes::from_fn(|lane| unit[lane] * (from_cells[lane] + from_prior[lane]));
+            cost = Lanes::from_fn(|lane| cost[lane] + from_prior[lane] * value[lane]);
         }
         cost.total()
-    }
-
-    /// For each slot, the sum over the lines of `term(slot, value, unit)`.
-    fn sum(&self, term: impl Fn(usize, f64, f64) -> f64 + Sync) -> Vec<f64> {
-        let block = |tiles: std::ops::Range<usize>| {
-            let mut sums = vec![0.0; self.slots()];
-            for tile in tiles {
-                let (values, units) = (self.tile(&self.values, tile), self.tile(&self.units, tile));
-                let lines = LANES.min(self.lines - tile * LANES);
-                for (slot, sum) in sums.iter_mut().enumerate() {
-                    let pairs = values[slot].iter().zip(&units[slot][..lines]);
-                    *sum += pairs.map(|(&v, &u)| term(slot, v, u)).sum::<f64>();
-                }
-            }
-            sums
-        };
-        parallel::reduce_blocks(self.lines.div_ceil(LANES), BLOCK, block, parallel::add)
-    }
-
-    /// For each slot, the sum over the lines of its expected square.
-    fn squares(&self) -> Vec<f64> {
-        let width = self.prior.width();
-        self.sum(|slot, value, unit| {
-            value * value + f64::from(self.prior.variational && slot < width) * unit * unit
-        })
-    }
-
-    /// For each slot, twice the cost that its prior puts on it.
-    pub fn prior_costs(&self) -> Vec<f64> {
-        let pairs = self.squares().into_iter().zip(&self.prior.precision);
-        pairs
-            .map(|(squares, precision)| squares * precision)
-            .collect()
-    }
-
-    /// Gives each of the first `rank` factors the prior that suits it best. The prior on the lines'
-    /// log-variances may only widen: where they lie far apart, it would bias the quiet ones upward.
-    pub fn learn_priors(&mut self, rank: usize) {
-        let (width, own_noise) = (self.prior.width(), self.prior.has_own_noise());
-        for (slot, squares) in self.squares().into_iter().enumerate() {
-            let best = self.lines as f64 / squares.max(LEAST_SQUARES);
-            if slot < rank {
-                self.prior.precision[slot] = best;
-            } else if slot == width && own_noise {
-                self.prior.precision[slot] = best.min(LOG_VARIANCE_PRECISION);
-            }
-        }
-    }
-
-    /// The part of the variational cost that the values have no share in: what the factors' variances
-    /// add to their divergence from their priors, and the normaliser of the log-variances' prior.
-    pub fn fixed_cost(&self) -> f64 {
-        let (precision, width) = (&self.prior.precision, self.prior.width());
-        let costs = self.sum(|slot, _, unit| {
-            let ratio = precision[slot] * unit * unit;
-            match slot < width && ratio > 0.0 {
-                true => ratio - ratio.ln() - 1.0,
-                false => 0.0,
-            }
-        });
-        let widening = match self.prior.has_own_noise() {
-            true => (LOG_VARIANCE_PRECISION / precision[width]).ln(),
-            false => 0.0,
-        };
-        0.5 * (costs.iter().sum::<f64>() + self.lines as f64 * widening)
     }
 
     /// Multiplies each of the first factors by its ratio.

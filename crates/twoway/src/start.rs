@@ -138,7 +138,7 @@ pub(crate) fn sides(
             }
             if let Some((own, offsets)) = offsets {
                 values[rank + own] = offsets[tile];
-                values[rank + 1 - own] = Lanes([1.0; LANES]);
+                values[rank + 1 - own] = Lanes::ONE;
             }
         }
         if let Some((own, offsets)) = offsets {
@@ -149,11 +149,14 @@ pub(crate) fn sides(
             lines,
             units: zeros(values.len()),
             values,
+            tightness: vec![Lanes::ONE; weights.len()],
             prior: Prior {
+                rank,
                 precision,
                 centre: 0.0,
                 tied: false,
                 variational: false,
+                heavy_tailed: false,
             },
         }
     };

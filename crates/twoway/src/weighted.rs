@@ -105,7 +105,7 @@ impl WeightedLowRank {
             weights: Some(&weights),
             observed,
         };
-        let mut objective = Objective::new(data, rank, long, short);
+        let mut objective = Objective::new(data, long, short);
         let mut trace = descent::minimise(&mut objective, budget, control)?;
 
         for cost in &mut trace.objective {

@@ -124,7 +124,7 @@ pub(super) fn evaluate<S: Simd>(
         let (mut line_squares, mut line_slope) = (zero, zero);
         for vector in 0..VECTORS {
             let (value, precision) = (cells.0.load(simd, vector), precisions[vector]);
-            let residual = value.simd_eq(value).select(value - pulls[vector], zero);
+            let residual = residual(simd, value, pulls[vector]);
             let square = precision * residual.mul_add(residual, doubts[vector]);
             let slope = precision - precision * square;
             pulls[vector] = precision * residual;
@@ -145,8 +145,8 @@ pub(super) fn evaluate<S: Simd>(
     squares.reduce_sum() + logs.total() + prior
 }
 
-/// Sets the units of a tile's long lines, and adds to each short line's expected curvature: Σ p E u²
-/// by each factor and ½ Σ p² by the noise variance, where p = 1/σ².
+/// Sets the units of a tile's long lines, and adds to each short line's curvature: Σ p E u² by each
+/// factor, where p = 1/σ², and then by the noise variance.
 #[simd]
 pub(super) fn curvature<S: Simd>(
     simd: S,
@@ -163,31 +163,48 @@ pub(super) fn curvature<S: Simd>(
 
     let mut sums = vec![Lanes::ZERO; width + 1];
     for (cells, other) in short_lines(objective, tile, across) {
-        let (mut precisions, _) = precisions(simd, cells, (own.variance, *other.variance));
+        let (precisions, _) = precisions(simd, cells, (own.variance, *other.variance));
         scatter(simd, &precisions, &other.moments[width..], &mut sums);
-        square(&mut precisions);
-        scatter(simd, &precisions, &[0.5], &mut sums[width..]);
+        let by_noise = noise_curvature(simd, cells.0, (own.factors, other.factors), precisions);
+        scatter(simd, &by_noise, &[1.0], &mut sums[width..]);
     }
-    side.prior.set_units(&sums, own.slope, units);
+    side.set_units(tile, &sums, own.slope, units);
 
     let uncertain = f64::from(side.prior.variational);
     let mut squares = own.moments[..width].to_vec();
     for (square, unit) in squares.iter_mut().zip(&*units) {
         *square = Lanes::from_fn(|lane| square[lane] + uncertain * unit[lane] * unit[lane]);
     }
-    let half = [Lanes::from_fn(|_| 0.5)];
     let short_sums = short_sums.chunks_exact_mut(width + 1);
     for ((cells, other), short) in short_lines(objective, tile, across).zip(short_sums) {
-        let (mut precisions, _) = precisions(simd, cells, (own.variance, *other.variance));
+        let (precisions, _) = precisions(simd, cells, (own.variance, *other.variance));
         project(simd, &precisions, &squares, short);
-        square(&mut precisions);
-        project(simd, &precisions, &half, &mut short[width..]);
+        let by_noise = noise_curvature(simd, cells.0, (own.factors, other.factors), precisions);
+        project(simd, &by_noise, &[Lanes::ONE], &mut short[width..]);
     }
 }
 
+/// Each cell's curvature by its noise variance, p² (1 + p r²) / 4. At the optimum it averages to the
+/// Fisher information p² / 2; unlike that, it keeps a step bounded where the variance is far too low.
 #[inline(always)]
-fn square<S: Simd>(wide: &mut Wide<S>) {
-    for value in wide {
-        *value *= *value;
+fn noise_curvature<S: Simd>(
+    simd: S,
+    cells: &Lanes,
+    factors: (&[Lanes], &[f64]),
+    mut precisions: Wide<S>,
+) -> Wide<S> {
+    let estimates = combine(simd, factors.0, factors.1);
+    for (vector, precision) in precisions.iter_mut().enumerate() {
+        let residual = residual(simd, cells.load(simd, vector), estimates[vector]);
+        *precision = *precision * *precision * (*precision * residual * residual + 1.0) * 0.25;
     }
+    precisions
+}
+
+/// Value minus estimate, and 0 in a gap.
+#[inline(always)]
+fn residual<S: Simd>(simd: S, value: f64x8<S>, estimate: f64x8<S>) -> f64x8<S> {
+    value
+        .simd_eq(value)
+        .select(value - estimate, f64x8::splat(simd, 0.0))
 }

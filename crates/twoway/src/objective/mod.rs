@@ -29,8 +29,6 @@ pub(crate) struct Data<'a> {
 /// The objective around its current parameters.
 pub(crate) struct Objective<'a> {
     pub data: Data<'a>,
-    /// The number of factors that are not offsets.
-    pub rank: usize,
     pub long: Side,
     pub short: Side,
     /// The part of the cost that no step changes.
@@ -38,10 +36,9 @@ pub(crate) struct Objective<'a> {
 }
 
 impl<'a> Objective<'a> {
-    pub fn new(data: Data<'a>, rank: usize, long: Side, short: Side) -> Self {
+    pub fn new(data: Data<'a>, long: Side, short: Side) -> Self {
         Self {
             data,
-            rank,
             long,
             short,
             constant: 0.0,
@@ -94,8 +91,8 @@ impl<'a> Objective<'a> {
     pub fn refresh(&mut self) {
         if self.long.prior.variational {
             self.measure_curvature();
-            self.long.learn_priors(self.rank);
-            self.short.learn_priors(self.rank);
+            self.long.learn_priors();
+            self.short.learn_priors();
             self.constant = self.long.fixed_cost() + self.short.fixed_cost();
         } else {
             self.balance();
@@ -106,7 +103,7 @@ impl<'a> Objective<'a> {
     /// Scales each factor of U up and of V down, to where their priors cost least.
     pub fn balance(&mut self) {
         let (long, short) = (self.long.prior_costs(), self.short.prior_costs());
-        let ratios = long.iter().zip(short).take(self.rank);
+        let ratios = long.iter().zip(short).take(self.long.prior.rank);
         let ratios = ratios.map(|(long, short)| (short / long).powf(0.25));
         let ratios = ratios.map(|ratio| if ratio.is_normal() { ratio } else { 1.0 });
         let (up, down): (Vec<_>, Vec<_>) = ratios.map(|ratio| (ratio, 1.0 / ratio)).unzip();
@@ -128,10 +125,13 @@ impl<'a> Objective<'a> {
 
         let sums = self.short_sums(sums, slots);
         let prior = &self.short.prior;
-        for (tile, units) in self.short.units.chunks_exact_mut(slots).enumerate() {
+        let mut units = self.short.units.clone();
+        for (tile, units) in units.chunks_exact_mut(slots).enumerate() {
             let slope = Terms::of(&terms[tile * prior.terms()..], prior.width()).slope;
-            prior.set_units(&sums[tile * slots..], slope, units);
+            self.short
+                .set_units(tile, &sums[tile * slots..], slope, units);
         }
+        self.short.units = units;
     }
 
     /// The short side's [`Terms`] tile by tile, and line by line as the kernel reads them. There the

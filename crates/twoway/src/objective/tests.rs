@@ -18,9 +18,12 @@ fn plain_side(side: &Side) -> (Vec<Line>, f64) {
     let (prior, slots) = (&side.prior, side.slots());
     let [values, units] = [&side.values, &side.units].map(|v| to_lines(v, slots, side.lines));
     let (mut lines, mut cost) = (Vec::new(), 0.0);
-    for (values, units) in values.chunks(slots).zip(units.chunks(slots)) {
+    for (line, (values, units)) in values.chunks(slots).zip(units.chunks(slots)).enumerate() {
+        let tightness = side.tightness[line / LANES][line % LANES];
+        cost += 2.0 * (tightness - tightness.ln() - 1.0);
         let mut factors = Vec::new();
         for (slot, &precision) in prior.precision.iter().enumerate() {
+            let precision = precision * if slot < prior.rank { tightness } else { 1.0 };
             cost += 0.5 * precision * values[slot].powi(2);
             let mut variance = 0.0;
             if prior.variational && precision > 0.0 && slot < slots - 1 {

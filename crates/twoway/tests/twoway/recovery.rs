@@ -142,6 +142,16 @@ fn a_spare_factor_does_not_hide_a_noisy_column() {
 }
 
 #[test]
+fn a_row_with_a_strong_signal_is_not_taken_for_a_noisy_one() {
+    let sizes = normal(500, 1, 12).map(|z| (1.5 * z).exp());
+    let signal = DMatrix::from_diagonal(&sizes.column(0)) * low_rank(500, 40, 3, 13);
+    let table = observe(&signal, |_, _| 0.01);
+    let model = fit(&table, &settings(Method::TwoWay, 3));
+    assert!(error(&model.reconstruction(), &signal, &table) < 0.05);
+    assert!(!model.noise().unwrap().flagged_rows().contains(&true));
+}
+
+#[test]
 fn the_rank_is_chosen_through_heavy_noise() {
     for rank in [1, 3, 5] {
         let signal = low_rank(400, 48, rank, 4);

@@ -5,15 +5,17 @@ use crate::factors::{
     Person, SORTS, USER_KIND, without_bias,
 };
 use absentia_baselines::als::dot;
-use absentia_numeric::kernels::ln;
+use absentia_numeric::kernels::{exp, ln};
 use absentia_numeric::stats::mean;
 use fearless_simd::{f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
 pub(crate) const LANES: usize = 16;
-pub(crate) const FEATURES: usize = 31;
+pub(crate) const FEATURES: usize = 36;
 /// The features from here on are products of others.
-pub(crate) const FIRST_PRODUCT: usize = 23;
+pub(crate) const FIRST_PRODUCT: usize = 25;
+/// The feature that is [`Pair::rating`].
+pub(crate) const RATING: usize = 0;
 /// Added to an affinity, in units of a typical rated cell's, before its logarithm is taken.
 const AFFINITY_FLOOR: f32 = 0.2;
 
@@ -132,15 +134,19 @@ pub(crate) fn expand<S: Simd>(pair: &Pair<f32x16<S>>, units: &Units) -> [f32x16<
         [plain_user, user, activity, user_low, user_high],
         [plain_item, item, popularity, item_low, item_high],
     ] = pair.own;
+    // One over one more than the number of ratings.
+    let novelty = exp(-activity);
     let (taste, activity, popularity) = (
         pair.scores[INFORMED],
         activity - units.counts[0],
         popularity - units.counts[1],
     );
     [
+        rating,
         plain_user,
         user,
         activity,
+        novelty,
         user_low,
         user_high,
         plain_item,
@@ -169,5 +175,8 @@ pub(crate) fn expand<S: Simd>(pair: &Pair<f32x16<S>>, units: &Units) -> [f32x16<
         activity * ln_all_rank,
         user * item,
         user * taste,
+        novelty * user,
+        novelty * item,
+        novelty * ln_all_rank,
     ]
 }

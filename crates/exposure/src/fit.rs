@@ -1,13 +1,15 @@
 //! The course of a fit.
 
 use crate::factors::Factors;
-use crate::features::COUNT;
-use crate::link::{Design, Examples, INTERCEPTS, Link, single};
-use crate::ranker::{self, Question};
+use crate::features::FEATURES;
+use crate::fold::{FOLDS, Fold};
+use crate::link::{Examples, INTERCEPTS, Link, moments};
+use crate::ranker;
+use crate::regression::{Design, single};
 use crate::survey::{self, Shifts};
 use crate::{Error, Exposure, Selection};
 use absentia_baselines::als::Schedule;
-use absentia_numeric::{kernels::dot, parallel, random::uniform_at};
+use absentia_numeric::kernels::dot;
 use absentia_ratings::{Control, Ratings, Survey};
 use absentia_selection::Source;
 use rayon::prelude::*;
@@ -26,19 +28,14 @@ pub struct ExposureSettings {
     pub seed: u64,
 }
 
-/// A fold holds out one rating in this many, or fewer if that would be more than [`MOST_HELD_OUT`].
-const FOLDS: usize = 10;
-const MOST_HELD_OUT: f64 = 40_000.0;
 /// A small log is cross-validated for as many folds as come to about this many ratings in all.
 const FOLD_BUDGET: usize = 250_000;
 /// Likewise, a small log gets more sweeps.
 const SWEEP_BUDGET: usize = 700_000;
-/// The questions that the ranking is fitted on.
-const QUESTIONS: usize = 4000;
 
 impl ExposureSettings {
     /// The schedules of the affinities and of the rating models, for a log of `ratings`.
-    fn schedules(&self, ratings: usize, refit: bool) -> [Schedule<'static>; 2] {
+    pub(crate) fn schedules(&self, ratings: usize, refit: bool) -> [Schedule<'static>; 2] {
         let affordable = SWEEP_BUDGET / ratings;
         let [choices, tastes] = if refit {
             [
@@ -76,75 +73,6 @@ fn tilt(source: Source) -> f64 {
         0.5
     } else {
         1.1
-    }
-}
-
-/// Factors fitted without some ratings, and what they make of those.
-struct Fold {
-    factors: Factors,
-    examples: Examples,
-    questions: Vec<Question>,
-}
-
-impl Fold {
-    fn fit(
-        log: &Ratings,
-        (fold, folds): (usize, usize),
-        settings: &ExposureSettings,
-        control: &Control,
-    ) -> Result<Self, Error> {
-        let share = (MOST_HELD_OUT / log.len() as f64).min(1.0 / FOLDS as f64);
-        // Not the seed itself, which a caller may well have used to split off a test set.
-        let seed = !settings.seed;
-        let held = |at: usize| (uniform_at(seed, at as u64) / share) as usize == fold;
-        let held_out = log.filter(|at, _| held(at));
-        let train = log.filter(|at, _| !held(at));
-        let mut factors = Factors::new(&train, settings)?;
-        factors.fit(&train, settings.schedules(log.len(), false), control)?;
-        let describe = |users: std::ops::Range<usize>| {
-            let mut examples = Examples::default();
-            for (user, ratings) in users
-                .map(|user| (user, held_out.by_user().row(user)))
-                .filter(|(_, row)| !row.is_empty())
-            {
-                let person = factors.known_user(&train, user as u32);
-                for (item, value) in ratings.iter() {
-                    let mut pair = person.pair(&factors, Some(item));
-                    // The counts that the whole log would give.
-                    pair.own.iter_mut().for_each(|own| {
-                        own[COUNT] = (own[COUNT].exp_m1() / (1.0 - share as f32)).ln_1p()
-                    });
-                    examples.push(
-                        pair,
-                        [&person.profile, factors.item_profile(Some(item))],
-                        value,
-                    );
-                }
-            }
-            examples
-        };
-        let mut examples = Examples::default();
-        parallel::map_blocks(log.users().len(), 512, describe)
-            .into_iter()
-            .for_each(|part| examples.append(part));
-        let questions = ranker::questions(
-            &factors,
-            &train,
-            &held_out,
-            QUESTIONS / folds,
-            seed.rotate_left(32),
-        );
-        Ok(Self {
-            factors,
-            examples,
-            questions,
-        })
-    }
-
-    fn merge(mut self, mut other: Self) -> Self {
-        self.examples.append(other.examples);
-        self.questions.append(&mut other.questions);
-        self
     }
 }
 
@@ -191,7 +119,7 @@ impl Exposure {
 
         control.step("calibrating", 0, 1)?;
         let link = Link::new(&examples, log.scale());
-        let design = link.design(&examples, log.scale());
+        let design = Design::new(&link, &examples, log.scale());
         let chosen = design.fit(&log.level_counts(), control)?;
 
         let ranking = ranker::fit(questions, &link.units, control)?;
@@ -212,13 +140,14 @@ impl Exposure {
         let mut shifts = Default::default();
         if let Some(survey) = survey {
             let (examples, ids) = answers(&factors, log, survey);
-            let design = link.design(&examples, log.scale());
+            let design = Design::new(&link, &examples, log.scale());
             asked = survey::correct(&design, &asked, control)?;
             shifts = own_shifts(&link, &design, &single(&asked), &ids);
         }
 
         let (chosen, asked) = (single(&chosen), single(&asked));
-        Ok(Self {
+        let mut model = Self {
+            newcomers: vec![0.0; FEATURES + 1],
             log: log.clone(),
             selection,
             factors,
@@ -230,7 +159,9 @@ impl Exposure {
             detail,
             trace,
             catalogues: Default::default(),
-        })
+        };
+        model.newcomers = model.fit_newcomers(settings.seed, control)?;
+        Ok(model)
     }
 }
 
@@ -269,13 +200,12 @@ fn own_shifts(
     weights: &[f32],
     ids: &[[Option<u32>; 2]],
 ) -> [Shifts; 2] {
-    let heights: Vec<f64> = link.basis().iter().map(|shapes| shapes[0].into()).collect();
-    let (squares, mut chances): (Vec<f64>, _) =
-        (heights.iter().map(|x| x * x).collect(), heights.clone());
+    let heights = link.heights();
+    let mut chances = heights.clone();
     let surprise = |(example, &level): (usize, &usize)| {
         design.probabilities(weights, example, &mut chances);
-        let mean = dot(&chances, &heights);
-        (heights[level] - mean, dot(&chances, &squares) - mean * mean)
+        let (mean, variance) = moments(&chances, &heights);
+        (heights[level] - mean, variance)
     };
     let surprises: Vec<_> = design.levels.iter().enumerate().map(surprise).collect();
     [0, 1].map(|side| {

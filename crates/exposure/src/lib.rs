@@ -28,11 +28,14 @@ mod affinity;
 mod factors;
 mod features;
 mod fit;
+mod fold;
 mod kin;
 mod link;
 mod model;
+mod newcomers;
 mod newton;
 mod ranker;
+mod regression;
 mod survey;
 mod sweep;
 

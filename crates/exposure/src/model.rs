@@ -2,8 +2,9 @@
 
 use crate::Selection;
 use crate::factors::{Factors, INFORMED, PLAIN, Person};
-use crate::features::gather;
+use crate::features::{FEATURES, gather};
 use crate::link::{INTERCEPTS, Link};
+use crate::newcomers::novelty;
 use crate::ranker::{self, TERMS};
 use crate::survey::Shifts;
 use crate::sweep::Catalogues;
@@ -36,6 +37,9 @@ pub struct Exposure {
     pub(crate) asked: Vec<f32>,
     /// Of the users and the items in the survey.
     pub(crate) shifts: [Shifts; 2],
+    /// See [`fit_newcomers`](Self::fit_newcomers).
+    #[serde(with = "packed")]
+    pub(crate) newcomers: Vec<f32>,
     pub(crate) ranking: [f32; TERMS],
     /// How far a mean on a continuous scale follows the rating models instead of the levels.
     pub(crate) detail: f32,
@@ -63,6 +67,7 @@ impl Exposure {
         let levels = self.log.scale().levels().len();
         let sound = self.factors.is_sound(&self.log)
             && self.link.is_sound(levels)
+            && self.newcomers.len() == FEATURES + 1
             && [self.chosen.len(), self.asked.len()] == [INTERCEPTS + levels; 2]
             && self.selection.log_odds().len() == levels
             && self
@@ -73,11 +78,36 @@ impl Exposure {
         sound.then_some(()).ok_or(Error::Damaged)
     }
 
+    /// A user of the log.
     pub(crate) fn user(&self, user: u32) -> User<'_> {
+        let ratings = self.log.by_user().row(user as usize).len();
+        self.state(
+            self.factors.known_user(&self.log, user),
+            ratings,
+            self.shifts[0].get(Some(user)),
+        )
+    }
+
+    /// Someone who is known only by these ratings.
+    pub(crate) fn stranger(&self, ratings: Row<'_>) -> User<'_> {
+        self.state(
+            self.factors.fold_in(self.log.scale(), ratings),
+            ratings.len(),
+            0.0,
+        )
+    }
+
+    fn state(&self, person: Person, ratings: usize, shift: f32) -> User<'_> {
+        let (mut asked, novelty) = (self.asked.clone(), novelty(ratings));
+        asked[..FEATURES]
+            .iter_mut()
+            .zip(&self.newcomers)
+            .for_each(|(weight, change)| *weight += novelty * change);
         User {
             model: self,
-            person: self.factors.known_user(&self.log, user),
-            shift: self.shifts[0].get(Some(user)),
+            person,
+            asked,
+            shift: shift + novelty * self.newcomers[FEATURES],
         }
     }
 }
@@ -96,11 +126,7 @@ impl RatingModel for Exposure {
     }
 
     fn fold_in(&self, ratings: Row<'_>) -> Box<dyn UserState + '_> {
-        Box::new(User {
-            model: self,
-            person: self.factors.fold_in(self.log.scale(), ratings),
-            shift: 0.0,
-        })
+        Box::new(self.stranger(ratings))
     }
 
     fn score_users(&self, users: &[u32], setting: Setting, scores: &mut [f32]) {
@@ -116,7 +142,9 @@ impl RatingModel for Exposure {
 pub(crate) struct User<'a> {
     model: &'a Exposure,
     pub person: Person,
-    /// From their own answers in the survey.
+    /// The link's weights for this user in [`Setting::Asked`].
+    pub asked: Vec<f32>,
+    /// For [`Setting::Asked`]: from their own answers in the survey, and for a short history.
     pub shift: f32,
 }
 
@@ -141,7 +169,7 @@ fn answer<S: Simd>(
         }
     }
     let (weights, shift) = match setting {
-        Setting::Asked => (&model.asked, user.shift + model.shifts[1].get(item)),
+        Setting::Asked => (&user.asked, user.shift + model.shifts[1].get(item)),
         Setting::Chosen => (&model.chosen, 0.0),
     };
     let chances = &mut [zero; Scale::MAX_LEVELS][..out.len()];

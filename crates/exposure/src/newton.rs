@@ -35,8 +35,9 @@ impl Expansion {
     }
 }
 
-/// The posterior mode, starting from the prior's `centre`.
+/// The posterior mode under a prior with this `centre`, searching from `start`.
 pub(crate) fn mode(
+    start: &DVector<f64>,
     centre: &DVector<f64>,
     precisions: &DVector<f64>,
     expand: impl Fn(&DVector<f64>) -> Expansion,
@@ -50,7 +51,7 @@ pub(crate) fn mode(
         here.curvature += DMatrix::from_diagonal(precisions);
         here
     };
-    let (mut point, mut length) = (centre.clone(), 1.0);
+    let (mut point, mut length) = (start.clone(), 1.0);
     let mut here = posterior(&point);
     for _ in 0..MOST_STEPS {
         control.check()?;

@@ -184,6 +184,7 @@ pub(crate) fn fit(
     );
     let weights = newton::mode(
         &centre,
+        &centre,
         &precisions,
         |weights| expand(&questions, weights),
         control,

@@ -5,8 +5,9 @@
 //! changes next to nothing, and a large one has the last word.
 
 use crate::features::FEATURES;
-use crate::link::{Design, HABITS, INTERCEPTS, SHAPES, polynomials};
+use crate::link::{HABITS, INTERCEPTS, SHAPES, polynomials};
 use crate::newton::{self, Expansion};
+use crate::regression::Design;
 use absentia_numeric::{Cancelled, packed, special::softmax};
 use absentia_ratings::Control;
 use nalgebra::{DMatrix, DVector};
@@ -79,8 +80,10 @@ pub(crate) fn correct(
             doubts.iter().map(|&doubt| sizes[doubt as usize].powi(-2)),
         )
     };
+    let unmoved = DVector::zeros(doubts.len());
     let mut steps = newton::mode(
-        &DVector::zeros(doubts.len()),
+        &unmoved,
+        &unmoved,
         &precisions([5.0, 1.0, 1.0]),
         expand,
         control,

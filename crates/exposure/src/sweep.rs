@@ -174,7 +174,7 @@ fn asked<S: Simd>(
             &mut chances[1..width],
         );
         model.link.probabilities(
-            &model.asked,
+            &user.asked,
             &pair,
             [&user_profile[1..], &item_profile[1..]],
             shift,

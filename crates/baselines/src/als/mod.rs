@@ -32,8 +32,6 @@ use std::sync::OnceLock;
 /// The highest rank. A row costs its cube to solve.
 pub const MAX_RANK: usize = 256;
 
-/// The rough steps that a fit starts with. The count is odd, so that they end on the users.
-const ROUGH_HALF_SWEEPS: usize = 7;
 /// The sweeps that run on the starting penalties.
 const WARM_UP: usize = 1;
 /// The sweeps before a factor may be dropped.
@@ -229,7 +227,9 @@ impl Als {
             ..Trace::default()
         };
         if self.sweeps == 0 {
-            for half in 0..ROUGH_HALF_SWEEPS {
+            // An odd number ends on the users. A factor that is slow to emerge would be dropped, so
+            // learned penalties get a longer start.
+            for half in 0..if self.learns() { 7 } else { 5 } {
                 control.check()?;
                 let (axis, weights) = [
                     (Axis::Users, problem.weights),

@@ -10,6 +10,8 @@ use std::ops::Range;
 
 /// About this many ratings make one task.
 const TASK_RATINGS: usize = 16_384;
+/// The entries that are fetched from memory at once.
+const LOOK_AHEAD: usize = 1024;
 
 /// Writes the target of each of some ratings, which all belong to the given row.
 pub type RowTargets<'a> = &'a (dyn Fn(usize, Row<'_>, &mut [f32]) + Sync);
@@ -49,9 +51,22 @@ impl<'a> Rows<'a> {
             .map(move |from| from..end.min(from + RUN))
     }
 
+    /// Reads one number of each cache line of the entries that come next. Asked for together, the lines
+    /// arrive together; between the gathers of a sweep, each would be waited for alone.
+    fn look_ahead(&self, from: usize) {
+        let ahead = from..self.entries.len().min(from + LOOK_AHEAD + RUN);
+        let firsts = ahead
+            .step_by(LANES)
+            .map(|at| self.entries.indices[at] ^ self.entries.values[at].to_bits());
+        std::hint::black_box(firsts.fold(0, |all, bits| all ^ bits));
+    }
+
     /// One of the [`runs`](Self::runs) of a row, with its targets written to `room`.
     #[inline(always)]
     pub fn run<'s>(&'s self, row: usize, span: Range<usize>, room: &'s mut [f32; RUN]) -> Run<'s> {
+        if span.start / LOOK_AHEAD != span.end / LOOK_AHEAD {
+            self.look_ahead(span.end);
+        }
         let part = Row {
             indices: &self.entries.indices[span.clone()],
             values: &self.entries.values[span.clone()],

@@ -1,0 +1,110 @@
+//! Holding ratings out of the first stage, for the second to learn from.
+
+use crate::factors::{Factors, Person};
+use crate::features::COUNT;
+use crate::link::Examples;
+use crate::newcomers::{HISTORIES, sample};
+use crate::ranker::{self, Question};
+use crate::{Error, ExposureSettings};
+use absentia_numeric::{parallel, random::uniform_at};
+use absentia_ratings::{Control, Ratings, Row};
+
+/// A fold holds out one rating in this many, or fewer if that would be more than [`MOST_HELD_OUT`].
+pub(crate) const FOLDS: usize = 10;
+const MOST_HELD_OUT: f64 = 40_000.0;
+/// The questions that the ranking is fitted on, over all folds.
+const QUESTIONS: usize = 4000;
+/// The users who are also shown as newcomers, over all folds. A log may have no short histories, or
+/// only those of people who found little to like, and a newcomer is neither.
+const NEWCOMERS: usize = 800;
+/// The most examples from one of them, so that busy users do not stand for all.
+const MOST_PER_NEWCOMER: usize = 2;
+
+/// Factors fitted without some ratings, and what they make of those.
+pub(crate) struct Fold {
+    pub factors: Factors,
+    pub examples: Examples,
+    pub questions: Vec<Question>,
+}
+
+impl Fold {
+    /// Number `fold` of the `folds` that are fitted.
+    pub fn fit(
+        log: &Ratings,
+        (fold, folds): (usize, usize),
+        settings: &ExposureSettings,
+        control: &Control,
+    ) -> Result<Self, Error> {
+        let share = (MOST_HELD_OUT / log.len() as f64).min(1.0 / FOLDS as f64);
+        // Not the seed itself, which a caller may well have used to split off a test set.
+        let seed = !settings.seed;
+        let held = |at: usize| (uniform_at(seed, at as u64) / share) as usize == fold;
+        let (held_out, train) = (log.filter(|at, _| held(at)), log.filter(|at, _| !held(at)));
+        let mut factors = Factors::new(&train, settings)?;
+        factors.fit(&train, settings.schedules(log.len(), false), control)?;
+
+        let users: Vec<usize> = (0..log.users().len())
+            .filter(|&user| !held_out.by_user().row(user).is_empty())
+            .collect();
+        let one_in = (users.len() * folds).div_ceil(NEWCOMERS).max(2);
+        let describe = |block: std::ops::Range<usize>| {
+            let mut examples = Examples::default();
+            let mut add = |person: Person, ratings: Row<'_>| {
+                for (item, value) in ratings.iter() {
+                    let mut pair = person.pair(&factors, Some(item));
+                    // The counts that the whole log would give.
+                    pair.own.iter_mut().for_each(|own| {
+                        own[COUNT] = (own[COUNT].exp_m1() / (1.0 - share as f32)).ln_1p()
+                    });
+                    examples.push(
+                        pair,
+                        [&person.profile, factors.item_profile(Some(item))],
+                        value,
+                    );
+                }
+            };
+            for at in block {
+                let (ratings, history) = (
+                    held_out.by_user().row(users[at]),
+                    train.by_user().row(users[at]),
+                );
+                add(factors.known_user(&train, users[at] as u32), ratings);
+                let length = HISTORIES[(at / one_in + fold) % HISTORIES.len()];
+                if (at + fold) % one_in == 0 && length < history.len() {
+                    let seed = seed.wrapping_sub((1 + at * FOLDS + fold) as u64);
+                    let [history, ratings] = [
+                        sample(history, length, seed),
+                        sample(ratings, MOST_PER_NEWCOMER, seed),
+                    ];
+                    let [history, ratings] =
+                        [&history, &ratings].map(|(indices, values)| Row { indices, values });
+                    add(factors.fold_in(log.scale(), history), ratings);
+                }
+            }
+            examples
+        };
+        let mut examples = Examples::default();
+        parallel::map_blocks(users.len(), 512, describe)
+            .into_iter()
+            .for_each(|part| examples.append(part));
+        let questions = ranker::questions(
+            &factors,
+            &train,
+            &held_out,
+            QUESTIONS / folds,
+            seed.rotate_left(32),
+        );
+        Ok(Self {
+            factors,
+            examples,
+            questions,
+        })
+    }
+
+    /// Adds the examples and questions of `other`, and keeps these factors.
+    pub fn merge(mut self, mut other: Self) -> Self {
+        self.examples.append(other.examples);
+        self.questions.append(&mut other.questions);
+        self
+    }
+}

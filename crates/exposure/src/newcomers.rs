@@ -1,0 +1,145 @@
+//! People with only a few ratings.
+//!
+//! A short history says less than the same features of a long one would, and it hides the taste that
+//! made someone choose what they rated. So users of the log are cut down to a few ratings, and the
+//! regression is corrected to predict, from those, what it predicts from their whole history.
+
+use crate::Exposure;
+use crate::features::{FEATURES, Pair};
+use crate::link::moments;
+use crate::newton::{self, Expansion};
+use crate::regression::single;
+use absentia_numeric::{Cancelled, kernels::dot, random::uniform_at, special::normalise};
+use absentia_ratings::{Control, Row, Setting, UserState};
+use nalgebra::{DMatrix, DVector};
+use rayon::prelude::*;
+
+/// The lengths of the histories that newcomers are imitated with.
+pub(crate) const HISTORIES: [usize; 8] = [1, 1, 2, 3, 3, 4, 5, 7];
+/// A history of this length needs no correction.
+const ESTABLISHED: usize = 10;
+/// The users, and the items for each, that the correction is fitted on.
+const USERS: usize = 600;
+const ITEMS: u64 = 4;
+/// The prior precision of each part of the correction.
+const PRECISION: f64 = 1.0;
+
+/// `count` of the ratings, drawn at random.
+pub(crate) fn sample(ratings: Row<'_>, count: usize, seed: u64) -> (Vec<u32>, Vec<f32>) {
+    let mut drawn: Vec<(u32, f32)> = ratings.iter().collect();
+    drawn.sort_by_cached_key(|&(item, _)| uniform_at(seed, item.into()).to_bits());
+    drawn.truncate(count);
+    drawn.sort_by_key(|&(item, _)| item);
+    drawn.into_iter().unzip()
+}
+
+/// How much of the correction someone with this many `ratings` gets. With none they are the average user,
+/// who needs none.
+pub(crate) fn novelty(ratings: usize) -> f32 {
+    if ratings == 0 {
+        0.0
+    } else {
+        (1.0 / (1 + ratings) as f32 - 1.0 / (1 + ESTABLISHED) as f32).max(0.0)
+    }
+}
+
+/// A random unrated cell, as seen from a history that has been cut short.
+struct Lesson {
+    pair: Pair<f32>,
+    novelty: f64,
+    /// The distribution that the short history gives without a correction.
+    chances: Vec<f64>,
+    /// The mean of B₁ that the whole history gives.
+    target: f64,
+}
+
+impl Exposure {
+    /// The correction, per unit of [`novelty`]: what to add to w₁, and last a shift along B₁.
+    pub(crate) fn fit_newcomers(
+        &self,
+        seed: u64,
+        control: &Control,
+    ) -> Result<Vec<f32>, Cancelled> {
+        let (lessons, heights) = (self.lessons(seed), self.link.heights());
+        let features = self
+            .link
+            .features(&lessons.iter().map(|lesson| lesson.pair).collect::<Vec<_>>());
+        let design = DMatrix::from_fn(FEATURES + 1, lessons.len(), |k, at| {
+            lessons[at].novelty * features[at].get(k).map_or(1.0, |&x| x.into())
+        });
+        let expand = |correction: &DVector<f64>| {
+            let (shifts, mut weighted) = (design.tr_mul(correction), design.clone());
+            let (mut value, mut surprises) = (0.0, DVector::zeros(lessons.len()));
+            for (at, (lesson, &shift)) in lessons.iter().zip(&shifts).enumerate() {
+                let mut chances: Vec<f64> = lesson
+                    .chances
+                    .iter()
+                    .zip(&heights)
+                    .map(|(chance, height)| chance * (shift * height).exp())
+                    .collect();
+                value += shift * lesson.target - normalise(&mut chances).ln();
+                let (mean, variance) = moments(&chances, &heights);
+                surprises[at] = lesson.target - mean;
+                weighted.column_mut(at).scale_mut(variance);
+            }
+            Expansion {
+                value,
+                gradient: &design * surprises,
+                curvature: weighted * design.transpose(),
+            }
+        };
+        let none = DVector::zeros(FEATURES + 1);
+        Ok(single(&newton::mode(
+            &none,
+            &none,
+            &DVector::from_element(FEATURES + 1, PRECISION),
+            expand,
+            control,
+        )?))
+    }
+
+    fn lessons(&self, seed: u64) -> Vec<Lesson> {
+        let (by_user, heights) = (self.log.by_user(), self.link.heights());
+        let users: Vec<usize> = (0..by_user.rows())
+            .filter(|&user| by_user.row(user).len() >= ESTABLISHED)
+            .collect();
+        let imitations = USERS.min(users.len() * HISTORIES.len());
+        let imitate = |at: usize| {
+            let (user, seed) = (
+                users[at * users.len() / imitations],
+                seed.wrapping_add(at as u64),
+            );
+            let rated = by_user.row(user);
+            let (indices, values) = sample(rated, HISTORIES[at % HISTORIES.len()], seed);
+            let (whole, cut) = (
+                self.user(user as u32),
+                self.stranger(Row {
+                    indices: &indices,
+                    values: &values,
+                }),
+            );
+            let drawn =
+                (1..=ITEMS).map(|k| (uniform_at(seed, k << 32) * by_user.columns() as f64) as u32);
+            let lesson = |item| {
+                let mut chances = heights.clone();
+                whole.predict(Some(item), Setting::Asked, &mut chances);
+                let target = dot(&chances, &heights);
+                cut.predict(Some(item), Setting::Asked, &mut chances);
+                Lesson {
+                    pair: cut.person.pair(&self.factors, Some(item)),
+                    novelty: novelty(indices.len()).into(),
+                    chances,
+                    target,
+                }
+            };
+            drawn
+                .filter(|&item| rated.get(item).is_none())
+                .map(lesson)
+                .collect::<Vec<_>>()
+        };
+        (0..imitations)
+            .into_par_iter()
+            .flat_map_iter(imitate)
+            .collect()
+    }
+}

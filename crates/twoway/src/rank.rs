@@ -13,6 +13,9 @@ const PATIENCE: usize = 2;
 /// A higher rank must leave less than this share of the error.
 const MARGIN: f64 = 0.998;
 const HIDDEN: f64 = 0.1;
+/// A small table is masked several times over, until this many cells have been hidden.
+const ENOUGH_HIDDEN: usize = 400;
+const MOST_MASKS: usize = 8;
 /// A larger table is judged on a sample of its longer side: this many cells, or this many lines.
 const SAMPLE: (usize, usize) = (1 << 20, 2000);
 const TRIAL: Budget = Budget {
@@ -26,43 +29,50 @@ pub(crate) fn choose(
     mean: bool,
     control: &Control,
 ) -> Result<usize, Error> {
-    let masked = mask::at_random(&sample(table, settings.seed)?, HIDDEN, settings.seed);
-    if masked.hidden.is_empty() {
-        return Ok(1);
+    let sample = sample(table, settings.seed)?;
+    let (mut trials, mut hidden) = (Vec::new(), 0);
+    while hidden < ENOUGH_HIDDEN && trials.len() < MOST_MASKS {
+        let seed = settings.seed.wrapping_add(trials.len() as u64);
+        let masked = mask::at_random(&sample, HIDDEN, seed);
+        hidden += masked.hidden.len();
+        trials.push((Scaled::new(&masked.table, Some(mean))?, masked));
     }
-    let scaled = Scaled::new(&masked.table, Some(mean))?;
-    let mut best: Option<TwoWay> = None;
-    let mut failures = 0;
+    let (mut best, mut holders, mut failures) = (1, Vec::new(), 0);
     for (tried, rank) in LADDER.into_iter().enumerate() {
-        if rank >= scaled.cells.short || failures == PATIENCE {
+        if rank >= table.rows().min(table.columns()) || failures == PATIENCE {
             break;
         }
         control.step("choosing the rank", tried, LADDER.len())?;
-        let model = fit(&scaled, settings, rank, TRIAL, &control.silent())?;
-        match &best {
-            Some(best) if !beats(&model, best, &masked) => failures += 1,
-            _ => (best, failures) = (Some(model), 0),
+        let models = (trials.iter())
+            .map(|(scaled, _)| fit(scaled, settings, rank, TRIAL, &control.silent()))
+            .collect::<Result<Vec<_>, _>>()?;
+        let mut errors = [0.0; 2];
+        for ((model, holder), (_, masked)) in models.iter().zip(&holders).zip(&trials) {
+            add_errors([model, holder], masked, &mut errors);
+        }
+        if holders.is_empty() || errors[0] < MARGIN * errors[1] {
+            (best, holders, failures) = (rank, models, 0);
+        } else {
+            failures += 1;
         }
     }
-    Ok(best.map_or(1, |model| model.rank))
+    Ok(best)
 }
 
-/// Compares squared errors under weights that both models share, so that the noisiest cells, which no
-/// rank can predict, do not drown the others.
-fn beats(challenger: &TwoWay, holder: &TwoWay, masked: &mask::Masked) -> bool {
-    let mut errors = [0.0; 2];
+/// Adds up two models' squared errors under weights that they share, so that the noisiest cells, which
+/// no rank can predict, do not drown the others.
+fn add_errors(models: [&TwoWay; 2], masked: &mask::Masked, errors: &mut [f64; 2]) {
     for &(at, truth) in &masked.hidden {
         let (row, column) = (at / masked.table.columns(), at % masked.table.columns());
         let variance = |model: &TwoWay| model.rows.variances[row] + model.columns.variances[column];
-        let weight = match variance(challenger) + variance(holder) {
+        let weight = match variance(models[0]) + variance(models[1]) {
             0.0 => 1.0,
             variance => 1.0 / variance,
         };
-        for (error, model) in errors.iter_mut().zip([challenger, holder]) {
+        for (error, model) in errors.iter_mut().zip(models) {
             *error += weight * ((model.estimate(row, column) - truth) / model.scale).powi(2);
         }
     }
-    errors[0] < MARGIN * errors[1]
 }
 
 fn sample(table: &Matrix, seed: u64) -> Result<Matrix, Error> {

@@ -1,5 +1,6 @@
 //! The workspace's own jobs, run as `cargo xtask JOB`.
 
+mod bench;
 mod ci;
 mod reproduce;
 
@@ -10,6 +11,8 @@ use std::process::ExitCode;
 #[derive(Parser)]
 #[command(name = "cargo xtask", bin_name = "cargo xtask", about)]
 enum Job {
+    /// Time every job beside the tools that people would otherwise use
+    Bench(bench::Options),
     /// Rerun the experiments of both papers, and say which of their claims hold
     Reproduce(reproduce::Options),
     /// Check formatting, lints, documentation, tests and the reproduced claims
@@ -24,6 +27,7 @@ fn root() -> &'static Path {
 
 fn main() -> ExitCode {
     let outcome = match Job::parse() {
+        Job::Bench(options) => bench::run(&options),
         Job::Reproduce(options) => reproduce::run(&options),
         Job::Ci => ci::run(),
     };

@@ -1,0 +1,71 @@
+//! The jobs on tables. A folder holds `input.tsv`, `truth.tsv`, and the cells to score in `region1.tsv`.
+
+use crate::{Measured, Options, best_time, time_only};
+use absentia::Control;
+use absentia::io::{MatrixOptions, read_matrix};
+use absentia::matrix::{
+    ApplyOptions, EvaluateOptions, FitOptions, LogMode, MatrixSimulation, Model, evaluate, inspect,
+    write_simulation,
+};
+use absentia_eval::imputation::{hidden_cells, score};
+use anyhow::Result;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Job {
+    /// Write the data
+    Simulate,
+    Impute,
+    Inspect,
+    Evaluate,
+}
+
+pub fn run(job: Job, options: &Options) -> Result<Measured> {
+    let control = &Control::default();
+    let read = |name: &str| {
+        read_matrix(&options.folder.join(name), &MatrixOptions::default()).map(|file| file.matrix)
+    };
+    match job {
+        Job::Simulate => {
+            let simulation = MatrixSimulation {
+                rows: options.shape[0],
+                columns: options.shape[1],
+                missing: options.shape[2] as f64 / 100.0,
+                seed: options.seed,
+                ..MatrixSimulation::default()
+            };
+            write_simulation(&simulation.run()?, &options.folder)?;
+            Ok(Measured::default())
+        }
+        Job::Impute => {
+            let table = read("input.tsv")?;
+            let fit = FitOptions {
+                method: options.method()?,
+                rank: options.rank,
+                ..FitOptions::default()
+            };
+            let impute = |()| {
+                Model::fit(&table, &fit, control)?
+                    .apply(&table, &ApplyOptions::default())?
+                    .fill(control)
+            };
+            let (seconds, filled) = best_time(|| (), impute)?;
+            let (mut hidden, region) = (
+                hidden_cells(&table, &read("truth.tsv")?),
+                read("region1.tsv")?,
+            );
+            hidden.retain(|&(at, _)| region.values()[at] != 0.0);
+            Ok(Measured {
+                seconds,
+                error: score(&filled, None, &hidden).nrmse(),
+            })
+        }
+        Job::Inspect => {
+            let table = read("input.tsv")?;
+            time_only(|| inspect(&table, LogMode::default()))
+        }
+        Job::Evaluate => {
+            let table = read("input.tsv")?;
+            time_only(|| evaluate(&table, &EvaluateOptions::default(), control))
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! What is measured, against whom, and what it should reach.
+
+/// The size of an input.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Size {
+    Small,
+    Large,
+}
+
+/// A simulated input.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Data {
+    /// Users, items and ratings.
+    Ratings([usize; 3]),
+    /// Rows, columns and the percentage missing.
+    Matrix([usize; 3]),
+}
+
+impl Data {
+    pub fn side(self) -> &'static str {
+        match self {
+            Self::Ratings(_) => "ratings",
+            Self::Matrix(_) => "matrix",
+        }
+    }
+
+    pub fn shape(self) -> [usize; 3] {
+        let (Self::Ratings(shape) | Self::Matrix(shape)) = self;
+        shape
+    }
+}
+
+impl std::fmt::Display for Data {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match *self {
+            Self::Ratings([.., ratings]) => write!(f, "{}M ratings", ratings as f64 / 1e6),
+            Self::Matrix([rows, columns, _]) => write!(f, "{rows} × {columns}"),
+        }
+    }
+}
+
+/// Another tool that does the same job.
+#[derive(Clone, Copy)]
+pub struct Peer {
+    pub name: &'static str,
+    /// Its function in `benches/peers/peers.py`; LIBMF has a program of its own.
+    pub function: Option<&'static str>,
+    /// How many times faster the crate should be.
+    pub target: f64,
+}
+
+/// How a job's time is taken.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Timing {
+    /// As it is.
+    Whole,
+    /// With the fewest iterations that reach the peer's error.
+    ToPeerError,
+    /// As the difference between a long run and a short one, per iteration.
+    PerIteration,
+}
+
+/// One job.
+#[derive(Clone, Copy)]
+pub struct Row {
+    pub name: &'static str,
+    /// The small input and the large one.
+    pub data: [Option<Data>; 2],
+    /// The job of `absentia-benches`.
+    pub job: &'static str,
+    pub method: Option<&'static str>,
+    /// More options, spelled as for the command.
+    pub options: &'static [&'static str],
+    pub timing: Timing,
+    pub peer: Option<Peer>,
+}
+
+const LOGS: [Option<Data>; 2] = [
+    Some(Data::Ratings([15_400, 1000, 300_000])),
+    Some(Data::Ratings([50_000, 10_000, 4_500_000])),
+];
+const TABLES: [Option<Data>; 2] = [
+    Some(Data::Matrix([1000, 50, 10])),
+    Some(Data::Matrix([20_000, 50, 10])),
+];
+
+impl Row {
+    const fn new(name: &'static str, data: [Option<Data>; 2], job: &'static str) -> Self {
+        Self {
+            name,
+            data,
+            job,
+            method: None,
+            options: &[],
+            timing: Timing::Whole,
+            peer: None,
+        }
+    }
+
+    const fn with(self, method: &'static str, options: &'static [&'static str]) -> Self {
+        Self {
+            method: Some(method),
+            options,
+            ..self
+        }
+    }
+
+    const fn against(self, name: &'static str, function: &'static str, target: f64) -> Self {
+        Self {
+            peer: Some(Peer {
+                name,
+                function: Some(function),
+                target,
+            }),
+            ..self
+        }
+    }
+
+    /// Whether the job is a fit, which should gain from a second thread.
+    pub fn is_fit(&self) -> bool {
+        matches!(self.job, "fit" | "impute")
+    }
+
+    /// Whether the job starts from a saved model.
+    pub fn needs_model(&self) -> bool {
+        matches!(self.job, "predict" | "recommend" | "serve")
+    }
+}
+
+const LIBMF: Peer = Peer {
+    name: "LIBMF",
+    function: None,
+    target: 2.0,
+};
+
+pub const ROWS: &[Row] = &[
+    Row::new("read", LOGS, "read").against("Polars, pandas, SciPy", "polars", 1.5),
+    Row::new("fit-default", LOGS, "fit").against("Surprise SVD", "surprise_svd", 1.0),
+    Row {
+        timing: Timing::ToPeerError,
+        peer: Some(LIBMF),
+        ..Row::new("fit-mf", LOGS, "fit").with("mf", &["--rank", "20"])
+    },
+    Row::new("fit-mf-converged", LOGS, "fit").with("mf", &[]),
+    Row::new("fit-knn", LOGS, "fit")
+        .with("item-knn", &[])
+        .against("LensKit", "lenskit_knn", 3.0),
+    Row::new("fit-logit-vd", LOGS, "fit").with("logit-vd", &[]),
+    Row {
+        timing: Timing::PerIteration,
+        ..Row::new("em-iteration", LOGS, "fit")
+            .with("cpt-v", &["--classes", "20", "--restarts", "1"])
+            .against("SciPy sparse EM", "scipy_em", 3.0)
+    },
+    Row::new("predict-default", LOGS, "predict").with("exposure", &[]),
+    Row::new("predict-knn", LOGS, "predict")
+        .with("item-knn", &[])
+        .against("Cornac", "cornac_knn", 30.0),
+    Row::new("top10-default", LOGS, "recommend")
+        .with("exposure", &[])
+        .against("implicit", "implicit_top", 2.0),
+    Row::new("top10-mf", LOGS, "recommend")
+        .with("mf", &["--rank", "20"])
+        .against("implicit", "implicit_top", 4.0),
+    Row::new("serve-one-user", LOGS, "serve").with("exposure", &[]),
+    Row::new("inspect-ratings", LOGS, "inspect"),
+    Row::new("evaluate-ratings", [LOGS[0], None], "evaluate"),
+    Row::new("impute-default", TABLES, "impute").against(
+        "IterativeImputer",
+        "iterative_imputer",
+        2.0,
+    ),
+    Row::new("impute-2fa", TABLES, "impute")
+        .with("2fa", &["--rank", "3"])
+        .against("SciPy 2FA", "scipy_2fa", 4.0),
+    Row::new("inspect-matrix", TABLES, "inspect"),
+    Row::new("evaluate-matrix", [TABLES[0], None], "evaluate"),
+];

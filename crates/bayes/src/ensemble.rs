@@ -4,8 +4,9 @@ use crate::clusters::Panel;
 use crate::detection::{Curve, Limit};
 use crate::factors::{FactorForm, Factors};
 use crate::sampling::pick;
-use crate::table::{Estimate, is_gap};
+use crate::table::{Estimate, count_gaps};
 use absentia_numeric::random::Rng;
+use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 /// The predictive distribution of a row: a weighted mixture of the factor form and the panels.
@@ -78,7 +79,7 @@ impl Predictor<'_> {
             ..
         } = self.ensemble;
         let rows = rows.chunks_exact(self.ensemble.factors.columns());
-        let members: Vec<usize> = rows.clone().map(|_| pick(weights, rng)).collect();
+        let members: Vec<usize> = rows.clone().map(|_| pick(weights, rng.random())).collect();
         let draw = |member: usize| {
             let own = rows.clone().zip(&members).filter(|row| *row.1 == member);
             let own: Vec<f32> = own.flat_map(|row| row.0).copied().collect();
@@ -90,8 +91,7 @@ impl Predictor<'_> {
         let mut drawn: Vec<_> = (0..weights.len()).map(draw).map(Vec::into_iter).collect();
         let mut merged = Vec::new();
         for (row, member) in rows.zip(members) {
-            let gaps = row.iter().filter(|&&value| is_gap(value)).count();
-            merged.extend(drawn[member].by_ref().take(gaps));
+            merged.extend(drawn[member].by_ref().take(count_gaps(row)));
         }
         merged
     }

@@ -25,6 +25,12 @@ impl Lanes {
         Self(std::array::from_fn(value))
     }
 
+    /// Weights that sum to one, and interpolate between the lanes on either side of `position`.
+    pub fn around(position: f32) -> Self {
+        let position = position.max(0.0).min((LANES - 1) as f32);
+        Self::from_fn(|lane| (1.0 - (lane as f32 - position).abs()).max(0.0))
+    }
+
     #[inline(always)]
     pub fn get<S: Simd>(&self, simd: S) -> f32x16<S> {
         f32x16::load_array_ref(simd, &self.0)
@@ -119,9 +125,23 @@ pub(crate) fn multiply<S: Simd>(simd: S, matrix: &[Lanes], x: &[Lanes], product:
 /// space, as long as the order.
 #[simd]
 pub(crate) fn invert<S: Simd>(simd: S, matrix: &mut [Lanes], row: &mut [Lanes]) -> f32x16<S> {
-    let mut ln_det = f32x16::splat(simd, 0.0);
-    let order = row.len();
-    // The sweep operator, which leaves minus the inverse.
+    // Most rows have few gaps, and loops of a known length are unrolled.
+    match row.len() {
+        1 => sweep(simd, matrix, &mut [Lanes::ZERO; 1]),
+        2 => sweep(simd, matrix, &mut [Lanes::ZERO; 2]),
+        3 => sweep(simd, matrix, &mut [Lanes::ZERO; 3]),
+        4 => sweep(simd, matrix, &mut [Lanes::ZERO; 4]),
+        5 => sweep(simd, matrix, &mut [Lanes::ZERO; 5]),
+        6 => sweep(simd, matrix, &mut [Lanes::ZERO; 6]),
+        _ => sweep(simd, matrix, row),
+    }
+}
+
+/// Sweeps every pivot, which leaves minus the inverse, and changes the sign.
+#[inline(always)]
+fn sweep<S: Simd>(simd: S, matrix: &mut [Lanes], row: &mut [Lanes]) -> f32x16<S> {
+    let (order, mut ln_det) = (row.len(), f32x16::splat(simd, 0.0));
+    let matrix = &mut matrix[..triangle(order)];
     for k in 0..order {
         copy_row(matrix, k, row);
         let pivot = row[k].get(simd).max(1e-20);
@@ -133,7 +153,7 @@ pub(crate) fn invert<S: Simd>(simd: S, matrix: &mut [Lanes], row: &mut [Lanes]) 
         }
         matrix[at(k, k)].set(-reciprocal);
     }
-    for entry in &mut matrix[..triangle(order)] {
+    for entry in matrix {
         entry.set(-entry.get(simd));
     }
     ln_det

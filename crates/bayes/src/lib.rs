@@ -33,6 +33,7 @@ mod regression;
 mod sampling;
 mod settings;
 mod table;
+mod tuning;
 
 pub use absentia_matrix::{Control, Imputer, Matrix, Noise, Role, StopReason, Trace};
 pub use detection::Detection;

@@ -12,7 +12,7 @@ use std::sync::OnceLock;
 /// The prior variance of a new column's intercept.
 const INTERCEPT: (f64, f64) = (0.0, 10.0);
 /// The mixtures whose clusters get regressions of their own.
-const MOST_MIXTURES: usize = 3;
+const MOST_MIXTURES: usize = 4;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Memory {
@@ -112,7 +112,7 @@ impl Memory {
         let mixtures = ensemble
             .panels
             .iter()
-            .filter(|panel| panel.mixtures == 1)
+            .filter(|panel| panel.mixture)
             .take(MOST_MIXTURES);
         let memberships = mixtures.map(|panel| {
             parallel::map_blocks(table.rows(), BAND, |rows| {

@@ -5,11 +5,12 @@ use crate::ensemble::Ensemble;
 use crate::lanes::LANES;
 use crate::memory::Memory;
 use crate::sampling::{normal, pick};
-use crate::table::{BAND, Estimate, Frame, Unit};
+use crate::table::{BAND, Estimate, Frame, Unit, is_gap};
 use crate::{BayesSettings, Error, fit};
 use absentia_matrix::{Control, Error as TableError, Imputer, Matrix, Noise, Role, Trace};
 use absentia_numeric::stats::median;
 use absentia_numeric::{Cancelled, parallel, random, validated_serde};
+use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 /// The Bayesian imputer, fitted to one table. Ask it through [`Imputer`].
@@ -52,12 +53,8 @@ impl Bayes {
 
     /// The clusters in each mixture, or 1 if clusters did not help.
     pub fn clusters(&self) -> usize {
-        let clusters = self
-            .ensemble
-            .panels
-            .iter()
-            .map(|panel| LANES / panel.mixtures);
-        clusters.max().unwrap_or(1)
+        let mixed = self.ensemble.panels.iter().any(|panel| panel.mixture);
+        if mixed { LANES } else { 1 }
     }
 
     /// The weight, from 0 to 1, of full covariances against the factors alone.
@@ -138,7 +135,7 @@ impl Bayes {
             .into_iter()
             .flatten();
         for (row, values) in rows.iter_rows().enumerate() {
-            let gaps = (0..rows.columns).filter(|&column| crate::table::is_gap(values[column]));
+            let gaps = (0..rows.columns).filter(|&column| is_gap(values[column]));
             for (column, estimate) in gaps.zip(&mut estimates) {
                 deliver(
                     sink,
@@ -181,7 +178,11 @@ impl Bayes {
                 return Ok((unit, Estimate::mix_all(&parts.collect::<Vec<_>>())));
             };
             let rng = &mut random::rng(seed, column.start as u64);
-            let form = &forms[pick(&forms.iter().map(|form| form.0).collect::<Vec<_>>(), rng)].1;
+            let form = &forms[pick(
+                &forms.iter().map(|form| form.0).collect::<Vec<_>>(),
+                rng.random(),
+            )]
+            .1;
             let mut drawn = form.estimate(&values, curve(), Some(rng));
             drawn
                 .iter_mut()

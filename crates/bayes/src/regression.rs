@@ -4,7 +4,7 @@ use crate::detection::{Curve, Evidence};
 use crate::holdout::calibrate;
 use crate::lanes::{LANES, Lanes};
 use crate::sampling::normal;
-use crate::table::{BAND, Estimate, is_gap};
+use crate::table::{BAND, Estimate, count_gaps, is_gap};
 use absentia_numeric::cholesky;
 use absentia_numeric::gemm::{View, gemm};
 use absentia_numeric::kernels::{axpy, dot};
@@ -12,7 +12,7 @@ use absentia_numeric::random::Rng;
 use fearless_simd::{Level, dispatch};
 
 /// The weight of the pull of a cluster's regression towards the pooled one, in rows per predictor.
-const CLUSTER_STRENGTH: f64 = 4.0;
+const CLUSTER_STRENGTH: f64 = 1.5;
 /// A row is left out of a cluster's regression below this membership.
 const LEAST_MEMBERSHIP: f32 = 0.03;
 
@@ -220,7 +220,7 @@ impl Regression<'_> {
 
     /// The share of the observed cells' freedom that the coefficients have not used up.
     fn freedom(&self) -> f64 {
-        let observed = self.values.iter().filter(|&&value| !is_gap(value)).count();
+        let observed = self.values.len() - count_gaps(self.values);
         (1.0 - self.fitted / observed.max(1) as f64).max(0.1)
     }
 

@@ -14,9 +14,16 @@ pub(crate) fn heavy_tail(dof: f32, rng: &mut Rng) -> f32 {
     ChiSquared::new(dof).map_or(1.0, |squares| (dof / rng.sample(squares).max(1e-6)).sqrt())
 }
 
-/// An index with a chance in proportion to its weight.
-pub(crate) fn pick(weights: &[f32], rng: &mut Rng) -> usize {
-    rand::distr::weighted::WeightedIndex::new(weights).map_or(0, |index| rng.sample(index))
+/// The index at `position`, from 0 to 1, when each takes up room in proportion to its weight.
+pub(crate) fn pick(weights: &[f32], position: f32) -> usize {
+    let mut left = position * weights.iter().sum::<f32>();
+    let reached = weights.iter().position(|weight| {
+        left -= weight;
+        left < 0.0
+    });
+    reached
+        .or_else(|| weights.iter().rposition(|&weight| weight > 0.0))
+        .unwrap_or(0)
 }
 
 /// A normal vector with mean zero and the given covariance. Should rounding have left that short of

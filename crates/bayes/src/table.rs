@@ -22,6 +22,10 @@ pub(crate) fn is_gap(value: f32) -> bool {
     value >= GAP
 }
 
+pub(crate) fn count_gaps(values: &[f32]) -> usize {
+    values.iter().filter(|&&value| is_gap(value)).count()
+}
+
 /// Standardised rows.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Table {
@@ -41,6 +45,17 @@ impl Table {
 
     pub fn iter_rows(&self) -> std::slice::ChunksExact<'_, f32> {
         self.values.chunks_exact(self.columns)
+    }
+
+    /// Every `count`th row from the `first`, in order of their numbers of gaps, which keeps the loops
+    /// over gaps predictable.
+    pub fn deal(&self, first: usize, count: usize) -> Self {
+        let mut rows: Vec<&[f32]> = self.iter_rows().skip(first).step_by(count).collect();
+        rows.sort_by_cached_key(|row| count_gaps(row));
+        Self {
+            columns: self.columns,
+            values: rows.concat(),
+        }
     }
 
     /// Up to `limit` of the rows that have a value, in random order.

@@ -1,16 +1,10 @@
 //! Fitting a panel by EM.
-//!
-//! A cluster's covariance Σ is drawn towards a centre T with the weight of κ rows: the penalty is κ
-//! times the divergence of N(0, Σ) from N(0, T). The centre is the two-way factor model's covariance
-//! and the table's pooled one, with an amount of each of their parts that the cluster learns.
 
 use super::Panel;
-use super::row::{BATCH, Batch, within_mixtures};
+use super::prior::{PARTS, Prior};
+use super::row::{BATCH, Batch};
 use crate::detection::Limit;
-use crate::factors::Factors;
-use crate::lanes::{
-    Coefficients, LANES, Lanes, add_outer, at, entries, invert, multiply, triangle,
-};
+use crate::lanes::{LANES, Lanes, add_outer, at, entries, invert, multiply, triangle};
 use crate::sampling::{correlated, normal};
 use crate::table::{BAND, Table};
 use absentia_numeric::kernels::ln;
@@ -19,78 +13,24 @@ use absentia_numeric::random::Rng;
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
-/// The parts of the centre: the pooled covariance, the factors, column noise, row noise and level.
-const PARTS: usize = 5;
+/// The weight, in rows, of the prior on a cluster's mean.
+const ANCHOR: f32 = 3.0;
 /// Variances are raised by this share before inverting, which single precision needs.
 const RIDGE: f32 = 3e-5;
 /// No variance of a centre falls below this, however alike a cluster's rows are.
 const FLOOR: f32 = 1e-6;
 
-/// What the clusters are drawn towards.
-pub(crate) struct Prior {
-    mean: Vec<f32>,
-    parts: [Vec<f32>; PARTS],
-    /// From the amounts of the parts to the centre.
-    to_centre: Coefficients,
-    /// From a matrix to its inner product with each part.
-    to_overlaps: Coefficients,
-}
-
-impl Prior {
-    /// The prior of a single cluster, for which the factor model's variances stand in as the pooled covariance.
-    pub fn from_factors(model: &Factors) -> Self {
-        let (columns, rank) = (model.columns(), model.rank);
-        let shared = |i, j| {
-            (0..rank)
-                .map(|k| model.column(i)[k] * model.column(j)[k])
-                .sum::<f32>()
-        };
-        let full = |entry: &dyn Fn(usize, usize) -> f32| {
-            entries(columns).map(|(i, j)| entry(i, j)).collect()
-        };
-        let diagonal =
-            |entry: &dyn Fn(usize) -> f32| full(&|i, j| if i == j { entry(i) } else { 0.0 });
-        let parts = [
-            diagonal(&|i| shared(i, i) + model.column_noise[i] + model.row_noise),
-            full(&shared),
-            diagonal(&|i| model.column_noise[i]),
-            diagonal(&|_| model.row_noise),
-            full(&|_, _| model.level_variance),
-        ];
-        Self::new((0..columns).map(|i| model.column(i)[rank]).collect(), parts)
-    }
-
-    /// The prior of the clusters, around the single cluster in `lane` of `pooled`.
-    pub fn around(&self, pooled: &PanelFit, lane: usize) -> Self {
-        let own = |lanes: &[Lanes]| lanes.iter().map(|lanes| lanes.0[lane]).collect();
-        let mut parts = self.parts.clone();
-        parts[0] = own(&pooled.covariances);
-        Self::new(own(&pooled.panel.means), parts)
-    }
-
-    fn new(mean: Vec<f32>, parts: [Vec<f32>; PARTS]) -> Self {
-        let copies: Vec<f32> = entries(mean.len())
-            .map(|(i, j)| if i == j { 1.0 } else { 2.0 })
-            .collect();
-        Self {
-            to_centre: Coefficients::new(copies.len(), PARTS, |entry, part| parts[part][entry]),
-            to_overlaps: Coefficients::new(PARTS, copies.len(), |part, at| {
-                copies[at] * parts[part][at]
-            }),
-            mean,
-            parts,
-        }
-    }
-}
-
 /// A panel while it is being fitted.
 #[derive(Clone)]
 pub(crate) struct PanelFit {
     pub panel: Panel,
-    covariances: Vec<Lanes>,
+    pub(super) covariances: Vec<Lanes>,
     /// κ.
     strength: Lanes,
+    /// How much of each part the cluster's centre has.
     amounts: [Lanes; PARTS],
+    /// The cluster's own addition to each variance of its centre.
+    diagonal: Vec<Lanes>,
     /// The log prior density of each cluster, up to a constant.
     ln_prior: Lanes,
 }
@@ -105,61 +45,81 @@ struct Sums {
 }
 
 impl PanelFit {
-    /// Sixteen single clusters: eight strengths of prior, around the factors and around none.
+    /// Sixteen single clusters that start from the factor model, under priors that grow from a tenth
+    /// of a row for each column to 26.
     pub fn pooled(prior: &Prior) -> Self {
-        const STRENGTHS: [f32; 8] = [0.3, 0.6, 1.2, 2.0, 3.5, 7.0, 20.0, 100.0];
         let columns = prior.mean.len() as f32;
-        let choose =
-            |with: f32, without: f32| Lanes::from_fn(|lane| if lane < 8 { with } else { without });
-        let noise = choose(1.0, 0.0);
-        let amounts = [choose(0.0, 1.0), noise, noise, noise, Lanes::all(1.0)];
         let means = prior.mean.iter().map(|&mean| Lanes::all(mean)).collect();
-        let strength = Lanes::from_fn(|lane| STRENGTHS[lane % 8] * columns);
-        Self::start(prior, LANES, means, amounts, strength)
-    }
-
-    /// Mixtures that start from clusters scattered around the pooled one.
-    pub fn scattered(prior: &Prior, mixtures: usize, strength: f32, rng: &mut Rng) -> Self {
-        let columns = prior.mean.len();
-        let shifts: [Vec<f32>; LANES] =
-            std::array::from_fn(|_| correlated(columns, |i, j| prior.parts[0][at(i, j)], rng));
-        let reach = 0.5;
-        let mean = |column: usize| {
-            Lanes::from_fn(|lane| prior.mean[column] + reach * shifts[lane][column])
-        };
-        let size = Lanes::from_fn(|_| (0.5 * normal(rng)).exp());
-        let mut amounts = [size; PARTS];
-        for amount in &mut amounts[1..] {
-            *amount = Lanes::from_fn(|_| 0.05 * (1.0 * normal(rng)).exp());
-        }
+        let strength = Lanes::from_fn(|lane| 0.1 * 1.45f32.powi(lane as i32) * columns);
         Self::start(
             prior,
-            mixtures,
+            false,
+            means,
+            [0.0, 1.0, 1.0, 1.0, 1.0].map(Lanes::all),
+            strength,
+        )
+    }
+
+    /// Centres the single clusters on the least shrunk one's covariance with its correlations cubed, and
+    /// returns that prior. Cubing keeps the strong correlations and all but removes those of chance.
+    pub fn sharpen(&mut self, prior: &Prior) -> Prior {
+        let covariance = |i, j| self.covariances[at(i, j)].0[0];
+        let cubed = |(i, j)| {
+            let shared = covariance(i, j);
+            shared * (shared / covariance(i, i)) * (shared / covariance(j, j))
+        };
+        let sharp = prior.replace(
+            prior.mean.clone(),
+            entries(prior.mean.len()).map(cubed).collect(),
+        );
+        self.amounts = [0.7, 0.0, 0.0, 0.0, 0.0].map(Lanes::all);
+        self.diagonal.fill(Lanes::ZERO);
+        dispatch!(Level::new(), simd => self.refresh(simd, &sharp, Lanes::all(1.0)));
+        sharp
+    }
+
+    /// A mixture whose clusters start scattered around the pooled one, in place and in size.
+    pub fn scattered(prior: &Prior, rng: &mut Rng) -> Self {
+        let columns = prior.mean.len();
+        let shift = |_| correlated(columns, |i, j| prior.parts[0][at(i, j)], rng);
+        let shifts: [Vec<f32>; LANES] = std::array::from_fn(shift);
+        let mean =
+            |column: usize| Lanes::from_fn(|lane| prior.mean[column] + 0.7 * shifts[lane][column]);
+        let amounts = std::array::from_fn(|part| {
+            let (typical, spread) = if part == 0 { (1.0, 0.5) } else { (0.05, 1.0) };
+            Lanes::from_fn(|_| typical * (spread * normal(rng)).exp())
+        });
+        Self::start(
+            prior,
+            true,
             (0..columns).map(mean).collect(),
             amounts,
-            Lanes::all(strength),
+            Lanes::all(columns as f32 + 5.0),
         )
     }
 
     fn start(
         prior: &Prior,
-        mixtures: usize,
+        mixture: bool,
         means: Vec<Lanes>,
         amounts: [Lanes; PARTS],
         strength: Lanes,
     ) -> Self {
+        let columns = means.len();
         let mut fit = Self {
             panel: Panel {
-                mixtures,
-                dof: 8.0,
+                mixture,
                 means,
                 precisions: Vec::new(),
                 offsets: Lanes::ZERO,
-                votes: Lanes::all(1.0 / mixtures as f32),
+                votes: vec![Lanes::all(if mixture { 1.0 } else { 1.0 / LANES as f32 }); columns],
             },
             covariances: Vec::new(),
             strength,
             amounts,
+            diagonal: (0..columns)
+                .map(|k| Lanes::all(0.1 * prior.parts[0][at(k, k)]))
+                .collect(),
             ln_prior: Lanes::ZERO,
         };
         dispatch!(Level::new(), simd => {
@@ -167,11 +127,6 @@ impl PanelFit {
             fit.refresh(simd, prior, Lanes::all(1.0));
         });
         fit
-    }
-
-    /// Makes the mixture in `lane` the only one that counts.
-    pub fn elect(&mut self, lane: usize) {
-        self.panel.votes = Lanes::from_fn(|other| f32::from(other == lane));
     }
 
     /// One iteration, in which the centres move too if `tuning`. Returns the log posterior before it.
@@ -182,10 +137,16 @@ impl PanelFit {
             first: add(a.first, b.first),
             second: add(a.second, b.second),
         });
-        let share = self.panel.mixtures as f64 / LANES as f64;
+        // Every lane of a mixture holds the whole likelihood.
+        let share = if self.panel.mixture {
+            1.0 / LANES as f64
+        } else {
+            1.0
+        };
         let term = |lane: usize| {
             let own = share * f64::from(sums.totals[2].0[lane]) + f64::from(self.ln_prior.0[lane]);
-            f64::from(self.panel.votes.0[lane]) * own
+            let votes: f32 = self.panel.votes.iter().map(|votes| votes.0[lane]).sum();
+            own * f64::from(votes) / table.columns as f64
         };
         let objective = (0..LANES).map(term).sum();
         let mut next = self.clone();
@@ -204,15 +165,15 @@ impl PanelFit {
             mut second,
         } = sums;
         let (count, weight) = (totals[0].get(simd), totals[1].get(simd).max(1e-10));
-        let (strength, anchor) = (self.strength.get(simd), 1.0);
+        let strength = self.strength.get(simd);
         add_outer(&mut second, -weight.recip(), &first);
         for ((mean, first), &target) in self.panel.means.iter_mut().zip(&mut first).zip(&prior.mean)
         {
             let departure = mean.get(simd) + first.get(simd) / weight - target;
-            mean.set(departure * weight / (weight + anchor) + target);
+            mean.set(departure * weight / (weight + ANCHOR) + target);
             first.set(departure);
         }
-        add_outer(&mut second, weight * anchor / (weight + anchor), &first);
+        add_outer(&mut second, weight * ANCHOR / (weight + ANCHOR), &first);
         // Parameter expansion: EM alone is slow to find the size of a t's covariance.
         let resize = if tuning {
             (count + 1.0) / (weight + 1.0)
@@ -233,6 +194,10 @@ impl PanelFit {
                 let ratio = wanted.get(simd).max(1e-20) / found.get(simd).max(1e-20);
                 amount.set(amount.get(simd) * ratio.max(0.1).min(10.0));
             }
+            for (k, own) in self.diagonal.iter_mut().enumerate() {
+                let ratio = centre[at(k, k)].get(simd) / self.panel.precisions[at(k, k)].get(simd);
+                own.set(own.get(simd) * ratio.max(0.1).min(10.0));
+            }
         }
     }
 
@@ -240,7 +205,9 @@ impl PanelFit {
     fn centre<S: Simd>(&self, simd: S, prior: &Prior) -> Vec<Lanes> {
         let mut centre = vec![Lanes::ZERO; triangle(prior.mean.len())];
         prior.to_centre.accumulate(simd, &self.amounts, &mut centre);
-        (0..prior.mean.len()).for_each(|k| centre[at(k, k)] += Lanes::all(FLOOR));
+        for (k, own) in self.diagonal.iter().enumerate() {
+            centre[at(k, k)] += Lanes::from(own.get(simd) + FLOOR);
+        }
         centre
     }
 
@@ -252,7 +219,11 @@ impl PanelFit {
         let mut work = vec![Lanes::ZERO; prior.mean.len()];
         panel.precisions.clone_from(&self.covariances);
         let ln_det = invert_covariance(simd, &mut panel.precisions, &mut work);
-        let ln_share = ln(sizes / within_mixtures(sizes, panel.mixtures, |a, b| a + b));
+        let ln_share = if panel.mixture {
+            ln(sizes / sizes.reduce_sum())
+        } else {
+            f32x16::splat(simd, 0.0)
+        };
         panel.offsets.set(ln_share - ln_det * 0.5);
 
         let mut overlaps = [Lanes::ZERO; PARTS];
@@ -268,11 +239,12 @@ impl PanelFit {
         multiply(simd, &panel.precisions, &departures, &mut work);
         let mut distance = f32x16::splat(simd, 0.0);
         for (k, (departure, product)) in departures.iter().zip(&work).enumerate() {
-            divergence += panel.precisions[at(k, k)].get(simd) * FLOOR;
+            divergence +=
+                panel.precisions[at(k, k)].get(simd) * (self.diagonal[k].get(simd) + FLOOR);
             distance += departure.get(simd) * product.get(simd);
         }
         self.ln_prior
-            .set(ln_share - (divergence * self.strength.get(simd) + distance * 1.0) * 0.5);
+            .set(ln_share - (divergence * self.strength.get(simd) + distance * ANCHOR) * 0.5);
         overlaps
     }
 }
@@ -292,10 +264,9 @@ fn gather<S: Simd>(simd: S, panel: &Panel, rows: &[f32], limits: &[Limit]) -> Su
     let (columns, zero) = (panel.means.len(), f32x16::splat(simd, 0.0));
     let [mut totals, mut first, mut second] =
         [3, columns, triangle(columns)].map(|len| vec![Lanes::ZERO; len]);
-    let ftemp = 1.0;
     let mut batch = Batch::new(columns);
     for rows in rows.chunks(BATCH * columns) {
-        batch.infer(simd, panel, rows, limits, ftemp);
+        batch.infer(simd, panel, rows, limits, 1.0);
         let mut weights = [zero; BATCH];
         for (row, weight) in batch.rows().iter().zip(&mut weights) {
             let membership = row.membership.get(simd);

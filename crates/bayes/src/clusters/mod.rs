@@ -2,43 +2,50 @@
 //! covariance. Work goes through the precision matrix, so a row costs a solve the size of its gaps.
 
 mod fit;
+mod prior;
 mod row;
 
-pub(crate) use fit::{PanelFit, Prior};
+pub(crate) use fit::PanelFit;
+pub(crate) use prior::Prior;
 
 use crate::detection::Limit;
-use crate::lanes::{self, LANES, Lanes, at, triangle};
+use crate::lanes::{self, Lanes, at, triangle};
 use crate::sampling::{correlated, heavy_tail, pick};
 use crate::table::Estimate;
 use absentia_numeric::random::Rng;
 use fearless_simd::{Level, dispatch, prelude::*};
 use fearless_simd_macros::simd;
+use rand::RngExt;
 use row::{BATCH, Batch, Row};
 use serde::{Deserialize, Serialize};
 
-/// Sixteen clusters, one in each lane, that make up one or more independent mixtures. With g
-/// mixtures, lane l belongs to mixture l mod g.
+/// The degrees of freedom of a row's t distribution.
+const DOF: f32 = 8.0;
+/// The power to which the odds between clusters are raised in answers. Fitted clusters are surer of a
+/// row than they should be.
+const TEMPERING: f32 = 0.75;
+
+/// Sixteen clusters, one in each lane.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Panel {
-    pub mixtures: usize,
-    /// The degrees of freedom of the t.
-    dof: f32,
+    /// Whether they are one mixture. Otherwise each is a model of all the rows.
+    pub mixture: bool,
     #[serde(with = "lanes::packed")]
     means: Vec<Lanes>,
     #[serde(with = "lanes::packed")]
     precisions: Vec<Lanes>,
     /// ln (the cluster's share of the rows) − ½ ln det (its covariance).
     offsets: Lanes,
-    /// How much the lane's mixture counts in the panel's answer.
-    votes: Lanes,
+    /// For each column, how much each lane counts in the answer, apart from a row's membership.
+    #[serde(with = "lanes::packed")]
+    pub votes: Vec<Lanes>,
 }
 
 impl Panel {
     fn each_row(&self, rows: &[f32], limits: &[Limit], mut visit: impl FnMut(&Row)) {
-        let temp = 1.0;
         let mut batch = Batch::new(self.means.len());
         for rows in rows.chunks(BATCH * self.means.len()) {
-            dispatch!(Level::new(), simd => batch.infer(simd, self, rows, limits, temp));
+            dispatch!(Level::new(), simd => batch.infer(simd, self, rows, limits, TEMPERING));
             batch.rows().iter().for_each(&mut visit);
         }
     }
@@ -47,8 +54,8 @@ impl Panel {
     pub fn estimate(&self, rows: &[f32], limits: &[Limit]) -> Vec<Estimate> {
         #[simd]
         fn average<S: Simd>(simd: S, panel: &Panel, row: &Row, estimates: &mut Vec<Estimate>) {
-            let weight = row.membership.get(simd) * panel.votes.get(simd);
             for (k, &column) in row.gaps.iter().enumerate() {
+                let weight = row.membership.get(simd) * panel.votes[column].get(simd);
                 let own = row.mean[k].get(simd) + panel.means[column].get(simd);
                 let mean = (own * weight).reduce_sum();
                 let within = row.covariance[at(k, k)].get(simd).max(0.0) * row.scale.get(simd);
@@ -67,28 +74,35 @@ impl Panel {
     pub fn draw(&self, rows: &[f32], limits: &[Limit], inflation: f32, rng: &mut Rng) -> Vec<f32> {
         let mut drawn = Vec::new();
         self.each_row(rows, limits, |row| {
-            let lane = pick(&self.weights(row).0, rng);
-            let dof = self.dof + (self.means.len() - row.gaps.len()) as f32;
-            let scale = row.scale.0[lane] * (dof - 2.0) / dof;
-            let stretch = inflation * scale.sqrt() * heavy_tail(dof, rng);
-            let noise = correlated(row.gaps.len(), |i, j| row.covariance[at(i, j)].0[lane], rng);
-            let value = |k: usize| {
-                self.means[row.gaps[k]].0[lane] + row.mean[k].0[lane] + stretch * noise[k]
+            // One number picks the lane of every gap, so they share a cluster.
+            let position = rng.random();
+            let lane = |&column: &usize| {
+                let weights =
+                    Lanes::from_fn(|lane| row.membership.0[lane] * self.votes[column].0[lane]);
+                pick(&weights.0, position)
             };
-            drawn.extend((0..row.gaps.len()).map(value));
+            let lanes: Vec<usize> = row.gaps.iter().map(lane).collect();
+            let dof = DOF + (self.means.len() - lanes.len()) as f32;
+            let stretch = inflation * ((dof - 2.0) / dof).sqrt() * heavy_tail(dof, rng);
+            let covariance =
+                |i, j, lane: usize| row.covariance[at(i, j)].0[lane] * row.scale.0[lane];
+            let noise = correlated(lanes.len(), |i, j| covariance(i, j, lanes[0]), rng);
+            for (k, (&lane, &column)) in lanes.iter().zip(&row.gaps).enumerate() {
+                let size = stretch
+                    * (covariance(k, k, lane) / covariance(k, k, lanes[0]))
+                        .abs()
+                        .sqrt();
+                drawn.push(self.means[column].0[lane] + row.mean[k].0[lane] + size * noise[k]);
+            }
         });
         drawn
     }
 
-    /// For each of `rows`, the chance that it belongs to each cluster of the cluster's mixture.
+    /// For each of `rows`, the chance that it belongs to each cluster.
     pub fn memberships(&self, rows: &[f32], limits: &[Limit]) -> Vec<Lanes> {
         let mut memberships = Vec::new();
         self.each_row(rows, limits, |row| memberships.push(row.membership));
         memberships
-    }
-
-    fn weights(&self, row: &Row) -> Lanes {
-        Lanes::from_fn(|lane| row.membership.0[lane] * self.votes.0[lane])
     }
 
     /// The mean that each lane gives to each gap of `rows`.
@@ -103,16 +117,20 @@ impl Panel {
         means
     }
 
+    /// The variance of each column given all the others, in one lane.
+    pub fn unexplained(&self, lane: usize) -> impl Iterator<Item = f64> {
+        (0..self.means.len()).map(move |k| f64::from(self.precisions[at(k, k)].0[lane]).recip())
+    }
+
     pub fn is_valid(&self, columns: usize) -> bool {
         let mut numbers = self
             .means
             .iter()
             .chain(&self.precisions)
-            .chain([&self.offsets, &self.votes]);
-        (self.means.len(), self.precisions.len()) == (columns, triangle(columns))
-            && self.mixtures.is_power_of_two()
-            && self.mixtures <= LANES
-            && (2.1..1e6).contains(&self.dof)
+            .chain(&self.votes)
+            .chain([&self.offsets]);
+        [&self.means, &self.votes, &self.precisions].map(Vec::len)
+            == [columns, columns, triangle(columns)]
             && numbers.all(Lanes::is_finite)
     }
 }

@@ -1,6 +1,6 @@
 //! What each cluster of a panel makes of a row.
 
-use super::Panel;
+use super::{DOF, Panel};
 use crate::detection::Limit;
 use crate::lanes::{Lanes, add_outer, at, copy_row, invert, multiply, triangle};
 use crate::table::{GAP, is_gap};
@@ -24,7 +24,7 @@ pub(super) struct Row {
     /// The expected precision of the row's scale, which weighs the row in the fit.
     pub tightness: Lanes,
     pub membership: Lanes,
-    /// The log-likelihood under the lane's mixture, up to a constant.
+    /// The log-likelihood under the mixture, or else under the lane's own cluster, up to a constant.
     pub likelihood: Lanes,
 }
 
@@ -53,6 +53,7 @@ impl Batch {
         &self.rows[..self.len]
     }
 
+    /// Infers the rows in `values`, with the odds between clusters raised to the power `sharpness`.
     #[simd]
     pub fn infer<S: Simd>(
         &mut self,
@@ -93,24 +94,27 @@ impl Batch {
         for (r, values) in values.chunks_exact(columns).enumerate() {
             let (ln_det, explained) = self.condition(simd, &panel.precisions, r);
             let row = &mut self.rows[r];
-            let dof = panel.dof + (columns - row.gaps.len()) as f32;
-            let distance = (distances[r] - explained).max(0.0) + panel.dof;
+            let dof = DOF + (columns - row.gaps.len()) as f32;
+            let distance = (distances[r] - explained).max(0.0) + DOF;
             row.tightness.set(distance.recip() * dof);
             row.scale.set(distance * (dof - 2.0).recip());
             let mut score =
-                panel.offsets.get(simd) - (ln_det + ln(distance * panel.dof.recip()) * dof) * 0.5;
+                panel.offsets.get(simd) - (ln_det + ln(distance * DOF.recip()) * dof) * 0.5;
             if !limits.is_empty() {
                 score += row.censor(simd, panel, values, limits, &mut self.work);
             }
             for (&column, mean) in row.gaps.iter().zip(&row.mean) {
                 self.centred[column][r] = *mean;
             }
-            let score = score * sharpness;
-            let top = within_mixtures(score, panel.mixtures, f32x16::max);
-            let odds = exp((score - top).max(-30.0));
-            let total = within_mixtures(odds, panel.mixtures, |a, b| a + b);
-            row.membership.set(odds / total);
-            row.likelihood.set(top + ln(total));
+            row.membership = Lanes::all(1.0);
+            if panel.mixture {
+                let top = score.reduce_max();
+                let odds = exp(((score - top) * sharpness).max(-30.0));
+                let total = zero + odds.reduce_sum();
+                row.membership.set(odds / total);
+                score = ln(total) + top;
+            }
+            row.likelihood.set(score);
         }
     }
 
@@ -214,26 +218,4 @@ impl Row {
         }
         ln_chance
     }
-}
-
-/// Combines the lanes of each mixture, and gives every lane its mixture's result.
-#[inline(always)]
-pub(super) fn within_mixtures<S: Simd>(
-    mut x: f32x16<S>,
-    mixtures: usize,
-    combine: impl Fn(f32x16<S>, f32x16<S>) -> f32x16<S>,
-) -> f32x16<S> {
-    if mixtures <= 8 {
-        x = combine(x, x.rotate_elements_left::<8>());
-    }
-    if mixtures <= 4 {
-        x = combine(x, x.rotate_elements_left::<4>());
-    }
-    if mixtures <= 2 {
-        x = combine(x, x.rotate_elements_left::<2>());
-    }
-    if mixtures <= 1 {
-        x = combine(x, x.rotate_elements_left::<1>());
-    }
-    x
 }

@@ -7,7 +7,8 @@ use crate::detection::{Curve, looks_censored};
 use crate::lanes::{LANES, at};
 use crate::sampling::normal;
 use crate::table::{BAND, Frame, Table, is_gap};
-use crate::{BayesSettings, Missing};
+use crate::{BayesSettings, MAX_RANK, Missing};
+use absentia_numeric::random::Rng;
 use absentia_numeric::stats::{mean, median};
 use absentia_numeric::{Cancelled, Control, cholesky, random};
 use fearless_simd::{Level, dispatch};
@@ -18,9 +19,11 @@ use rayon::prelude::*;
 const MEAN_VARIANCE: f64 = 10.0;
 /// Passes in which the factors grow out of their random start before anything is judged by them.
 const WARM_UP: usize = 4;
-const MOST_PASSES: usize = 60;
-/// The first rank that is tried, and the largest.
-const RANKS: [usize; 2] = [24, 96];
+const MOST_PASSES: usize = 30;
+/// A round of passes ends when they gain less than this for each cell.
+const TOLERANCE: f64 = 1e-3;
+/// The rank that is tried first.
+const FIRST_RANK: usize = 12;
 /// The rows from which the detection curve is learned.
 const CURVE_ROWS: usize = 4096;
 
@@ -32,6 +35,8 @@ pub(crate) struct FactorFit {
     relevance: Vec<f64>,
     blocks: Vec<Block>,
     rows: usize,
+    /// Whether the gaps have been tested for a detection limit.
+    screened: bool,
 }
 
 impl FactorFit {
@@ -42,30 +47,33 @@ impl FactorFit {
         settings: &BayesSettings,
         control: &Control,
     ) -> Result<Self, Cancelled> {
-        // A factor model with more factors than this would have more parameters than a covariance.
-        let most = (table.columns / 2).min(RANKS[1]);
-        let mut rank = settings.rank.unwrap_or(most.min(RANKS[0] as f64 as usize));
+        let mut rng = random::rng(settings.seed, 1);
+        let mut fit = Self::start(table);
+        // With more factors than this, loadings and factors would outnumber what they explain.
+        let most = (table.columns / 2).min(MAX_RANK);
+        let mut wanted = settings.rank.unwrap_or(most.min(FIRST_RANK));
         loop {
-            let mut fit = Self::start(table, rank, settings.seed);
+            let before = fit.model.rank;
+            fit.grow(wanted, &mut rng);
             fit.settle(frame, settings, control)?;
-            let small = table.columns <= 128;
-            if settings.rank.is_some() || fit.model.rank < rank || rank >= most || small {
+            // A weak factor may show only once the strong ones have been taken out of the noise.
+            let rank = fit.model.rank;
+            if settings.rank.is_some() || rank >= most || rank <= before + before / 8 {
                 return Ok(fit);
             }
-            rank = most.min(2 * rank);
+            wanted = most.min(
+                rank + if rank == wanted {
+                    rank
+                } else {
+                    (rank / 3).max(4)
+                },
+            );
         }
     }
 
-    fn start(table: &Table, rank: usize, seed: u64) -> Self {
+    /// A model without factors.
+    fn start(table: &Table) -> Self {
         let columns = table.columns;
-        let mut model = Factors {
-            rank,
-            loadings: vec![0.0; columns * (rank + 1)],
-            uncertainty: vec![0.0; columns * (rank + 1)],
-            column_noise: vec![1.0; columns],
-            row_noise: LEAST_NOISE,
-            level_variance: 1.0,
-        };
         let variance = |row: &[f32]| {
             let seen = row.iter().filter(|&&x| !is_gap(x)).map(|&x| f64::from(x));
             let centre = mean(seen.clone())?;
@@ -73,22 +81,46 @@ impl FactorFit {
         };
         let typical = median(table.iter_rows().take(1024).filter_map(variance));
         let typical = (typical.unwrap_or(1.0) as f32).max(100.0 * LEAST_NOISE);
-        model.row_noise = 0.1 * typical;
-        model.column_noise.fill(0.3 * typical);
-        let (mut rng, size) = (random::rng(seed, 1), (typical / rank.max(1) as f32).sqrt());
-        for column in model.loadings.chunks_exact_mut(rank + 1) {
-            column[..rank].fill_with(|| size * normal(&mut rng));
-        }
-        let mut relevance = vec![f64::from(typical); rank];
-        relevance.push(MEAN_VARIANCE);
+        let model = Factors {
+            rank: 0,
+            loadings: vec![0.0; columns],
+            uncertainty: vec![0.0; columns],
+            column_noise: vec![0.3 * typical; columns],
+            row_noise: 0.1 * typical,
+            level_variance: 1.0,
+        };
         let blocks = table.values.par_chunks(LANES * columns);
         Self {
             blocks: blocks.map(|rows| Block::new(rows, &model)).collect(),
             rows: table.rows(),
             model,
             curve: None,
-            relevance,
+            screened: false,
+            relevance: vec![MEAN_VARIANCE],
         }
+    }
+
+    /// Adds factors with random loadings, about the size of the noise, until there are `rank`.
+    fn grow(&mut self, rank: usize, rng: &mut Rng) {
+        let (old, model) = (self.model.rank, &mut self.model);
+        let mut noise = model.column_noise.clone();
+        noise.sort_by(f32::total_cmp);
+        let variance = 2.5 * (noise[noise.len() / 2] + model.row_noise);
+        let size = (variance / (rank - old).max(1) as f32).sqrt();
+        let widen = |values: &[f32], new: &mut dyn FnMut() -> f32| {
+            let mut wider = Vec::new();
+            for column in values.chunks_exact(old + 1) {
+                wider.extend(&column[..old]);
+                wider.extend((old..rank).map(|_| new()));
+                wider.push(column[old]);
+            }
+            wider
+        };
+        model.loadings = widen(&model.loadings, &mut || size * normal(rng));
+        model.uncertainty = widen(&model.uncertainty, &mut || 0.0);
+        model.rank = rank;
+        self.relevance
+            .splice(old..old, (old..rank).map(|_| f64::from(variance)));
     }
 
     fn settle(
@@ -97,11 +129,12 @@ impl FactorFit {
         settings: &BayesSettings,
         control: &Control,
     ) -> Result<(), Cancelled> {
-        let tolerance = 3e-4 * (self.rows * self.model.columns()) as f64;
+        let tolerance = TOLERANCE * (self.rows * self.model.columns()) as f64;
         let (mut previous, mut calm) = (f64::NEG_INFINITY, 0);
         for pass in 0..MOST_PASSES {
             control.step("learning factors and noise", pass, MOST_PASSES)?;
-            let screen = pass == WARM_UP && settings.missing == Missing::Auto;
+            let screen = pass == WARM_UP && settings.missing == Missing::Auto && !self.screened;
+            self.screened |= screen;
             let sums = self.gather(Pass {
                 learn_variances: true,
                 keep_evidence: screen || self.curve.is_some(),
@@ -270,8 +303,13 @@ impl FactorFit {
             return;
         };
         let unexplained = root[(rank + 1, rank + 1)].powi(2) / level;
-        self.model.level_variance =
-            (unexplained * sums.rows[1].sum() / self.rows as f64).max(1e-9) as f32;
+        // MacKay's update, which unlike EM's soon takes the variance of a needless level to nothing.
+        let (doubt, rows) = (sums.rows[2].sum(), self.rows as f64);
+        let determined = rows - doubt / f64::from(self.model.level_variance);
+        let variance =
+            (unexplained * sums.rows[1].sum() - doubt).max(0.0) / determined.max(1e-3 * rows);
+        let least = 0.05 * f64::from(self.model.level_variance);
+        self.model.level_variance = variance.max(least).max(1e-9) as f32;
         let extend = |values: &[f32], last| {
             DMatrix::from_fn(columns, rank + 2, |column, k| match k <= rank {
                 true => f64::from(values[column * (rank + 1) + place(k)]),
@@ -289,7 +327,7 @@ impl FactorFit {
             row *= precision(column).sqrt();
         }
         // A factor whose signal-to-noise ratio is below √(columns / rows) cannot be told from noise.
-        let least = 1.0 * (columns as f64 / self.rows as f64).sqrt() + 0.02;
+        let least = (columns as f64 / self.rows as f64).sqrt() + 0.02;
         let axes = principal_axes(
             whitened,
             if grown && prune {

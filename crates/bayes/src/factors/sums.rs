@@ -19,7 +19,7 @@ pub(super) struct Sums {
     /// The two parts of the gradient in each column's noise variance.
     pub excess: Vec<Lanes>,
     pub expected: Vec<Lanes>,
-    /// The sums of the rows' noise precisions and of their squared levels.
+    /// The sums of the rows' noise precisions, and of the mean squares and variances of their levels.
     pub rows: Vec<Lanes>,
     pub bound: f64,
     pub evidence: Vec<Evidence>,
@@ -50,7 +50,7 @@ impl Sums {
             population: zeros(second.len()),
             excess: zeros(columns),
             expected: zeros(columns),
-            rows: zeros(2),
+            rows: zeros(3),
             bound: 0.0,
             evidence: Vec::new(),
         };
@@ -85,6 +85,7 @@ impl Sums {
             }
             sums.rows[0].add_product(block.noise.get(simd).recip(), live);
             sums.rows[1].add_product(second[at(rank + 1, rank + 1)].get(simd), live);
+            sums.rows[2].add_product(posterior.covariance[at(rank, rank)].get(simd), live);
             sums.bound += posterior.bound.sum();
         }
         sums

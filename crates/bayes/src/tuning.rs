@@ -1,0 +1,198 @@
+//! Growing the full form out of the factor form: first one covariance for all rows, then clusters.
+
+use crate::BayesSettings;
+use crate::clusters::{PanelFit, Prior};
+use crate::detection::Limit;
+use crate::factors::Factors;
+use crate::holdout::Holdout;
+use crate::lanes::{LANES, Lanes};
+use crate::table::{Estimate, Table, count_gaps};
+use absentia_numeric::stats::median;
+use absentia_numeric::{Cancelled, Control, random};
+use rayon::prelude::*;
+
+/// The restarts that are made when a pass takes fewer than so many vector operations. Beyond the last,
+/// the full form is left out.
+const RESTARTS: [(f64, usize); 3] = [(1e8, 8), (4e8, 4), (1.5e9, 2)];
+/// The restarts after which clusters are given up if the held-out cells have no use for them.
+const TRIAL: usize = 2;
+/// The first passes of a panel each see another part of the table, of about this many rows.
+const PART_ROWS: usize = 1000;
+const PART_PASSES: usize = 3;
+
+/// Panels that share a prior, and count equally.
+pub(crate) struct Family {
+    pub prior: Prior,
+    pub fits: Vec<PanelFit>,
+}
+
+impl Family {
+    /// What the family makes of the held-out cells.
+    pub fn estimate(&self, holdout: &Holdout, limits: &[Limit]) -> Vec<Estimate> {
+        let weight = (self.fits.len() as f32).recip();
+        let ask = |fit: &PanelFit| (weight, holdout.ask(|rows| fit.panel.estimate(rows, limits)));
+        Estimate::mix_all(&self.fits.iter().map(ask).collect::<Vec<_>>())
+    }
+}
+
+/// The pooled covariance and the mixtures, as far as they are affordable and wanted. `rival` is what
+/// the factors make of the held-out cells.
+pub(crate) fn full_forms(
+    holdout: &Holdout,
+    factors: &Factors,
+    rival: &[Estimate],
+    limits: &[Limit],
+    settings: &BayesSettings,
+    control: &Control,
+) -> Result<Vec<Family>, Cancelled> {
+    let (table, work) = (&holdout.table, work(&holdout.table));
+    let affordable = RESTARTS.iter().find(|tier| work < tier.0);
+    let Some(&(_, restarts)) = affordable.filter(|_| settings.rank.is_none() && table.columns > 1)
+    else {
+        return Ok(Vec::new());
+    };
+    let parts = (table.rows() / PART_ROWS).max(1);
+    let tuning = Tuning {
+        holdout,
+        limits,
+        control,
+        whole: table.deal(0, 1),
+        parts: (0..parts).map(|part| table.deal(part, parts)).collect(),
+    };
+    let (pooled, lane) = tuning.pool(factors)?;
+    let prior = pooled.prior.with_pooled(&pooled.fits[0], lane);
+    let mut clusters = Family {
+        prior,
+        fits: Vec::new(),
+    };
+    let restarts = settings.restarts.unwrap_or(restarts);
+    tuning.restart(&mut clusters, TRIAL.min(restarts), settings.seed)?;
+    if settings.restarts.is_none() {
+        let [first, second] = [&pooled, &clusters].map(|family| family.estimate(holdout, limits));
+        if holdout.stack(&[rival.to_vec(), first, second])[2] == 0.0 {
+            return Ok(vec![pooled]);
+        }
+    }
+    tuning.restart(&mut clusters, restarts, settings.seed)?;
+    Ok([pooled, clusters]
+        .into_iter()
+        .filter(|family| !family.fits.is_empty())
+        .collect())
+}
+
+/// About how many vector operations one pass of a panel takes.
+fn work(table: &Table) -> f64 {
+    let columns = table.columns as f64;
+    let row = |gaps: f64| columns * (columns + gaps) + gaps.powi(3);
+    let rows = table
+        .iter_rows()
+        .map(|values| row(count_gaps(values) as f64));
+    rows.sum::<f64>() + 20.0 * columns.powi(3)
+}
+
+struct Tuning<'a> {
+    holdout: &'a Holdout,
+    limits: &'a [Limit],
+    control: &'a Control,
+    whole: Table,
+    parts: Vec<Table>,
+}
+
+impl Tuning<'_> {
+    /// Passes over parts of the table from the `first` on, and then `passes` over all of it.
+    fn warm_up(
+        &self,
+        fit: &mut PanelFit,
+        prior: &Prior,
+        first: usize,
+        passes: usize,
+    ) -> Result<(), Cancelled> {
+        let parts = self.parts.iter().cycle().skip(first).take(PART_PASSES);
+        for table in parts.chain(std::iter::repeat_n(&self.whole, passes)) {
+            self.control.check()?;
+            fit.step(table, self.limits, prior, true);
+        }
+        Ok(())
+    }
+
+    /// Fits one covariance to all rows under sixteen strengths of prior, and returns it with the lane
+    /// that suits the typical column.
+    fn pool(&self, factors: &Factors) -> Result<(Family, usize), Cancelled> {
+        const PASSES: usize = 3;
+        self.control
+            .step("learning the covariance", 0, PASSES + 1)?;
+        let rough = Prior::from_factors(factors);
+        let mut fit = PanelFit::pooled(&rough);
+        self.warm_up(&mut fit, &rough, 0, 1)?;
+        let prior = fit.sharpen(&rough);
+        for pass in 1..=PASSES {
+            self.control
+                .step("learning the covariance", pass, PASSES + 1)?;
+            fit.step(&self.whole, self.limits, &prior, false);
+        }
+        let lane = self.elect(&mut fit);
+        Ok((
+            Family {
+                prior,
+                fits: vec![fit],
+            },
+            lane,
+        ))
+    }
+
+    /// Gives each column its strength of prior. The less of a column the others explain, the more it
+    /// needs, so the held-out cells choose a line from the log of the unexplained variance to the lane.
+    fn elect(&self, fit: &mut PanelFit) -> usize {
+        const SLOPES: [f64; 4] = [0.0, 1.5, 3.0, 4.5];
+        let (holdout, panel) = (self.holdout, &fit.panel);
+        let means = holdout.ask(|rows| panel.means_by_lane(rows, self.limits));
+        let usual = holdout.ask(|rows| panel.estimate(rows, self.limits));
+        let difficulty: Vec<f64> = panel.unexplained(LANES / 2).map(f64::ln).collect();
+        let typical = median(difficulty.iter().copied()).unwrap_or(0.0);
+        let votes = |(lane, slope): (usize, f64)| -> Vec<Lanes> {
+            let position = |own: &f64| lane as f64 + slope * (own - typical);
+            difficulty
+                .iter()
+                .map(|own| Lanes::around(position(own) as f32))
+                .collect()
+        };
+        let loss = |votes: &[Lanes]| -> f64 {
+            let cells = holdout.cells.iter().zip(&means).zip(&usual);
+            let losses = cells.map(|((cell, means), usual)| {
+                let mean: f32 = means
+                    .0
+                    .iter()
+                    .zip(votes[cell.column].0)
+                    .map(|(mean, vote)| mean * vote)
+                    .sum();
+                cell.importance * f64::from((mean - cell.value).powi(2) / usual.variance).min(25.0)
+            });
+            losses.sum()
+        };
+        let lines = (0..LANES).flat_map(|lane| SLOPES.map(|slope| (lane, slope)));
+        let best = lines
+            .map(|line| (loss(&votes(line)), line))
+            .min_by(|a, b| a.0.total_cmp(&b.0));
+        // Too few cells to go by mean a small table, which needs a strong prior.
+        let line = best
+            .filter(|_| holdout.cells.len() >= 20)
+            .map_or((LANES / 2, 0.0), |best| best.1);
+        fit.panel.votes = votes(line);
+        line.0
+    }
+
+    /// Adds differently started mixtures to `family` until it has `count`.
+    fn restart(&self, family: &mut Family, count: usize, seed: u64) -> Result<(), Cancelled> {
+        self.control
+            .step("clustering rows", family.fits.len(), count)?;
+        let start = |restart: usize| {
+            let mut fit =
+                PanelFit::scattered(&family.prior, &mut random::rng(seed, 2 + restart as u64));
+            self.warm_up(&mut fit, &family.prior, restart, 2)
+                .map(|()| fit)
+        };
+        let fits = (family.fits.len()..count).into_par_iter().map(start);
+        family.fits.extend(fits.collect::<Result<Vec<_>, _>>()?);
+        Ok(())
+    }
+}

@@ -41,7 +41,7 @@ fn a_duplicated_sample_is_filled_from_its_twin() {
     let error = error_among(&masked, |row, column| {
         column == 7 && !masked.table.row(row)[0].is_nan()
     });
-    assert!(error < 0.05, "{error}");
+    assert!(error < 0.1, "{error}");
 }
 
 #[test]

@@ -68,7 +68,8 @@ fn down_shifted(input: &Matrix) -> Matrix {
     })
 }
 
-/// Whether a t-test over the tables, pooled by Rubin's rules, rejects at 5% on 8 degrees of freedom.
+/// Whether a t-test over the tables, pooled by Rubin's rules, rejects at 5%.
+/// Its degrees of freedom are Barnard and Rubin's.
 fn discovered(tables: &[Matrix], row: usize) -> bool {
     let contrasts: Vec<_> = tables
         .iter()
@@ -76,9 +77,21 @@ fn discovered(tables: &[Matrix], row: usize) -> bool {
         .collect();
     let (estimate, between) = mean_variance(contrasts.iter().map(|own| own.0)).unwrap();
     let count = tables.len() as f64;
-    let variance =
-        mean(contrasts.iter().map(|own| own.1)) + between * (count + 1.0) / (count - 1.0).max(1.0);
-    estimate.abs() > 2.306 * variance.sqrt()
+    let added = between * (count + 1.0) / (count - 1.0).max(1.0);
+    let variance = mean(contrasts.iter().map(|own| own.1)) + added;
+    let (lost, complete) = (added / variance, (2 * GROUP - 2) as f64);
+    let dof = match tables.len() {
+        1 => complete,
+        _ => {
+            1.0 / (lost * lost / (count - 1.0)
+                + (complete + 3.0) / (complete + 1.0) / complete / (1.0 - lost))
+        }
+    };
+    // The Cornish-Fisher series for the 97.5% point of t.
+    let critical = [1.589, 2.556, 2.823, 2.372, 1.96]
+        .iter()
+        .fold(0.0, |sum, term| sum / dof + term);
+    estimate.abs() > critical * variance.sqrt()
 }
 
 #[test]

@@ -24,8 +24,12 @@ enum Doubt {
     Features,
 }
 
-/// Multiples of each doubt's usual size, with their prior probabilities.
+/// Multiples of each doubt's usual size, with their prior odds.
 const DEGREES: [(f64, f64); 4] = [(0.25, 0.45), (1.0, 0.4), (3.0, 0.14), (20.0, 0.01)];
+
+/// A survey of this many answers gets half the prior odds of every degree but the first. A few answers
+/// that are unusual by chance would otherwise spoil a regression that was right.
+const HALF_TRUSTED: f64 = 400.0;
 
 /// The ways in which the weights may move: one column each, a standard deviation long.
 fn directions(prior: &DVector<f64>) -> (DMatrix<f64>, Vec<Doubt>) {
@@ -88,6 +92,7 @@ pub(crate) fn correct(
         expand,
         control,
     )?;
+    let trust = 1.0 / (1.0 + HALF_TRUSTED / design.levels.len() as f64);
     // Near a point the likelihood is normal, and each degree of doubt has a closed form.
     for _ in 0..2 {
         control.check()?;
@@ -107,7 +112,10 @@ pub(crate) fn correct(
             let precisions = precisions(degrees.map(|degree| degree.0));
             if let Some(factor) = (&curvature + DMatrix::from_diagonal(&precisions)).cholesky() {
                 let mean = factor.solve(&pull);
-                let ln_prior: f64 = degrees.iter().map(|degree| degree.1.ln()).sum();
+                let trusted = |degree: &(f64, f64)| {
+                    degree.1 * if *degree == DEGREES[0] { 1.0 } else { trust }
+                };
+                let ln_prior: f64 = degrees.into_iter().map(|degree| trusted(degree).ln()).sum();
                 evidence.push(
                     ln_prior
                         + 0.5

@@ -3,7 +3,7 @@
 use crate::lanes::entries;
 use crate::table::{BAND, Estimate, Frame, HELD_OUT, Table, count_gaps, is_gap};
 use absentia_numeric::kernels::{axpy, dot};
-use absentia_numeric::stats::{median, quantile};
+use absentia_numeric::stats::quantile;
 use absentia_numeric::{parallel, random};
 
 /// The share of a row's values that is held out, until there are `MOST_CELLS`.
@@ -31,7 +31,7 @@ impl Holdout {
     /// Holds out cells of a table whose rows are in random order, never the last value of a row.
     pub fn new(whole: &Table, frame: &Frame, seed: u64) -> Self {
         let (mut table, mut rows, mut cells) = (whole.clone(), 0, Vec::new());
-        let typical = median(frame.columns.iter().map(|unit| unit.scale)).unwrap_or(1.0);
+        let typical = frame.typical_scale();
         // Cells of one row are alike, so a wide table gives a few from each of many rows.
         let share = SHARE.min(MOST_CELLS as f64 / (whole.columns * whole.rows().min(1000)) as f64);
         for row in table.values.chunks_exact_mut(whole.columns) {

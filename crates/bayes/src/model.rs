@@ -8,7 +8,6 @@ use crate::sampling::{normal, pick};
 use crate::table::{BAND, Estimate, Frame, Unit, is_gap};
 use crate::{BayesSettings, Error, fit};
 use absentia_matrix::{Control, Error as TableError, Imputer, Matrix, Noise, Role, Trace};
-use absentia_numeric::stats::median;
 use absentia_numeric::{Cancelled, parallel, random, validated_serde};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
@@ -64,7 +63,13 @@ impl Bayes {
 
     /// The detection curve, or `None` if gaps look random or were declared to be.
     pub fn detection(&self) -> Option<Detection> {
-        (self.ensemble.curve.as_ref()).map(|curve| curve.describe(self.frame.overall))
+        (self.ensemble.curve.as_ref()).map(|curve| curve.describe(&self.frame))
+    }
+
+    /// Whether each feature was found to have a limit of its own, near its own lowest values. The curve of
+    /// [`detection`](Self::detection) is then that of a feature of typical level and spread.
+    pub fn has_limit_by_feature(&self) -> bool {
+        self.ensemble.curve.iter().any(|curve| curve.relative)
     }
 
     fn validate(&self) -> Result<(), &'static str> {
@@ -267,7 +272,7 @@ impl Imputer for Bayes {
     /// The variances around the factors, with the quietest sample at zero.
     fn noise(&self) -> Option<Noise> {
         let (units, noise) = (&self.frame.columns, &self.ensemble.factors.column_noise);
-        let typical = median(units.iter().map(|unit| unit.scale))?.powi(2);
+        let typical = self.frame.typical_scale().powi(2);
         let rows: Vec<f64> = self
             .memory
             .scores

@@ -79,6 +79,11 @@ pub(crate) struct Unit {
 }
 
 impl Unit {
+    pub const STANDARD: Self = Self {
+        centre: 0.0,
+        scale: 1.0,
+    };
+
     pub fn standardise(self, value: f64) -> f32 {
         if value.is_nan() {
             GAP
@@ -165,6 +170,11 @@ impl Frame {
             centre,
             scale: (scale * overall.scale).max(1e-300),
         }
+    }
+
+    /// The median scale of the columns.
+    pub fn typical_scale(&self) -> f64 {
+        median(self.columns.iter().map(|unit| unit.scale)).unwrap_or(1.0)
     }
 
     /// Standardises a table that has this frame's columns.

@@ -85,10 +85,12 @@ impl PanelFit {
         let shifts: [Vec<f32>; LANES] = std::array::from_fn(shift);
         let mean =
             |column: usize| Lanes::from_fn(|lane| prior.mean[column] + 0.7 * shifts[lane][column]);
-        let amounts = std::array::from_fn(|part| {
+        let mut amounts: [Lanes; PARTS] = std::array::from_fn(|part| {
             let (typical, spread) = if part == 0 { (1.0, 0.5) } else { (0.05, 1.0) };
             Lanes::from_fn(|_| typical * (spread * normal(rng)).exp())
         });
+        // One cluster starts as a home for the rare rows whose signal dwarfs their noise.
+        amounts[1].0[0] = 10.0 * normal(rng).exp();
         Self::start(
             prior,
             true,

@@ -134,3 +134,30 @@ impl Panel {
             && numbers.all(Lanes::is_finite)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::table::GAP;
+
+    #[test]
+    fn a_hand_worked_conditional_t() {
+        // The inverse of the covariance [[3, 2, 1], [2, 4, 2], [1, 2, 3]] / 4.
+        let panel = Panel {
+            mixture: true,
+            means: [1.0, 2.0, 3.0].map(Lanes::all).into(),
+            precisions: [2.0, -1.0, 2.0, 0.0, -1.0, 2.0].map(Lanes::all).into(),
+            offsets: Lanes::ZERO,
+            votes: vec![Lanes::all(1.0); 3],
+        };
+        // The middle is 1 above its mean, with variance 1: each end moves by ½ and keeps a variance of ½.
+        let scale = (DOF + 1.0) / (DOF + 1.0 - 2.0);
+        let found = panel.estimate(&[GAP, 3.0, GAP], &[]);
+        assert_eq!(found.len(), 2);
+        for (found, mean) in found.iter().zip([1.5, 3.5]) {
+            assert!(
+                (found.mean - mean).abs() < 1e-5 && (found.variance - 0.5 * scale).abs() < 1e-5
+            );
+        }
+    }
+}

@@ -2,7 +2,7 @@
 
 use super::{Curve, Limit, normal};
 use crate::lanes::{Lanes, at, entries};
-use crate::table::Unit;
+use crate::table::{Frame, Unit};
 use absentia_numeric::kernels::ln;
 use absentia_numeric::parallel;
 use absentia_numeric::stats::mean_variance;
@@ -30,22 +30,22 @@ pub(crate) struct Evidence {
     pub expected: Lanes,
 }
 
-/// A score test of whether cells that are expected to be low are missing more often. `evidence` has
-/// one entry for each column, over and over. With `features` as columns, their levels count too.
-pub(crate) fn looks_censored(evidence: &[Evidence], units: &[Unit], features: bool) -> bool {
-    let (mut score, mut variance, mut rates) = (0.0, 0.0, Vec::new());
+/// Score tests of whether cells that are expected to be low are missing more often: within columns, and
+/// from one column to another. `evidence` has one entry for each column, over and over.
+fn leans_low(evidence: &[Evidence], units: &[Unit]) -> [bool; 2] {
+    let (mut within, mut rates) = ((0.0, 0.0), Vec::new());
     for (column, unit) in units.iter().enumerate() {
         let cells = (evidence.iter().skip(column).step_by(units.len()))
             .flat_map(|cells| cells.outcome.0.into_iter().zip(cells.expected.0))
             .filter(|cell| cell.0 != 0.0)
             .map(|(outcome, expected)| (f64::from(outcome), f64::from(expected)));
-        let (own_score, own_variance, rate) = association(cells);
-        (score, variance) = (score + own_score, variance + own_variance);
+        let (score, variance, rate) = association(cells);
+        within = (within.0 + score, within.1 + variance);
         rates.push((rate, unit.centre));
     }
-    let (across, across_variance, _) = association(rates.into_iter());
-    score > SIGNIFICANT * variance.sqrt() + 1e-6
-        || features && across > SIGNIFICANT * across_variance.sqrt() + 1e-6
+    let (score, variance, _) = association(rates.into_iter());
+    [within, (score, variance)]
+        .map(|(score, variance)| score > SIGNIFICANT * variance.sqrt() + 1e-6)
 }
 
 /// The centred sum of products of pairs, its variance if they are unrelated, and the first mean.
@@ -69,14 +69,22 @@ struct Local {
 }
 
 impl Curve {
-    /// A gentle curve, for columns with these `units`.
-    pub fn start(units: Vec<Unit>) -> Self {
-        Self {
+    /// A gentle curve to start from, or `None` if the gaps look random.
+    pub fn screen(evidence: &[Evidence], frame: &Frame) -> Option<Self> {
+        let mut units = Vec::from_iter(frame.columns.iter().map(|unit| unit.within(frame.overall)));
+        let [within, across] = leans_low(evidence, &units);
+        // Where faint features are missed no more than bright ones, each has a limit of its own.
+        let relative = frame.turned && !across;
+        if relative {
+            units.fill(Unit::STANDARD);
+        }
+        (within || frame.turned && across).then(|| Self {
             shared: [1.0, PRIOR[0][1], 0.5],
             spread: [0.1, 0.25],
             departures: vec![[0.0; 2]; units.len()],
             units,
-        }
+            relative,
+        })
     }
 
     /// Takes up to `steps` damped Newton steps. Only the columns' departures move unless `shared`.

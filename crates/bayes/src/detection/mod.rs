@@ -2,9 +2,9 @@
 
 mod fit;
 
-pub(crate) use fit::{Evidence, looks_censored};
+pub(crate) use fit::Evidence;
 
-use crate::table::Unit;
+use crate::table::{Frame, Unit};
 use absentia_numeric::kernels::{exp, ln};
 use absentia_numeric::special::{logistic, normal_cdf};
 use fearless_simd::{f32x16, prelude::*};
@@ -38,6 +38,8 @@ pub(crate) struct Curve {
     /// Each column's departures.
     departures: Vec<[f64; 2]>,
     units: Vec<Unit>,
+    /// Whether the curve is in each column's own unit instead.
+    pub relative: bool,
 }
 
 impl Curve {
@@ -52,8 +54,17 @@ impl Curve {
         self.departures.iter().zip(&self.units).map(limit).collect()
     }
 
-    /// The typical curve, for a table whose overall unit is `unit`.
-    pub fn describe(&self, unit: Unit) -> Detection {
+    /// The typical curve on the user's scale.
+    pub fn describe(&self, frame: &Frame) -> Detection {
+        let scale = if self.relative {
+            frame.typical_scale()
+        } else {
+            frame.overall.scale
+        };
+        let unit = Unit {
+            scale,
+            ..frame.overall
+        };
         let [intercept, loss, slope] = self.shared;
         Detection {
             midpoint: unit.centre - unit.scale * intercept / slope,
@@ -66,7 +77,7 @@ impl Curve {
     pub fn for_new_column(&self, unit: Unit) -> Self {
         Self {
             departures: vec![[0.0; 2]],
-            units: vec![unit],
+            units: vec![if self.relative { Unit::STANDARD } else { unit }],
             ..*self
         }
     }
@@ -145,4 +156,47 @@ fn normal<S: Simd>(z: f32x16<S>) -> (f32x16<S>, f32x16<S>) {
     }
     let tail = density * series * t;
     (density, z.simd_lt(0.0).select(tail, -tail + 1.0))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::lanes::Lanes;
+    use absentia_numeric::special::normal_pdf;
+    use fearless_simd::{Level, dispatch};
+
+    #[test]
+    fn the_moments_of_an_undetected_cell_match_quadrature() {
+        let limit = Limit {
+            intercept: -1.0,
+            slope: 2.0,
+            loss: 0.05,
+        };
+        let curve = Detection {
+            midpoint: 0.5,
+            width: 0.5,
+            random_loss: 0.05,
+        };
+        let (means, variance) = (Lanes::from_fn(|lane| 0.5 * lane as f32 - 3.0), 0.64);
+        let found: [Lanes; 3] = dispatch!(Level::new(), simd => {
+            let tilt = limit.tilt(means.get(simd), f32x16::splat(simd, variance as f32));
+            [tilt.ln_chance, tilt.pull, tilt.curvature].map(Lanes::from)
+        });
+        for (lane, mean) in means.0.map(f64::from).into_iter().enumerate() {
+            let moment = |power: i32| -> f64 {
+                let term = |z: f64| {
+                    0.01 * normal_pdf(z)
+                        * (1.0 - curve.probability(mean + 0.8 * z))
+                        * (0.8 * z).powi(power)
+                };
+                (-800..800).map(|step| term(f64::from(step) / 100.0)).sum()
+            };
+            let [ln_chance, pull, curvature] = found.map(|lanes| f64::from(lanes.0[lane]));
+            let shift = moment(1) / moment(0);
+            assert!((ln_chance - moment(0).ln()).abs() < 1e-4);
+            assert!((variance * pull - shift).abs() < 1e-4);
+            let spread = moment(2) / moment(0) - shift * shift;
+            assert!((variance * (1.0 - variance * curvature) - spread).abs() < 1e-4);
+        }
+    }
 }

@@ -3,7 +3,7 @@
 use super::block::{Block, Prepared};
 use super::sums::{Pass, Sums};
 use super::{Factors, LEAST_NOISE};
-use crate::detection::{Curve, looks_censored};
+use crate::detection::Curve;
 use crate::lanes::{LANES, at};
 use crate::sampling::normal;
 use crate::table::{BAND, Frame, Table, is_gap};
@@ -140,10 +140,7 @@ impl FactorFit {
                 keep_evidence: screen || self.curve.is_some(),
             });
             if screen {
-                let units = frame.columns.iter().map(|unit| unit.within(frame.overall));
-                let units: Vec<_> = units.collect();
-                let censored = looks_censored(&sums.evidence, &units, frame.turned);
-                self.curve = censored.then(|| Curve::start(units));
+                self.curve = Curve::screen(&sums.evidence, frame);
             }
             if let Some(curve) = &mut self.curve {
                 curve.learn(&sums.evidence, if screen { 20 } else { 2 }, true);
@@ -326,8 +323,9 @@ impl FactorFit {
         for (column, mut row) in whitened.row_iter_mut().enumerate() {
             row *= precision(column).sqrt();
         }
-        // A factor whose signal-to-noise ratio is below √(columns / rows) cannot be told from noise.
-        let least = (columns as f64 / self.rows as f64).sqrt() + 0.02;
+        // A factor whose signal-to-noise ratio is below √(columns / rows) cannot be told from noise,
+        // and one that is barely above that predicts next to nothing.
+        let least = (columns as f64 / self.rows as f64).sqrt() + 0.2;
         let axes = principal_axes(
             whitened,
             if grown && prune {

@@ -188,3 +188,43 @@ fn fold_changes_are_less_biased_and_false_discoveries_fewer() {
     assert!(false_ones.0 < false_ones.1 && false_ones.0 * 20 < unchanged.len());
     assert!(true_ones.0 > true_ones.1);
 }
+
+#[test]
+fn with_many_samples_the_limit_may_be_shared_or_each_features_own() {
+    let mut rng = random::rng(4, 1);
+    let (levels, batches) = (normals(40, &mut rng), normals(300, &mut rng));
+    let whole = table(40, 4, |row, rng| {
+        batches
+            .iter()
+            .map(|batch| 1.5 * levels[row] + batch + 0.6 * normal(rng))
+            .collect()
+    });
+    for own in [false, true] {
+        let below = |&at: &usize| {
+            whole.values()[at]
+                < if own {
+                    1.5 * levels[at / 300] - 1.0
+                } else {
+                    -2.0
+                }
+        };
+        let hidden = Vec::from_iter(
+            (0..40 * 300)
+                .filter(below)
+                .map(|at| (at, whole.values()[at])),
+        );
+        let mut input = whole.clone();
+        hidden
+            .iter()
+            .for_each(|cell| input.values_mut()[cell.0] = f64::NAN);
+        let model = fit(&input);
+        assert!(model.detection().is_some() && model.has_limit_by_feature() == own);
+        let filled = fill(&model, &input);
+        let bias = mean(
+            hidden
+                .iter()
+                .map(|&(at, truth)| filled.values()[at] - truth),
+        );
+        assert!(bias.abs() < 0.1, "{bias} with {own}");
+    }
+}

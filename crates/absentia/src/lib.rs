@@ -38,4 +38,4 @@ pub use absentia_numeric::{Control, Progress, StopReason, Trace};
 pub use error::Error;
 pub use model_file::{FORMAT_VERSION, ModelFile};
 pub use results::{Cell, Figure, Results};
-pub use threads::{MAX_THREADS, with_threads};
+pub use threads::{MAX_THREADS, thread_pool, with_threads};

@@ -10,6 +10,11 @@ pub fn with_threads<T: Send>(
     threads: Option<usize>,
     job: impl FnOnce() -> Result<T, Error> + Send,
 ) -> Result<T, Error> {
+    thread_pool(threads)?.install(job)
+}
+
+/// The threads of [`with_threads`], for keeping between jobs.
+pub fn thread_pool(threads: Option<usize>) -> Result<rayon::ThreadPool, Error> {
     let threads = threads.unwrap_or(0);
     if threads > MAX_THREADS {
         return Err(Error::Usage(format!(
@@ -17,6 +22,5 @@ pub fn with_threads<T: Send>(
         )));
     }
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-    pool.map_err(|cause| Error::Usage(format!("cannot start the threads: {cause}")))?
-        .install(job)
+    pool.map_err(|cause| Error::Usage(format!("cannot start the threads: {cause}")))
 }

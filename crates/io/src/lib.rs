@@ -44,6 +44,6 @@ pub use options::{Decimal, ReadOptions, Separator};
 pub use output::{Output, Rows, TableWriter};
 pub use ratings::{
     Candidates, Pairs, RatingsFile, RatingsOptions, read_candidates, read_history, read_pairs,
-    read_ratings, read_users,
+    read_ratings, read_users, usual_columns,
 };
 pub use text::Source;

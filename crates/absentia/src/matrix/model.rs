@@ -188,6 +188,11 @@ impl Model {
         (self.rows.len(), self.columns.len())
     }
 
+    /// The labels of the fitted table's rows, if it had any.
+    pub fn feature_labels(&self) -> Option<&[String]> {
+        self.rows.labels.as_deref()
+    }
+
     /// The model proper: it works on the modelled scale, and knows no empty row or column.
     pub fn imputer(&self) -> &dyn Imputer {
         self.fitted.imputer()

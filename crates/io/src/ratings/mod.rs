@@ -135,6 +135,12 @@ pub fn read_history(
     }
 }
 
+/// The positions of the user, the item, the rating and the time among the `names` of some columns, going by their
+/// usual names in any letter case.
+pub fn usual_columns(names: &[String]) -> [Option<usize>; 4] {
+    names::Role::ALL.map(|role| role.find(names))
+}
+
 fn read_ids(
     source: Source,
     options: &RatingsOptions,

@@ -1,0 +1,338 @@
+//! Logs and rating models.
+
+use absentia::ModelFile;
+use absentia::ratings::{
+    self, Candidates, Columns, EvaluateOptions, FitOptions, Known, Model, Ratings,
+    RecommendOptions, Recommendations, Setting,
+};
+use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::ids::{self, Column};
+use crate::job::{choice, raise, run};
+use crate::results::{self, with_model_file};
+
+type Array<'py, T> = Bound<'py, PyArray1<T>>;
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Settings {
+    method: String,
+    classes: Option<usize>,
+    rank: Option<usize>,
+    max_iter: Option<usize>,
+    tol: Option<f64>,
+    restarts: Option<usize>,
+    paper: bool,
+    seed: u64,
+    threads: usize,
+}
+
+impl Settings {
+    fn options(&self) -> PyResult<FitOptions> {
+        let &Self {
+            classes,
+            rank,
+            max_iter,
+            tol,
+            restarts,
+            paper,
+            seed,
+            ..
+        } = self;
+        Ok(FitOptions {
+            method: self.method.parse().map_err(raise)?,
+            classes,
+            rank,
+            max_iter,
+            tol,
+            restarts,
+            paper,
+            seed,
+        })
+    }
+}
+
+/// What predicting and recommending both take.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Serving {
+    setting: String,
+    history: Option<Py<Log>>,
+    threads: usize,
+}
+
+impl Serving {
+    fn setting(&self) -> PyResult<Setting> {
+        choice(
+            "setting",
+            &self.setting,
+            [("asked", Setting::Asked), ("chosen", Setting::Chosen)],
+        )
+    }
+
+    fn history(&self) -> Option<&Ratings> {
+        self.history.as_ref().map(|history| &history.get().0)
+    }
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Shortlist {
+    top: usize,
+    users: Option<Py<Column>>,
+    candidate_users: Option<Py<Column>>,
+    candidate_items: Option<Py<Column>>,
+    exclude: Option<(Py<Column>, Py<Column>)>,
+    include_rated: bool,
+}
+
+impl Shortlist {
+    fn options(&self, setting: Setting) -> RecommendOptions<'_> {
+        RecommendOptions {
+            top: self.top,
+            setting,
+            users: self.users.as_ref().map(|users| &users.get().ids),
+            candidates: match (&self.candidate_users, &self.candidate_items) {
+                (Some(users), Some(items)) => {
+                    Candidates::Pairs(Column::pairs(users.get(), items.get()))
+                }
+                (None, Some(items)) => Candidates::Items(&items.get().ids),
+                (_, None) => Candidates::All,
+            },
+            exclude: self
+                .exclude
+                .as_ref()
+                .map(|(users, items)| Column::pairs(users.get(), items.get())),
+            include_rated: self.include_rated,
+        }
+    }
+}
+
+#[pyclass(frozen, module = "absentia._native")]
+pub struct Log(pub Ratings);
+
+#[pymethods]
+impl Log {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        users: &Column,
+        items: &Column,
+        values: PyReadonlyArray1<'_, f32>,
+        times: Option<PyReadonlyArray1<'_, f64>>,
+        threads: usize,
+    ) -> PyResult<Self> {
+        let (values, times) = (
+            values.to_vec()?,
+            times.map(|times| times.to_vec()).transpose()?,
+        );
+        let build = |_: &_| {
+            let (user_ids, item_ids, times) = (
+                users.ids.clone(),
+                items.ids.clone(),
+                Columns::whole_times(times.unwrap_or_default()),
+            );
+            Ok(Columns {
+                user_ids,
+                item_ids,
+                users: users.codes.clone(),
+                items: items.codes.clone(),
+                values,
+                times,
+            }
+            .build()?)
+        };
+        run(py, threads, build).map(Self)
+    }
+
+    fn __len__(&self) -> usize {
+        self.0.len()
+    }
+
+    /// The distinct users and items.
+    fn ids<'py>(&self, py: Python<'py>, as_text: bool) -> PyResult<[Bound<'py, PyAny>; 2]> {
+        Ok([
+            ids::to_python(py, self.0.users(), as_text)?,
+            ids::to_python(py, self.0.items(), as_text)?,
+        ])
+    }
+
+    /// Where each user's ratings start, then every rating's item, value and time.
+    fn arrays<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let (arrays, rows) = (PyDict::new(py), self.0.by_user());
+        arrays.set_item("offsets", PyArray1::from_slice(py, rows.offsets()))?;
+        arrays.set_item("items", PyArray1::from_slice(py, rows.indices()))?;
+        arrays.set_item("values", PyArray1::from_slice(py, rows.values()))?;
+        arrays.set_item(
+            "times",
+            self.0.times().map(|times| PyArray1::from_slice(py, times)),
+        )?;
+        Ok(arrays)
+    }
+
+    #[expect(
+        clippy::too_many_arguments,
+        reason = "these are the keywords of one Python function"
+    )]
+    fn evaluate<'py>(
+        &self,
+        py: Python<'py>,
+        survey: Option<&Self>,
+        test: Option<&Self>,
+        methods: Vec<String>,
+        split: &str,
+        holdout: f64,
+        settings: Settings,
+    ) -> PyResult<Bound<'py, PyDict>> {
+        let methods = methods
+            .iter()
+            .map(|name| name.parse())
+            .collect::<Result<_, _>>()
+            .map_err(raise)?;
+        let options = EvaluateOptions {
+            methods,
+            split: split.parse().map_err(raise)?,
+            holdout,
+            fit: settings.options()?,
+        };
+        let (survey, test) = (survey.map(|log| &log.0), test.map(|log| &log.0));
+        let evaluation = run(py, settings.threads, |control| {
+            ratings::evaluate(&self.0, survey, test, &options, control)
+        })?;
+        results::columns(py, &evaluation.results())
+    }
+}
+
+#[pyclass(frozen, module = "absentia._native")]
+pub struct RatingModel(Model);
+
+/// Recommendations as columns. A user is a position among those who were asked for.
+#[derive(Default)]
+struct Lists {
+    users: Vec<i64>,
+    ranks: Vec<i64>,
+    items: Vec<i64>,
+    scores: Vec<f32>,
+    personal: Vec<bool>,
+}
+
+with_model_file! {
+    impl RatingModel for Model {
+        #[staticmethod]
+        fn fit(py: Python<'_>, log: &Log, survey: Option<&Log>, settings: Settings) -> PyResult<Self> {
+            let (options, survey) = (settings.options()?, survey.map(|survey| &survey.0));
+            run(py, settings.threads, |control| Model::fit(&log.0, survey, &options, control)).map(Self)
+        }
+
+        fn log(&self) -> Log {
+            Log(self.0.rating_model().log().clone())
+        }
+
+        fn levels(&self) -> Vec<f64> {
+            self.0.rating_model().log().scale().levels().to_vec()
+        }
+
+        fn observe_probabilities(&self) -> Option<Vec<f64>> {
+            self.0.observe_probabilities()
+        }
+
+        /// The arrays that `wanted` names, one after another: `mean`, `median`, `score`, `known` or `probabilities`.
+        fn predict<'py>(&self, py: Python<'py>, users: &Column, items: &Column, wanted: Vec<String>, serving: Serving) -> PyResult<Vec<Array<'py, f64>>> {
+            let (setting, pairs) = (serving.setting()?, Column::pairs(users, items));
+            let arrays = run(py, serving.threads, |control| self.answer(pairs, setting, serving.history(), &wanted, control))?;
+            Ok(arrays.into_iter().map(|array| array.into_pyarray(py)).collect())
+        }
+
+        fn recommend<'py>(&self, py: Python<'py>, shortlist: Shortlist, serving: Serving) -> PyResult<Bound<'py, PyDict>> {
+            let options = shortlist.options(serving.setting()?);
+            let lists = run(py, serving.threads, |control| self.lists(options, serving.history(), control))?;
+            let table = PyDict::new(py);
+            table.set_item("user", lists.users.into_pyarray(py))?;
+            table.set_item("rank", lists.ranks.into_pyarray(py))?;
+            table.set_item("item", lists.items.into_pyarray(py))?;
+            table.set_item("score", lists.scores.into_pyarray(py))?;
+            table.set_item("personal", lists.personal.into_pyarray(py))?;
+            Ok(table)
+        }
+    }
+}
+
+impl RatingModel {
+    fn answer(
+        &self,
+        pairs: ratings::Pairs,
+        setting: Setting,
+        history: Option<&Ratings>,
+        wanted: &[String],
+        control: &absentia::Control,
+    ) -> Result<Vec<Vec<f64>>, absentia::Error> {
+        let distribution = wanted.iter().any(|name| name == "probabilities");
+        let mut found = ratings::predict(
+            &self.0.recommender(history)?,
+            pairs,
+            setting,
+            distribution,
+            control,
+        )?;
+        let each = found.predictions.iter();
+        // Bit 0 stands for the user and bit 1 for the item.
+        let bits = |known: &Known| {
+            f64::from(
+                u8::from(matches!(known, Known::Both | Known::User))
+                    + 2 * u8::from(matches!(known, Known::Both | Known::Item)),
+            )
+        };
+        let array = |name: &String| match name.as_str() {
+            "mean" => each
+                .clone()
+                .map(|one| one.estimate.map_or(f64::NAN, |estimate| estimate.mean))
+                .collect(),
+            "median" => each
+                .clone()
+                .map(|one| one.estimate.map_or(f64::NAN, |estimate| estimate.median))
+                .collect(),
+            "score" => each.clone().map(|one| one.score).collect(),
+            "known" => found.known.iter().map(bits).collect(),
+            _ => std::mem::take(&mut found.probabilities),
+        };
+        Ok(wanted.iter().map(array).collect())
+    }
+
+    /// When everyone is asked for, the positions run through the log's users and then through the history's.
+    fn lists(
+        &self,
+        options: RecommendOptions,
+        history: Option<&Ratings>,
+        control: &absentia::Control,
+    ) -> Result<Lists, absentia::Error> {
+        let (recommender, known) = (
+            self.0.recommender(history)?,
+            self.0.rating_model().log().users().len(),
+        );
+        let everyone =
+            options.users.is_none() && !matches!(options.candidates, Candidates::Pairs(_));
+        let (mut all, mut position) = (Lists::default(), 0);
+        Recommendations::new(&recommender, options)?.for_each_batch(control, |users, lists| {
+            for (user, list) in users.iter().zip(lists) {
+                let newcomer = history
+                    .filter(|_| everyone && position >= known)
+                    .and_then(|history| history.users().index(user));
+                let length = all.users.len() + list.items.len();
+                all.users.resize(
+                    length,
+                    newcomer.map_or(position, |index| known + index as usize) as i64,
+                );
+                all.personal.resize(length, list.personal);
+                all.ranks.extend(1..=list.items.len() as i64);
+                all.items
+                    .extend(list.items.iter().map(|item| i64::from(item.index)));
+                all.scores.extend(list.items.iter().map(|item| item.score));
+                position += 1;
+            }
+            Ok(())
+        })?;
+        Ok(all)
+    }
+}

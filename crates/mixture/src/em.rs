@@ -113,24 +113,28 @@ impl<'a> Em<'a> {
         self.accept(objective);
     }
 
-    /// One iteration with Nesterov's momentum on the memberships. If that lowers the objective it is
-    /// repeated without. If rounding makes even that lower it, nothing moves.
-    pub fn accelerated_step(&mut self) {
-        if self.streak > 0 {
+    /// One iteration with Nesterov's momentum on the memberships. A step that lowers the objective is
+    /// dropped, and the momentum with it. Returns false if the momentum overshot, which is no sign of
+    /// convergence; without momentum only rounding can lower the objective.
+    pub fn accelerated_step(&mut self) -> bool {
+        let step = if self.streak > 0 {
+            Step::Extrapolated
+        } else {
+            Step::Direct
+        };
+        if step == Step::Extrapolated {
             let momentum = self.streak as f32 / (self.streak as f32 + 3.0);
             self.trial_memberships
                 .extrapolate(&self.memberships, momentum);
-            let objective = self.try_step(Step::Extrapolated);
-            if objective >= self.objective {
-                self.streak += 1;
-                return self.accept(objective);
-            }
         }
-        let objective = self.try_step(Step::Direct);
-        self.streak = usize::from(objective >= self.objective);
-        if self.streak > 0 {
+        let objective = self.try_step(step);
+        if objective >= self.objective {
+            self.streak += 1;
             self.accept(objective);
+        } else {
+            self.streak = 0;
         }
+        self.streak > 0 || step == Step::Direct
     }
 
     /// The parameters, with the rest of the run's memory freed.

@@ -133,13 +133,14 @@ fn iterate(em: &mut Em<'_>, settings: &MixtureSettings, control: &Control) -> Re
     };
     for iteration in 0..max_iter {
         control.step("fitting the mixture", iteration, max_iter)?;
-        if settings.accelerate {
-            em.accelerated_step();
+        let telling = if settings.accelerate {
+            em.accelerated_step()
         } else {
             em.plain_step();
-        }
+            true
+        };
         trace.objective.push(em.objective);
-        if trace.settled(tol) {
+        if telling && trace.settled(tol) {
             trace.stop = StopReason::Converged;
             break;
         }

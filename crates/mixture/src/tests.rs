@@ -192,7 +192,7 @@ proptest! {
                 let allowed = if accelerate { 2e-6 } else { f64::from(f32::EPSILON) } * size;
                 prop_assert!(objective >= before - allowed, "{missing:?}, step {step}: {before} to {objective}");
                 before = objective;
-                if accelerate { em.accelerated_step() } else { em.plain_step() }
+                if accelerate { em.accelerated_step(); } else { em.plain_step(); }
             }
         }
     }
@@ -301,9 +301,9 @@ fn em_ends_where_the_finite_difference_gradient_vanishes() {
         let mut em = start(&cells, &settings, 2, 0.7);
         for _ in 0..3000 {
             if settings.accelerate {
-                em.accelerated_step()
+                em.accelerated_step();
             } else {
-                em.plain_step()
+                em.plain_step();
             }
         }
         let at = em.parameters.clone();

@@ -30,7 +30,9 @@ def read_sparse(folder: Path) -> Any:
 
 def read_frame(path: Path) -> Any:
     """A file of ratings for pandas."""
-    return pd.DataFrame({column.name: column.to_numpy() for column in pl.read_csv(path)})
+    return pd.DataFrame(
+        {column.name: column.to_numpy() for column in pl.read_csv(path)}
+    )
 
 
 def polars(folder: Path, _: int) -> Result:
@@ -92,7 +94,9 @@ def cornac_knn(folder: Path, threads: int) -> Result:
     import cornac
 
     log = cornac.data.Dataset.from_uir(pl.read_csv(folder / "log.csv").rows())
-    model = cornac.models.ItemKNN(mean_centered=True, num_threads=threads, verbose=False)
+    model = cornac.models.ItemKNN(
+        mean_centered=True, num_threads=threads, verbose=False
+    )
     model.fit(log)
     test = pl.read_csv(folder / "test.csv")
     sample = [

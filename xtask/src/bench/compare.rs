@@ -111,7 +111,8 @@ pub fn measure(
     cells.push(theirs.map_or_else(String::new, |theirs| seconds(theirs.seconds)));
     cells.push(peer.map_or_else(String::new, |peer| format!("{}x", peer.target)));
     for front in [Front::Crate, Front::Command, Front::Python] {
-        if front != Front::Crate && !options.fronts.contains(&front) {
+        let offered = front != Front::Python || row.is_in_python();
+        if front != Front::Crate && !(offered && options.fronts.contains(&front)) {
             cells.push(String::new());
             continue;
         }

@@ -121,6 +121,11 @@ impl Row {
         matches!(self.job, "fit" | "impute")
     }
 
+    /// Whether the Python package has the job.
+    pub fn is_in_python(&self) -> bool {
+        self.job != "inspect"
+    }
+
     /// Whether the job starts from a saved model.
     pub fn needs_model(&self) -> bool {
         matches!(self.job, "predict" | "recommend" | "serve")

@@ -3,11 +3,11 @@
 use anyhow::{Context, Result, ensure};
 use std::process::Command;
 
-/// Each step is a cargo command. They cover the default members, so none needs Python.
+/// Each step is a cargo command. None needs Python: the bindings are behind a feature.
 const STEPS: [&str; 5] = [
     "fmt --all --check",
-    "clippy --locked --all-targets --all-features -- -D warnings",
-    "doc --locked --no-deps --all-features",
+    "clippy --locked --all-targets -- -D warnings",
+    "doc --locked --no-deps",
     "test --locked --no-fail-fast",
     "xtask reproduce --check",
 ];

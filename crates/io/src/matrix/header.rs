@@ -45,7 +45,11 @@ pub(super) fn find(head: &Head, options: &MatrixOptions, purpose: Purpose) -> To
     };
     let describes_samples = |row: &&Row| {
         let tally = finder.tally(finder.over_numbers(row));
-        let is_named = purpose == Purpose::Measurements && is_annotation_row(row.cell(0));
+        let has_fractions = finder
+            .over_numbers(row)
+            .any(|cell| looks_numeric(cell) && whole(cell).is_none());
+        let is_named =
+            purpose == Purpose::Measurements && is_annotation_row(row.cell(0), has_fractions);
         let is_words =
             tally.numbers == 0 && tally.words > 1 && 2 * tally.words > finder.numeric.len();
         // A labelled row of one word over and over, such as `ND`, is a feature whose gaps must be reported.

@@ -22,7 +22,7 @@ static ANNOTATIONS: Words = Words::new(|| {
         chrom chromosome class clone cluster code comment comments condition confidence content count counts \
         coverage cv da date description dose effective end entrez exp fc fdr fold change gc gene genes gorder group \
         gweight id ids in index injection kda label len length location log log2 log10 logfc m mass mean median min \
-        missing mol molecular mw mz n name names no note notes nr num number of order p padj pep peptide peptides \
+        missing mol molecular mw mz n name names no note notes nr num number of order p padj pep peps peptide peptides \
         percent pi plate pos position probability probe protein proteins psm psms pval pvalue q qval qvalue rank \
         razor replicate retention row rt run score sd sequence sequences sex site size spectra spectral start \
         stdev stop strand sum symbol taxid time title total transcript type unique value weight well width z";
@@ -30,7 +30,8 @@ static ANNOTATIONS: Words = Words::new(|| {
 });
 
 /// Names of a row that describes the samples.
-const ANNOTATION_ROWS: &str = "eweight eorder label labels class group groups condition batch type sampletype treatment unit units";
+const ANNOTATION_ROWS: &str =
+    "eorder label labels class group groups condition batch type sampletype treatment unit units";
 
 /// The words of a name in lower case, split at punctuation and where a capital follows two small letters.
 fn words(name: &str) -> Vec<String> {
@@ -75,7 +76,7 @@ pub(super) fn is_annotation_name(name: &str) -> bool {
         || words
             .iter()
             .any(|word| word == "peptides" || word == "psms");
-    (key.len() > 1 && known) || is_count || is_label_name(name) || is_total(name.as_bytes())
+    (key.len() > 1 && known) || is_count || is_total(name.as_bytes())
 }
 
 pub(super) fn is_numbered(name: &str) -> bool {
@@ -83,9 +84,12 @@ pub(super) fn is_numbered(name: &str) -> bool {
 }
 
 /// Whether a row with this label, right below the header, describes the samples.
-pub(super) fn is_annotation_row(label: &[u8]) -> bool {
+/// Only PCL's weights may be fractions.
+pub(super) fn is_annotation_row(label: &[u8], has_fractions: bool) -> bool {
     let key = name_key(label);
-    label.starts_with(b"#!{") || ANNOTATION_ROWS.split(' ').any(|word| word == key)
+    label.starts_with(b"#!{")
+        || key == "eweight"
+        || (!has_fractions && ANNOTATION_ROWS.split(' ').any(|word| word == key))
 }
 
 /// A name without its numbers, which replicates share: `Ctrl_1` and `Ctrl_12` give `ctrl`.

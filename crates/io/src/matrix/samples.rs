@@ -222,7 +222,13 @@ fn first_holds_labels(columns: &[Column], has_header: bool, purpose: Purpose) ->
 
 /// Sets aside the columns named like annotations, unless no other holds numbers.
 fn set_aside_by_name(columns: &mut [Column]) {
-    let named = Vec::from_iter(columns.iter().map(|column| is_annotation_name(column.name)));
+    // A sample may be called `patient`, but ids have no fractions.
+    let holds_ids = |column: &Column| is_label_name(column.name) && !is_fractional(column.profile);
+    let named = Vec::from_iter(
+        columns
+            .iter()
+            .map(|column| is_annotation_name(column.name) || holds_ids(column)),
+    );
     if columns
         .iter()
         .zip(&named)
@@ -251,7 +257,10 @@ fn claim_samples_with_words(columns: &mut [Column]) {
     let stems = stems(columns, |_| true);
     for at in 1..columns.len() {
         let (column, profile) = (&columns[at], columns[at].profile);
-        if column.kind != Kind::Text || is_annotation_name(column.name) {
+        if column.kind != Kind::Text
+            || is_annotation_name(column.name)
+            || is_label_name(column.name)
+        {
             continue;
         }
         let neighbours = [at - 1, at + 1]

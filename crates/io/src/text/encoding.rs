@@ -87,7 +87,8 @@ impl Storage {
                     detector.feed(sample, false);
                     detector.feed(b"\n", false);
                 }
-                detector.guess(None, Utf8Detection::Allow)
+                // The hint of a Western origin keeps a lone `µg` from passing for Chinese.
+                detector.guess(Some(b"edu"), Utf8Detection::Allow)
             },
             Encoding::output_encoding,
         ))

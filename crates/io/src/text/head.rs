@@ -321,6 +321,8 @@ pub(crate) fn is_total(label: &[u8]) -> bool {
 /// Where the table in `text[start..]` ends, and how many rows of totals stand below it.
 /// Blank rows, a closing code fence and comments are passed over too.
 pub(crate) fn trim_footer(text: &[u8], start: usize, splitter: Splitter) -> (usize, usize) {
+    /// What `copy a+b` leaves on Windows.
+    const END_OF_FILE: u8 = 0x1a;
     let (mut end, mut totals, mut fields) = (text.len(), 0, Vec::new());
     loop {
         let last = start + text[start..end].trim_ascii_end().len();
@@ -341,7 +343,8 @@ pub(crate) fn trim_footer(text: &[u8], start: usize, splitter: Splitter) -> (usi
             .map(|field| field.raw(text));
         match cells.next() {
             None => {}
-            Some([b'#', ..] | [b'`', b'`', b'`', ..]) if whole && fields.len() == 1 => {}
+            Some([b'#', ..] | [b'`', b'`', b'`', ..] | [END_OF_FILE])
+                if whole && fields.len() == 1 => {}
             // A label that also occurs above is somebody's name.
             Some(label)
                 if whole

@@ -72,10 +72,11 @@ impl Numbers {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn cell(&self, text: &[u8]) -> Cell {
         let plain = match *text {
             [digit @ b'0'..=b'9'] => Some(f64::from(digit - b'0')),
+            [] | [b'N', b'A'] => return Cell::Missing,
             _ if self.decimal == Some(Decimal::Comma) => None,
             _ => fast_float2::parse(text).ok(),
         };

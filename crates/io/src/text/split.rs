@@ -40,7 +40,8 @@ enum Quote {
     ClosesAt(usize),
     /// The quote is part of an unquoted field, as in `"Weird Al" Yankovic`.
     Literal,
-    Unclosed,
+    /// The search for the closing quote ended here.
+    Unclosed(usize),
 }
 
 impl Splitter {
@@ -114,7 +115,7 @@ impl Splitter {
                     };
                     return Ok((trimmed(text, start + 1, close, true), end));
                 }
-                Quote::Unclosed => {
+                Quote::Unclosed(_) => {
                     let cause = "a quote opens here and is never closed; the file may be cut short";
                     return Err(Fault::at(start, cause));
                 }
@@ -165,6 +166,21 @@ impl Splitter {
     }
 
     fn closing_quote(self, text: &[u8], open: usize) -> Quote {
+        let quote = self.matching_quote(text, open);
+        // Many tools write tabs and never quote. A cell with both tabs and line breaks would be their rows, swallowed.
+        let swallows_rows = |end: usize| {
+            let cell = &text[open..end];
+            self.separator == Separator::Tab
+                && memchr(b'\t', cell).is_some()
+                && memchr2(b'\n', b'\r', cell).is_some()
+        };
+        match quote {
+            Quote::ClosesAt(end) | Quote::Unclosed(end) if swallows_rows(end) => Quote::Literal,
+            quote => quote,
+        }
+    }
+
+    fn matching_quote(self, text: &[u8], open: usize) -> Quote {
         let ends =
             |at| self.ends_field(text, at) || self.ends_field(text, self.skip_padding(text, at));
         let mut at = open + 1;
@@ -184,10 +200,10 @@ impl Splitter {
             } else if memchr2(b'\n', b'\r', &text[open..quote]).is_none() {
                 return Quote::Literal;
             } else {
-                break;
+                return Quote::Unclosed(quote);
             }
         }
-        Quote::Unclosed
+        Quote::Unclosed(text.len())
     }
 
     /// The content of a field, with escaped quotes resolved.
@@ -237,7 +253,7 @@ impl Splitter {
                     match self.closing_quote(text, quote) {
                         Quote::ClosesAt(close) => at = close + 1,
                         Quote::Literal => {}
-                        Quote::Unclosed => return None,
+                        Quote::Unclosed(_) => return None,
                     }
                 }
             }

@@ -91,6 +91,14 @@ fn the_encoding_is_kept() {
 }
 
 #[test]
+fn a_unit_from_windows_is_read_as_such() {
+    assert_eq!(
+        shown(&table(windows("id,5 µg,b\ng,1,2\n")).matrix),
+        "5 µg b | g: 1 2"
+    );
+}
+
+#[test]
 fn a_workbook_becomes_tab_separated_text() {
     let file = table(workbook(&[
         ("Empty", ""),
@@ -123,6 +131,10 @@ fn labels_are_optional_and_may_be_numbers() {
         (",0,1\n0,1.5,2.5\n1,3.5,\n", "0 1 | 0: 1.5 2.5 | 1: 3.5 NaN"),
         ("gene,0,0.5,7\ng1,1,2,3\n", "0 0.5 7 | g1: 1 2 3"),
         ("clock,0,7,14\ng1,1.5,2.5,3.5\n", "0 7 14 | g1: 1.5 2.5 3.5"),
+        (
+            "id,patient,control\ntreatment,1.5,2.5\n",
+            "patient control | treatment: 1.5 2.5",
+        ),
         ("id,a\ng1,1\ng2,NA\n", "a | g1: 1 | g2: NaN"),
         (
             "id,a,b,c\ng1,NA,1,\ng2,NA,2,\n",

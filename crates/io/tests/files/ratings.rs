@@ -63,6 +63,7 @@ fn the_forms_that_people_save() {
         "# exported, at last, today\n007,10,4.5\n007,20,0\n7,10,-2\n# the end\n",
         "%%MatrixMarket matrix coordinate real general\n% made up\n7 20 3\n007 10 4.5\n007 20 0\n7 10 -2\n",
         "```csv\nuser,item,rating\n007,10,4.5\n007,20,0\n7,10,-2\n```\n",
+        "user,item,rating\n007,10,4.5\n007,20,0\n7,10,-2\n\x1a",
         "user,item,rating,\n007,10,4.5,\n007,20,0,\n7,10,-2\n",
         "user,item,rating\n007,10,4.5,\n007,20,0,\n7,10,-2,\n",
         "user,item,rating\n007,10,45e-1\n007,30,NA\n007,20,-0.0\n8,10,\n7,10,-2\n",
@@ -323,6 +324,14 @@ fn a_truncated_file_is_refused() {
     (2..packed.len()).for_each(|end| refused(&packed[..end], &["cut short"]));
     let book = workbook(&[("Data", CLEAN)]);
     refused(&book[..book.len() / 2], &["damaged"]);
+}
+
+#[test]
+fn a_stray_quote_does_not_swallow_rows() {
+    assert_eq!(
+        read("1\t\"Heat\t3\n1\tx\t4\n2\t12\"\t4\n"),
+        "1 \"Heat 3, 1 x 4, 2 12\" 4"
+    );
 }
 
 #[test]

@@ -224,13 +224,33 @@ impl Factors {
 
     /// A user of the log that the factors were last fitted on.
     pub fn known_user(&self, log: &Ratings, user: u32) -> Person {
-        let ratings = log.by_user().row(user as usize);
-        if ratings.is_empty() {
-            return self.fold_in(log.scale(), ratings);
+        let rows = std::array::from_fn(|model| self.user_row(log, model, user));
+        match log.by_user().row(user as usize) {
+            ratings if ratings.is_empty() => self.fold_in(log.scale(), ratings),
+            ratings => Person {
+                rows,
+                profile: self.profile(log.scale(), ratings),
+            },
         }
-        let rows =
-            std::array::from_fn(|model| self.table(model, Axis::Users).row(user as usize).to_vec());
-        self.person(rows, self.profile(log.scale(), ratings))
+    }
+
+    /// One of the rows of a [`known_user`](Self::known_user).
+    pub fn user_row(&self, log: &Ratings, model: usize, user: u32) -> Vec<f32> {
+        let row = if log.by_user().row(user as usize).is_empty() {
+            &self.averages[Axis::Users as usize].rows[model].0
+        } else {
+            self.table(model, Axis::Users).row(user as usize)
+        };
+        self.in_units(model, row)
+    }
+
+    /// A user's row, which for an affinity is divided by the average score.
+    fn in_units(&self, model: usize, row: &[f32]) -> Vec<f32> {
+        let unit = self
+            .affinities
+            .get(model)
+            .map_or(1.0, |affinity| affinity.average);
+        row.iter().map(|x| x / unit).collect()
     }
 
     /// Someone with these ratings; the average user if there are none.
@@ -263,11 +283,11 @@ impl Factors {
         )
     }
 
-    fn person(&self, mut rows: [Vec<f32>; MODELS], profile: Vec<f32>) -> Person {
-        for (row, affinity) in rows.iter_mut().zip(&self.affinities) {
-            row.iter_mut().for_each(|x| *x /= affinity.average);
+    fn person(&self, rows: [Vec<f32>; MODELS], profile: Vec<f32>) -> Person {
+        Person {
+            rows: std::array::from_fn(|model| self.in_units(model, &rows[model])),
+            profile,
         }
-        Person { rows, profile }
     }
 
     /// `item`, unless it has no ratings.

@@ -159,6 +159,7 @@ impl Exposure {
             detail,
             trace,
             catalogues: Default::default(),
+            contenders: Default::default(),
         };
         model.newcomers = model.fit_newcomers(settings.seed, control)?;
         Ok(model)

@@ -25,6 +25,7 @@
 //! ```
 
 mod affinity;
+mod contenders;
 mod factors;
 mod features;
 mod fit;

@@ -1,6 +1,7 @@
 //! The fitted model, and its answers about one pair.
 
 use crate::Selection;
+use crate::contenders::{Contenders, MOST_WANTED};
 use crate::factors::{Factors, INFORMED, PLAIN, Person};
 use crate::features::{FEATURES, gather};
 use crate::link::{INTERCEPTS, Link};
@@ -46,6 +47,8 @@ pub struct Exposure {
     pub(crate) trace: Trace,
     #[serde(skip)]
     pub(crate) catalogues: OnceLock<Catalogues>,
+    #[serde(skip)]
+    pub(crate) contenders: OnceLock<Contenders>,
 }
 absentia_numeric::validated_serde!(Exposure);
 
@@ -132,6 +135,18 @@ impl RatingModel for Exposure {
     fn score_users(&self, users: &[u32], setting: Setting, scores: &mut [f32]) {
         let users: Vec<User<'_>> = users.iter().map(|&user| self.user(user)).collect();
         self.sweep(&users, setting, scores);
+    }
+
+    fn score_contenders(&self, users: &[u32], setting: Setting, wanted: usize, scores: &mut [f32]) {
+        if setting == Setting::Asked || wanted > MOST_WANTED {
+            return self.score_users(users, setting, scores);
+        }
+        for (&user, row) in users
+            .iter()
+            .zip(scores.chunks_exact_mut(self.log.items().len()))
+        {
+            self.score_best(user, wanted, row);
+        }
     }
 
     fn trace(&self) -> &Trace {

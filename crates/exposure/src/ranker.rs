@@ -24,10 +24,19 @@ const MOST_PER_USER: usize = 20;
 /// The two affinities, the match in taste, the item's bias and its log count.
 pub(crate) fn inputs(factors: &Factors, user: &Person, item: Option<u32>) -> [f32; TERMS] {
     let score = |model| user.score(factors, model, item);
+    let [bias, popularity] = own_inputs(factors, item);
     [
         score(PICKS),
         score(LIKES),
         score(INFORMED),
+        bias,
+        popularity,
+    ]
+}
+
+/// The [`inputs`] that are the same for every user.
+pub(crate) fn own_inputs(factors: &Factors, item: Option<u32>) -> [f32; 2] {
+    [
         factors.item_row(INFORMED, item)[0],
         factors.item_profile(item)[0],
     ]

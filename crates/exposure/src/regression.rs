@@ -48,7 +48,7 @@ impl<'a> Design<'a> {
         // huge, so those are held back only while the examples are few.
         let loose = (30.0 / self.levels.len() as f64).powi(2).clamp(1e-4, 1.0);
         let precisions = DVector::from_fn(size, |k, _| match k {
-            RATING => loose,
+            _ if k == RATING => loose,
             ..HABITS => {
                 PRECISIONS[k / FEATURES]
                     * if k % FEATURES < FIRST_PRODUCT {

@@ -5,7 +5,7 @@ use crate::features::{LANES, Pair, own};
 use crate::model::User;
 use crate::{Exposure, ranker};
 use absentia_baselines::als::{Catalogue, TILE};
-use absentia_numeric::kernels::ln;
+use absentia_numeric::kernels::{exp, ln};
 use absentia_ratings::{Scale, Setting};
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
@@ -83,7 +83,13 @@ impl Exposure {
         let mut worth = probabilities[0];
         for (probability, &level) in probabilities.iter().zip(levels).skip(1) {
             let doublings = DOUBLINGS * (level as f32 - low) / span.max(f32::MIN_POSITIVE);
-            worth = probability.mul_add(doublings.exp2(), worth);
+            worth = probability.mul_add(
+                exp(f32x16::splat(
+                    worth.simd,
+                    doublings * std::f32::consts::LN_2,
+                )),
+                worth,
+            );
         }
         ln(worth).mul_add(span * std::f32::consts::LOG2_E / DOUBLINGS, low)
     }

@@ -1,6 +1,6 @@
 //! The test that every rating model passes. It panics, as tests do.
 
-use crate::{Output, RatingModel, Ratings, Recommender, Setting};
+use crate::{Output, RatingModel, Ratings, Recommender, Setting, Shortlist};
 use absentia_numeric::contract::check_reproducible;
 use absentia_numeric::random::uniform_at;
 use serde::{Serialize, de::DeserializeOwned};
@@ -11,7 +11,9 @@ pub fn check<M: RatingModel + Serialize + DeserializeOwned>(fit: impl Fn(&Rating
     let stars = |taste: f64| (3.0 + 2.0 * taste).round().clamp(1.0, 5.0);
     let log = two_camps(700, 40, stars);
     check_reproducible(|| fit(&log), |model| answers(model));
-    check_fold_in(&fit(&log));
+    let model = fit(&log);
+    check_fold_in(&model);
+    check_lists(&model);
     let awkward = [
         two_camps(1, 9, stars),
         two_camps(9, 1, stars),
@@ -25,7 +27,9 @@ pub fn check<M: RatingModel + Serialize + DeserializeOwned>(fit: impl Fn(&Rating
         Ratings::from_triples([("u0", "i0", 0.0)]).expect("one rating"),
     ];
     for log in awkward {
-        answers(&fit(&log));
+        let model = fit(&log);
+        answers(&model);
+        check_lists(&model);
     }
 }
 
@@ -120,6 +124,45 @@ fn answers(model: &dyn RatingModel) -> Vec<f64> {
         }
     }
     all
+}
+
+/// Lists that are made together are the top of a full sort of each user's scores.
+fn check_lists(model: &dyn RatingModel) {
+    let recommender = Recommender::new(model);
+    for (top, setting) in [
+        (3, Setting::Chosen),
+        (100, Setting::Chosen),
+        (3, Setting::Asked),
+    ] {
+        let shortlist = Shortlist {
+            top,
+            setting,
+            exclude: &[1],
+            ..Shortlist::default()
+        };
+        let requests: Vec<_> = model
+            .log()
+            .users()
+            .iter()
+            .take(20)
+            .map(|id| (id, shortlist))
+            .collect();
+        for (list, (id, _)) in recommender.rank_many(&requests).iter().zip(&requests) {
+            let mut sorted: Vec<(u32, f32)> =
+                recommender.user(id).with_scores(&shortlist, |scores| {
+                    (0..).zip(scores.iter().copied()).collect()
+                });
+            sorted.retain(|&(_, score)| score > f32::NEG_INFINITY);
+            sorted.sort_by(|a, b| (b.1 + 0.0).total_cmp(&(a.1 + 0.0)));
+            sorted.truncate(top);
+            let listed: Vec<_> = list
+                .items
+                .iter()
+                .map(|item| (item.index, item.score))
+                .collect();
+            assert_eq!(listed, sorted, "the list of {id}");
+        }
+    }
 }
 
 /// A newcomer with a known user's ratings is treated much like that user.

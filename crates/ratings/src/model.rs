@@ -103,6 +103,19 @@ pub trait RatingModel: Send + Sync {
             self.known_user(user).score_all(setting, row);
         }
     }
+
+    /// Like [`score_users`](Self::score_users), but only each user's best `wanted` unrated items, and
+    /// those that tie with them, must have their score. Any other may have minus infinity, so a model
+    /// that can bound its scores overrides this to skip most items.
+    fn score_contenders(
+        &self,
+        users: &[u32],
+        setting: Setting,
+        _wanted: usize,
+        scores: &mut [f32],
+    ) {
+        self.score_users(users, setting, scores);
+    }
 }
 
 /// A model's view of one user.

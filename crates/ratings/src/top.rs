@@ -203,8 +203,18 @@ impl<'a> Recommender<'a> {
         };
         let swept: Vec<Option<u32>> = batch.iter().map(sweeps).collect();
         let users: Vec<u32> = swept.iter().flatten().copied().collect();
+        // How far down the unrated items any list can reach, if all are drawn from just those.
+        let wanted = batch.iter().try_fold(0, |most: usize, (_, shortlist)| {
+            let open = shortlist.candidates.is_none() && !shortlist.include_rated;
+            open.then(|| most.max(shortlist.top.saturating_add(shortlist.exclude.len())))
+        });
         let shared: Vec<Option<List<'a>>> = with_buffer(users.len() * items.len(), |scores| {
-            self.model().score_users(&users, setting, scores);
+            match wanted {
+                Some(wanted) => self
+                    .model()
+                    .score_contenders(&users, setting, wanted, scores),
+                None => self.model().score_users(&users, setting, scores),
+            }
             let mut rows = scores.chunks_exact_mut(items.len());
             let list = |(user, (_, shortlist)): (&Option<u32>, &(&str, Shortlist<'_>))| {
                 let (rated, scores) = (log.by_user().row((*user)? as usize).indices, rows.next()?);

@@ -11,7 +11,7 @@ pub(super) const LANES: usize = 16;
 /// The rows that one task takes in a pass over a table.
 pub(super) const BLOCK: usize = 2048;
 
-/// Vectors that start on a cache line.
+/// Vectors, which [`zeros`](Self::zeros) starts on a cache line.
 #[derive(Debug)]
 pub(super) struct Lines {
     values: Vec<f32>,
@@ -211,7 +211,16 @@ impl<'de> Deserialize<'de> for Table {
         if !(1..=values.len()).contains(&width) || !values.len().is_multiple_of(width) {
             return Err(serde::de::Error::custom(Error::Damaged));
         }
-        Ok(Self::from_rows(values.len() / width, width, |row, out| {
+        let rows = values.len() / width;
+        if width.is_multiple_of(LANES) {
+            // Nothing needs padding, and a copy would cost more than alignment gains.
+            return Ok(Self {
+                lines: Lines { values, start: 0 },
+                rows,
+                width,
+            });
+        }
+        Ok(Self::from_rows(rows, width, |row, out| {
             out.copy_from_slice(&values[row * width..][..width])
         }))
     }

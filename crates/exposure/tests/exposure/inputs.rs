@@ -1,11 +1,12 @@
 //! Other scales, odd logs and surveys, and settings.
 
 use crate::{fit, mf, mse};
+use absentia_eval::simulate::{Choice, RatingsSimulation};
 use absentia_exposure::{
     Control, Error, Exposure, ExposureSettings, RatingModel, Ratings, Recommender, Setting,
 };
 use absentia_numeric::random::uniform_at;
-use absentia_ratings::{contract, split};
+use absentia_ratings::{Shortlist, contract, split};
 
 /// A tenth of the cells at random, with opinions from about −2 to 2 that `rate` puts on a scale.
 fn random_cells(users: u64, items: u64, rate: impl Fn(f64) -> f64) -> Ratings {
@@ -144,6 +145,46 @@ fn a_batch_gives_each_user_their_own_scores() {
         model.score_users(&[9, 0, 4], setting, &mut batch);
         model.known_user(4).score_all(setting, &mut alone);
         assert_eq!(batch[2 * items..], alone);
+    }
+}
+
+#[test]
+fn skipping_hopeless_items_leaves_the_lists_as_they_were() {
+    for choice in [Choice::Random, Choice::Taste] {
+        let simulation = RatingsSimulation {
+            users: 2000,
+            items: 2500,
+            ratings: 130_000,
+            choice,
+            ..RatingsSimulation::default()
+        };
+        let model = fit(
+            &simulation
+                .run()
+                .unwrap()
+                .log
+                .filter(|_, rating| rating.user != 3),
+            None,
+        );
+        let recommender = Recommender::new(&model);
+        let shortlist = |top| Shortlist {
+            top,
+            exclude: &[0, 1, 2],
+            ..Shortlist::default()
+        };
+        for top in [1, 10, 200] {
+            let requests: Vec<_> = model
+                .log()
+                .users()
+                .iter()
+                .take(300)
+                .map(|user| (user, shortlist(top)))
+                .collect();
+            for (list, (user, shortlist)) in recommender.rank_many(&requests).iter().zip(&requests)
+            {
+                assert_eq!(list.items, recommender.user(user).rank(shortlist));
+            }
+        }
     }
 }
 

@@ -12,6 +12,12 @@ import polars as pl
 from common import Result, best_time, nrmse, once, read_table
 
 
+def evaluate(model: Any, data: Any) -> Result:
+    """The comparison of every method."""
+    seconds, _ = best_time(lambda: absentia.evaluate(model, data, methods="all"))
+    return {"seconds": seconds}
+
+
 def ratings(job: str, folder: Path, settings: dict[str, Any]) -> Result:
     """A job on `log.csv`, or on the model that was saved beside it."""
 
@@ -28,8 +34,7 @@ def ratings(job: str, folder: Path, settings: dict[str, Any]) -> Result:
             times.append(once(partial(model.fit, read()))[0])
         return {"seconds": min(times)}
     if job == "evaluate":
-        log = read()
-        return {"seconds": best_time(lambda: absentia.evaluate(model, log))[0]}
+        return evaluate(model, read())
 
     model = absentia.Recommender.load(folder / f"{model.method}.model")
     model.n_jobs = settings["n_jobs"]
@@ -51,7 +56,7 @@ def matrix(job: str, folder: Path, settings: dict[str, Any]) -> Result:
     table, model = read_table(folder / "input.tsv"), absentia.Imputer(**settings)
     samples = np.ascontiguousarray(table.T)
     if job == "evaluate":
-        return {"seconds": best_time(lambda: absentia.evaluate(model, samples))[0]}
+        return evaluate(model, samples)
     seconds, filled = best_time(lambda: model.fit_transform(samples))
     return {"seconds": seconds, "error": nrmse(filled.T, table, folder)}
 

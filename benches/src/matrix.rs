@@ -22,7 +22,7 @@ pub enum Job {
 pub fn run(job: Job, options: &Options) -> Result<Measured> {
     let control = &Control::default();
     let read = |name: &str| {
-        read_matrix(&options.folder.join(name), &MatrixOptions::default()).map(|file| file.matrix)
+        read_matrix(options.folder.join(name), &MatrixOptions::default()).map(|file| file.matrix)
     };
     match job {
         Job::Simulate => {

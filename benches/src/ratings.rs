@@ -42,7 +42,7 @@ pub fn run(job: Job, options: &Options) -> Result<Measured> {
         tol: options.tol,
         ..FitOptions::default()
     };
-    let read = |name: &str| Ok::<_, Error>(read_ratings(&folder.join(name), reading)?.ratings);
+    let read = |name: &str| Ok::<_, Error>(read_ratings(folder.join(name), reading)?.ratings);
     let saved = folder.join(format!("{}.model", fit.method));
     let test_error = |model: &Model| -> Result<Option<f64>> {
         let accuracy = absentia_eval::prediction::score(
@@ -74,7 +74,7 @@ pub fn run(job: Job, options: &Options) -> Result<Measured> {
         Job::Predict => {
             let model = Model::load(saved)?;
             let pairs = read_pairs(
-                &folder.join("test.csv"),
+                folder.join("test.csv"),
                 reading,
                 Some(model.rating_model().log()),
             )?;

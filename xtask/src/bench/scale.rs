@@ -4,19 +4,9 @@ use super::process::{self, Run};
 use super::rows::Data;
 use super::table::{bytes, judged, print_header, print_row, ratio, seconds};
 use super::tools::Tools;
+use absentia::ratings::Method;
 use anyhow::Result;
 
-const METHODS: [&str; 9] = [
-    "exposure",
-    "mar",
-    "cpt-v",
-    "logit-vd",
-    "mf",
-    "item-knn",
-    "biases",
-    "constant",
-    "popularity",
-];
 const MOST_BYTES: f64 = 4e9;
 /// The most that ten times the input may cost, in time and in memory.
 const MOST_GROWTH: f64 = 12.0;
@@ -114,8 +104,8 @@ pub fn run<'a>(tools: &mut Tools, cases: impl Iterator<Item = &'a (&'a str, Case
                 tools.discard(data)?;
             }
             Case::EveryMethod(data) => {
-                for method in METHODS {
-                    let run = time(data, "fit", &["--method", method])?;
+                for method in Method::ALL {
+                    let run = time(data, "fit", &["--method", method.name()])?;
                     print(
                         data.to_string(),
                         &format!("fit {method}"),

@@ -113,13 +113,31 @@ fn search<S: Simd>(
             }
         }
         let bounds = ranker::score(inputs, units, weights) + MARGIN;
-        for (tile, &bound) in (group * LANES..tiles).zip(bounds.as_slice()) {
-            if bound < best[wanted - 1] {
+        // What is left of a bound when the taste and the item's own part are known exactly.
+        inputs[2..].fill(zero);
+        let affinity_bounds = ranker::score(inputs, units, weights) + MARGIN;
+        for (lane, tile) in (group * LANES..tiles).take(LANES).enumerate() {
+            if bounds[lane] < best[wanted - 1] {
+                continue;
+            }
+            // Taste has few factors, so it is worth a second look before the affinities.
+            let tastes = items.models[2].tile(simd, tile, rows[2], 0.0);
+            let mut most = zero + f32::MIN;
+            for (k, &taste) in tastes.iter().enumerate() {
+                let (bias, popularity) = (
+                    items.own.column(simd, tile, 0, k),
+                    items.own.column(simd, tile, 1, k),
+                );
+                most = most.max(taste.mul_add(
+                    weights[2],
+                    bias.mul_add(weights[3], popularity * weights[4]),
+                ));
+            }
+            if most.reduce_max() + affinity_bounds[lane] < best[wanted - 1] {
                 continue;
             }
             let picks = items.models[0].tile(simd, tile, rows[0], 0.0);
             let likes = items.models[1].tile(simd, tile, rows[1], 0.0);
-            let tastes = items.models[2].tile(simd, tile, rows[2], 0.0);
             for (k, order) in items.order[tile * TILE..]
                 .chunks(LANES)
                 .take(TILE / LANES)

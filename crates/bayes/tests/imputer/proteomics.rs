@@ -94,27 +94,8 @@ fn discovered(tables: &[Matrix], row: usize) -> bool {
     estimate.abs() > critical * variance.sqrt()
 }
 
-#[test]
-fn the_curve_is_recovered_and_removes_the_bias() {
-    let (masked, _) = study(1);
-    let bias = |model: &Bayes| {
-        let filled = fill(model, &masked.table);
-        mean(
-            masked
-                .hidden
-                .iter()
-                .map(|&(at, truth)| filled.values()[at] - truth),
-        )
-    };
-    let model = fit(&masked.table);
-    let found = model.detection().unwrap();
-    assert!((found.midpoint - CURVE.midpoint).abs() < 0.3, "{found:?}");
-    assert!((found.width / CURVE.width - 1.0).abs() < 0.3, "{found:?}");
-    assert!(
-        (found.random_loss - CURVE.random_loss).abs() < 0.015,
-        "{found:?}"
-    );
-
+/// Checks that `model` has a small part of the bias of one that takes the gaps to be random.
+fn assert_unbiased(model: &Bayes, masked: &Masked) {
     let blind = fit_with(
         &masked.table,
         &BayesSettings {
@@ -123,12 +104,30 @@ fn the_curve_is_recovered_and_removes_the_bias() {
         },
     );
     assert!(blind.detection().is_none());
+    let [ours, blind] = [model, &blind].map(|model| {
+        let filled = fill(model, &masked.table);
+        mean(
+            masked
+                .hidden
+                .iter()
+                .map(|&(at, truth)| filled.values()[at] - truth),
+        )
+    });
+    assert!(ours.abs() < 0.3 * blind, "{ours} against {blind}");
+}
+
+#[test]
+fn the_curve_is_recovered_and_removes_the_bias() {
+    let (masked, _) = study(1);
+    let model = fit(&masked.table);
+    let found = model.detection().unwrap();
+    assert!((found.midpoint - CURVE.midpoint).abs() < 0.3, "{found:?}");
+    assert!((found.width / CURVE.width - 1.0).abs() < 0.3, "{found:?}");
     assert!(
-        bias(&model).abs() < 0.3 * bias(&blind),
-        "{} against {}",
-        bias(&model),
-        bias(&blind)
+        (found.random_loss - CURVE.random_loss).abs() < 0.015,
+        "{found:?}"
     );
+    assert_unbiased(&model, &masked);
 }
 
 #[test]
@@ -219,12 +218,12 @@ fn with_many_samples_the_limit_may_be_shared_or_each_features_own() {
             .for_each(|cell| input.values_mut()[cell.0] = f64::NAN);
         let model = fit(&input);
         assert!(model.detection().is_some() && model.has_limit_by_feature() == own);
-        let filled = fill(&model, &input);
-        let bias = mean(
-            hidden
-                .iter()
-                .map(|&(at, truth)| filled.values()[at] - truth),
+        assert_unbiased(
+            &model,
+            &Masked {
+                table: input,
+                hidden,
+            },
         );
-        assert!(bias.abs() < 0.1, "{bias} with {own}");
     }
 }

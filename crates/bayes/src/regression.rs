@@ -35,6 +35,7 @@ pub(crate) struct Predictors {
 struct Regression<'a> {
     on: &'a Predictors,
     values: &'a [f32],
+    prior: Vec<(f64, f64)>,
     coefficients: Vec<f64>,
     /// The precision of the coefficients, and its Cholesky factor.
     precision: Vec<f64>,
@@ -70,6 +71,7 @@ impl Predictors {
         let mut regression = Regression {
             on: self,
             values,
+            prior: self.prior_for(values),
             coefficients: self.prior.iter().map(|prior| prior.0).collect(),
             precision: vec![0.0; width * width],
             root: vec![0.0; width * width],
@@ -81,7 +83,10 @@ impl Predictors {
             cells: vec![Cell::default(); values.len()],
             fitted: 0.0,
         };
+        // All that the prior mean leaves is taken for noise at first, since a fit that starts with too
+        // little noise interpolates, and never finds out.
         regression.predict();
+        regression.learn_noise();
         for round in 0..if curve.is_some() { 8 } else { 5 } {
             // The curve has nothing to go by until the column has been placed.
             regression.examine(curve.as_mut().filter(|_| round > 1));
@@ -93,6 +98,39 @@ impl Predictors {
             regression.predict();
         }
         regression.conclude(curve.as_mut(), rng)
+    }
+
+    /// The prior, with its variance shared out among the slopes by the fourth power of each predictor's
+    /// correlation with `values`. Like the cubing of the pooled covariance, this lets a few close
+    /// partners speak above many chance ones.
+    fn prior_for(&self, values: &[f32]) -> Vec<(f64, f64)> {
+        const EVEN_SHARE: f64 = 0.25;
+        let width = self.prior.len();
+        let (mut x, mut own, mut own_squares) = (vec![0.0; width], 0.0, 0.0);
+        let [mut sums, mut squares, mut products] = [(); 3].map(|()| vec![0.0; width]);
+        for (row, &value) in values.iter().enumerate().filter(|cell| !is_gap(*cell.1)) {
+            let value = f64::from(value);
+            self.load(row, &mut x);
+            (own, own_squares) = (own + value, own_squares + value * value);
+            for k in 0..width {
+                sums[k] += x[k];
+                squares[k] += x[k] * x[k];
+                products[k] += x[k] * value;
+            }
+        }
+        let count = sums[width - 1];
+        let closeness = |k: usize| {
+            let spreads =
+                (count * squares[k] - sums[k] * sums[k]) * (count * own_squares - own * own);
+            let squared = (count * products[k] - sums[k] * own).powi(2) / spreads.max(1e-30);
+            squared.min(1.0).powi(2) + 1e-12
+        };
+        let typical = (0..width - 1).map(closeness).sum::<f64>() / (width - 1) as f64;
+        let mut prior = self.prior.clone();
+        for (k, (_, variance)) in prior[..width - 1].iter_mut().enumerate() {
+            *variance *= EVEN_SHARE + (1.0 - EVEN_SHARE) * closeness(k) / typical;
+        }
+        prior
     }
 
     /// Copies the predictors of a row, and the 1 of the intercept, into `out`.
@@ -193,7 +231,7 @@ impl Regression<'_> {
 
     /// A Newton step for the coefficients, then an evidence step for the width of their prior.
     fn solve(&mut self) -> bool {
-        let (prior, width) = (&self.on.prior, self.on.prior.len());
+        let (prior, width) = (&self.prior, self.prior.len());
         let tightness =
             |k: usize| (prior[k].1 * if k + 1 < width { self.looseness } else { 1.0 }).recip();
         let mut precision = vec![0.0; width * width];

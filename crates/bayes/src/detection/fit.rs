@@ -185,7 +185,7 @@ impl Curve {
             let variances = self.covariance(local).unwrap_or_default().diagonal();
             total += Vector2::from(*own).map(|d| d * d) + variances;
         }
-        self.spread = total.map(|sum| (sum / count).max(1e-4).min(1e4)).into();
+        self.spread = total.map(|sum| (sum / count).max(1e-4)).into();
     }
 }
 

@@ -40,6 +40,20 @@ fn new_samples_and_features_are_within_five_percent_of_a_refit() {
 }
 
 #[test]
+fn a_new_feature_finds_its_partner_among_nearly_as_many_features_as_samples() {
+    let sources = table(48, 4, |_, rng| normals(150, rng));
+    let whole = table(96, 5, |row, rng| {
+        sources
+            .row(row / 2)
+            .iter()
+            .map(|x| x + 0.5 * normal(rng))
+            .collect()
+    });
+    let ratio = against_a_refit(&mask::at_random(&whole, 0.1, 4), Role::NewFeatures);
+    assert!(ratio < 1.05, "{ratio}");
+}
+
+#[test]
 fn a_new_sample_under_a_detection_limit_is_filled_low() {
     let whole = table(1500, 2, |_, rng| {
         let level = 20.0 + 2.0 * normal(rng);

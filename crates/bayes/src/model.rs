@@ -8,6 +8,7 @@ use crate::sampling::{normal, pick};
 use crate::table::{BAND, Estimate, Frame, Unit, is_gap};
 use crate::{BayesSettings, Error, fit};
 use absentia_matrix::{Control, Error as TableError, Imputer, Matrix, Noise, Role, Trace};
+use absentia_numeric::stats::median;
 use absentia_numeric::{Cancelled, parallel, random, validated_serde};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
@@ -271,7 +272,6 @@ impl Imputer for Bayes {
 
     /// The variances around the factors, with the quietest sample at zero.
     fn noise(&self) -> Option<Noise> {
-        let (units, noise) = (&self.frame.columns, &self.ensemble.factors.column_noise);
         let typical = self.frame.typical_scale().powi(2);
         let rows: Vec<f64> = self
             .memory
@@ -280,11 +280,17 @@ impl Imputer for Bayes {
             .iter()
             .map(|&own| f64::from(own))
             .collect();
+        let noise = self
+            .ensemble
+            .factors
+            .unshared_variances(median(rows.iter().copied())?);
         let least = rows.iter().copied().fold(f64::MAX, f64::min);
-        let columns = units
+        let columns = self
+            .frame
+            .columns
             .iter()
             .zip(noise)
-            .map(|(unit, &own)| unit.scale.powi(2) * (f64::from(own) + least));
+            .map(|(unit, own)| unit.scale.powi(2) * (own + least));
         let (rows, columns) = (
             rows.iter().map(|own| typical * (own - least)).collect(),
             columns.collect(),

@@ -61,13 +61,11 @@ impl FactorFit {
             if settings.rank.is_some() || rank >= most || rank <= before + before / 8 {
                 return Ok(fit);
             }
-            wanted = most.min(
-                rank + if rank == wanted {
-                    rank
-                } else {
-                    (rank / 3).max(4)
-                },
-            );
+            let more = match rank == wanted {
+                true => rank,
+                false => (rank / 3).max(4),
+            };
+            wanted = most.min(rank + more);
         }
     }
 
@@ -156,14 +154,8 @@ impl FactorFit {
                 break;
             }
             let steady = (bound - previous).abs() < tolerance && self.model.rank == before.rank;
-            (previous, calm) = (
-                bound,
-                if steady && pass > WARM_UP {
-                    calm + 1
-                } else {
-                    0
-                },
-            );
+            calm = (calm + 1) * usize::from(steady && pass > WARM_UP);
+            previous = bound;
             if calm == 2 {
                 break;
             }

@@ -140,7 +140,7 @@ fn a_small_table_is_filled_no_worse_than_by_row_means() {
 }
 
 proptest::proptest! {
-    #![proptest_config(proptest::test_runner::Config::with_cases(200))]
+    #![proptest_config(seeded(200))]
 
     #[test]
     fn any_tiny_table_gives_a_sound_model(

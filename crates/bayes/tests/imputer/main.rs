@@ -10,8 +10,17 @@ mod uncertainty;
 use absentia_bayes::{Bayes, BayesSettings, Control, Imputer, Matrix, Role};
 use absentia_matrix::mask::{self, Masked};
 use absentia_numeric::random::{self, Rng};
+use proptest::test_runner::{Config, RngSeed};
 use rand::RngExt;
 use rand_distr::StandardNormal;
+
+/// Property tests try the same cases in every run.
+fn seeded(cases: u32) -> Config {
+    Config {
+        rng_seed: RngSeed::Fixed(1),
+        ..Config::with_cases(cases)
+    }
+}
 
 fn normal(rng: &mut Rng) -> f64 {
     rng.sample(StandardNormal)

@@ -2,7 +2,7 @@ use crate::*;
 use absentia_bayes::{Error, Missing, StopReason};
 
 proptest::proptest! {
-    #![proptest_config(proptest::test_runner::Config::with_cases(40))]
+    #![proptest_config(seeded(40))]
 
     #[test]
     fn the_bound_never_falls(rows in 5..200usize, columns in 2..16usize, rank in proptest::option::of(0..3usize), seed in 0..1000u64) {

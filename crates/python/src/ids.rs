@@ -28,40 +28,37 @@ enum Integers<'py> {
 
 impl Column {
     /// Numbers `keys`, calling `intern` once for each distinct one.
-    fn number<K: Copy + Eq + Hash>(
+    fn number<K: Copy + Eq + Hash + TryInto<usize>>(
         keys: &[K],
         intern: impl Fn(&mut Ids, K) -> Result<u32, Error>,
     ) -> Result<Self, Error> {
-        let (mut column, mut seen) = (
-            Self {
-                codes: vec![0; keys.len()],
-                ..Self::default()
-            },
+        let mut column = Self {
+            codes: vec![0; keys.len()],
+            ..Self::default()
+        };
+        // One more than each key's code, or 0 before it is seen. Small keys, which are the rule, need no hashing.
+        let (mut small, mut large) = (
+            vec![0u32; keys.len().min(1 << 22)],
             foldhash::HashMap::default(),
         );
         for (at, (code, &key)) in column.codes.iter_mut().zip(keys).enumerate() {
-            *code = match seen.get(&key) {
-                Some(&code) => code,
-                None => {
-                    let code = intern(&mut column.ids, key)?;
-                    column.firsts.resize(column.ids.len(), at);
-                    *seen.entry(key).or_insert(code)
-                }
-            };
+            let slot = key.try_into().ok().and_then(|index| small.get_mut(index));
+            let slot = slot.unwrap_or_else(|| large.entry(key).or_insert(0));
+            if *slot == 0 {
+                *slot = intern(&mut column.ids, key)? + 1;
+                column.firsts.resize(column.ids.len(), at);
+            }
+            *code = *slot - 1;
         }
         Ok(column)
     }
 
-    fn of_numbers<K: Copy + Eq + Hash + Sync + itoa::Integer>(
+    fn of_numbers<K: Copy + Eq + Hash + TryInto<usize> + Sync + itoa::Integer>(
         py: Python<'_>,
         keys: &[K],
     ) -> PyResult<Self> {
-        py.detach(|| {
-            Self::number(keys, |ids, key| {
-                Ok(ids.intern(itoa::Buffer::new().format(key))?)
-            })
-        })
-        .map_err(raise)
+        let intern = |ids: &mut Ids, key| Ok(ids.intern(itoa::Buffer::new().format(key))?);
+        py.detach(|| Self::number(keys, intern)).map_err(raise)
     }
 
     pub fn pairs<'a>(users: &'a Self, items: &'a Self) -> Pairs<'a> {

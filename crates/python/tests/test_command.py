@@ -2,14 +2,15 @@
 
 import pandas as pd
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose
 
 import absentia
 from absentia import Imputer, Recommender
 
 
-def read(path, **options):
-    return pd.read_csv(path, float_precision="round_trip", **options)
+def assert_same(ours, theirs):
+    """Some versions of pandas read the last digit of a number wrongly."""
+    assert_allclose(ours, theirs, rtol=1e-13)
 
 
 def test_ratings(command, log, tmp_path, monkeypatch):
@@ -22,9 +23,9 @@ def test_ratings(command, log, tmp_path, monkeypatch):
         Recommender(random_state=3).fit(data).save("ours")
         assert (tmp_path / "ours").read_bytes() == (tmp_path / "theirs").read_bytes()
     model = Recommender.load("theirs")
-    assert_array_equal(model.predict(log), read("predicted.csv")["mean"])
+    assert_same(model.predict(log), pd.read_csv("predicted.csv")["mean"])
     lists = pd.DataFrame(model.recommend()).drop(columns="personal")
-    pd.testing.assert_frame_equal(lists, read("lists.csv"), check_dtype=False)
+    pd.testing.assert_frame_equal(lists, pd.read_csv("lists.csv"), check_dtype=False)
 
 
 def test_matrices(command, table, tmp_path, monkeypatch):
@@ -35,8 +36,8 @@ def test_matrices(command, table, tmp_path, monkeypatch):
     imputer = Imputer(random_state=3).fit(table)
     imputer.save("ours")
     assert (tmp_path / "ours").read_bytes() == (tmp_path / "theirs").read_bytes()
-    assert_array_equal(imputer.standard_errors(table).T, read("se.csv", index_col=0))
-    assert_array_equal(imputer.draws(table, 2)[1].T, read("out.draw2.csv", index_col=0))
+    assert_same(imputer.standard_errors(table).T, pd.read_csv("se.csv", index_col=0))
+    assert_same(imputer.draws(table, 2)[1].T, pd.read_csv("out.draw2.csv", index_col=0))
     file = absentia.read_matrix("in.csv")
     file.write(Imputer.load("theirs").transform(file), "again.csv")
     assert (tmp_path / "again.csv").read_bytes() == (tmp_path / "out.csv").read_bytes()

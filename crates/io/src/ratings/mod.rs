@@ -3,6 +3,7 @@
 mod header;
 mod intern;
 mod names;
+mod places;
 mod plan;
 mod records;
 mod time;

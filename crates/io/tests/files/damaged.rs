@@ -5,7 +5,7 @@ use absentia_io::{
     read_users,
 };
 
-use crate::{source, written};
+use crate::{gzip, source, utf16, workbook, written};
 
 pub fn read_every_way(bytes: &[u8]) {
     let (long, wide) = (
@@ -31,5 +31,27 @@ pub fn read_every_way(bytes: &[u8]) {
     ];
     for error in results.into_iter().filter_map(Result::err) {
         assert!(error.to_string().starts_with("data"), "{error}");
+    }
+}
+
+#[test]
+fn a_file_that_is_cut_or_changed_anywhere() {
+    let log = "user,item,rating,date\n\"a,b\",1,4.5,01/02/2024\nc,1,3,2024-03-01 10:00\n";
+    let gct = "#1.3\n1\t2\t1\t1\nid\tx\ta\tb\ndose\t\t1\t2\ng\ty\t\t3\n";
+    let geo = "!Series_x\n!series_matrix_table_begin\nID_REF\ta\n1\t2\n!series_matrix_table_end\n";
+    for file in [
+        log.into(),
+        gct.into(),
+        geo.into(),
+        gzip(log),
+        utf16(gct, u16::to_le_bytes),
+        workbook(&[("Data", log)]),
+    ] {
+        for at in (0..file.len()).step_by(file.len().div_ceil(100)) {
+            read_every_way(&file[..at]);
+            for byte in *b"\"\n9\xff" {
+                read_every_way(&[&file[..at], &[byte], &file[at + 1..]].concat());
+            }
+        }
     }
 }

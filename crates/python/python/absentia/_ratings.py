@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -130,7 +131,7 @@ def split(data: Any, needed: int, names: Sequence[Any] | None = None) -> list[An
         columns = [entries.row, entries.col, entries.data]
     elif isinstance(data, Mapping) or _frames.is_frame(data):
         keys = list(data if isinstance(data, Mapping) else data.columns)
-        columns = [data[key] for key in _pick(keys, needed, names)]
+        columns = [data[key] for key in _pick(keys, needed, names)[: 2 if needed == 2 else 4]]
     elif not is_table(data):
         wanted = ", ".join(ROLES[:needed])
         raise ValueError(f"expected a table with the columns {wanted}, not {_brief(data)}")
@@ -157,11 +158,16 @@ def _brief(data: Any) -> str:
     )
 
 
+@lru_cache(maxsize=64)
+def _usual_columns(names: tuple[str, ...]) -> list[int | None]:
+    return _native.usual_columns(list(names))
+
+
 def _pick(keys: list[Any], needed: int, names: Sequence[Any] | None) -> list[Any]:
     """The keys of the user, item, rating and time columns, as far as there are any."""
     if names is not None and all(name in keys for name in names[:needed]):
         return [name for name in names if name in keys]
-    places = _native.usual_columns([str(key) for key in keys])
+    places = _usual_columns(tuple(map(str, keys)))
     # One set of names serves a log and its plainer companions, such as a survey.
     if names is not None and len(keys) > needed + (needed == 2):
         raise ValueError(f"the columns {list(names)} are not all among {keys}")

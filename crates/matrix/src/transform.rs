@@ -24,7 +24,10 @@ pub enum Transform {
     Identity,
     /// The values as they are, where they pile up against zero: no estimate goes below it.
     NonNegative,
-    /// log2(value + offset). The offset is zero unless the table has zeros.
+    /// The values as they are, all from 0 to 1: no estimate leaves that range.
+    Proportion,
+    /// log2(value + offset). The offset is zero unless the table has zeros, or a few negative values,
+    /// which are then modelled as zeros.
     Log2 {
         /// What is added before the logarithm.
         offset: f64,
@@ -39,7 +42,8 @@ impl Transform {
     ///
     /// Automatically, a table without negative values is logged when a normal model of its rows fits
     /// clearly better on the log scale (the Box-Cox likelihood), or at all better where the values
-    /// look like intensities or ratios.
+    /// look like intensities or ratios. Clear intensities may have a few negative values, as
+    /// subtracting a background leaves.
     pub fn choose(table: &Matrix, mode: LogMode) -> Self {
         let (mut low, mut least_positive, mut high) = (f64::INFINITY, f64::INFINITY, 0f64);
         for &value in table.values() {
@@ -54,9 +58,11 @@ impl Transform {
             },
         };
         match mode {
+            LogMode::Always if low < 0.0 => Self::Log2 { offset: 0.0 },
             LogMode::Always => log,
+            LogMode::Auto if prefers_log(table, low < 0.0) => log,
             _ if low < 0.0 => Self::Identity,
-            LogMode::Auto if prefers_log(table, high) => log,
+            _ if high <= 1.0 => Self::Proportion,
             _ => Self::NonNegative,
         }
     }
@@ -72,7 +78,7 @@ impl Transform {
             return Ok(std::borrow::Cow::Borrowed(table));
         };
         table.reject(
-            |value| value < 0.0 || value + offset <= 0.0,
+            |value| value.max(0.0) + offset <= 0.0 && !value.is_nan(),
             "has no logarithm",
         )?;
         Ok(std::borrow::Cow::Owned(
@@ -84,8 +90,8 @@ impl Transform {
     #[inline]
     pub fn forward(self, value: f64) -> f64 {
         match self {
-            Self::Identity | Self::NonNegative => value,
-            Self::Log2 { offset } => (value + offset).log2(),
+            Self::Identity | Self::NonNegative | Self::Proportion => value,
+            Self::Log2 { offset } => (if value < 0.0 { 0.0 } else { value } + offset).log2(),
         }
     }
 
@@ -95,6 +101,7 @@ impl Transform {
     pub fn invert(self, modelled: f64) -> f64 {
         match self {
             Self::Identity => modelled,
+            Self::Proportion => modelled.clamp(0.0, 1.0),
             Self::NonNegative => modelled.clamp(0.0, Matrix::MAX_VALUE),
             Self::Log2 { offset } => (modelled.exp2() - offset).clamp(0.0, Matrix::MAX_VALUE),
         }
@@ -114,19 +121,30 @@ impl Transform {
 impl std::fmt::Display for Transform {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match *self {
-            Self::Identity | Self::NonNegative => f.write_str("as given"),
+            Self::Identity | Self::NonNegative | Self::Proportion => f.write_str("as given"),
             Self::Log2 { offset: 0.0 } => f.write_str("log2"),
             Self::Log2 { offset } => write!(f, "log2(value + {offset})"),
         }
     }
 }
 
-fn prefers_log(table: &Matrix, high: f64) -> bool {
+fn prefers_log(table: &Matrix, has_negatives: bool) -> bool {
     let rows = table
         .iter_rows()
         .step_by(table.values().len().div_ceil(SAMPLE));
+    let quantile = |p| stats::quantile(rows.clone().flatten().copied(), p).unwrap_or(0.0);
+    // The top hundredth is left out, so that a slip of the decimal point decides nothing.
+    let (mostly_positive, high) = (
+        quantile(0.05) >= 0.0,
+        if table.values().len() < 100 {
+            quantile(1.0)
+        } else {
+            quantile(0.99)
+        },
+    );
+    let usable = |&value: &f64| value > 0.0 && value <= high;
     let mut rows: Vec<Vec<f64>> = rows
-        .map(|row| row.iter().copied().filter(|&value| value > 0.0).collect())
+        .map(|row| row.iter().copied().filter(usable).collect())
         .collect();
     let all = rows.concat();
     rows.retain(|row| row.len() > 1);
@@ -143,5 +161,9 @@ fn prefers_log(table: &Matrix, high: f64) -> bool {
     // Log-likelihood per cell that the log scale gains; NaN, and so no, for constant rows.
     let gain = 0.5 * (within_rows(|x| x) / within_rows(f64::ln)).ln() - jacobian;
     let ratios = stats::median(all).is_some_and(|median| (0.7..1.4).contains(&median));
-    gain > 0.25 || (gain > 0.0 && (ratios || high > 100.0))
+    if has_negatives {
+        mostly_positive && gain > 0.25 && high > 100.0
+    } else {
+        gain > 0.25 || (gain > 0.0 && (ratios || high > 100.0))
+    }
 }

@@ -94,7 +94,26 @@ fn a_zero_is_a_value_on_the_log_scale() {
             .all(|(a, b)| (a - b).abs() <= 1e-12 * b)
     );
     assert_eq!(transform.invert(-5.0), 0.0);
-    assert!(transform.apply(&counts.map(|value| -value)).is_err());
+    let negative = counts.map(|value| -value);
+    assert!(
+        Transform::choose(&negative, LogMode::Always)
+            .apply(&negative)
+            .is_err()
+    );
+}
+
+#[test]
+fn one_stray_cell_does_not_change_the_scale() {
+    let is_log_with = |mut table: Matrix, stray| {
+        table.values_mut()[17] = stray;
+        Transform::choose(&table, LogMode::Auto).is_log()
+    };
+    assert!(
+        !is_log_with(logged(20.0, 2.0, 0.4), 2000.0)
+            && is_log_with(logged(20.0, 2.0, 0.4).map(f64::exp2), -5.0)
+    );
+    let shares = logged(0.0, 2.0, 0.4).map(absentia_numeric::special::logistic);
+    assert_eq!(Transform::choose(&shares, LogMode::Auto).invert(1.2), 1.0);
 }
 
 #[test]

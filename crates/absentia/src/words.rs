@@ -50,7 +50,7 @@ pub(crate) fn some_of(names: impl IntoIterator<Item = String>) -> String {
 pub(crate) fn fitted(method: &str, mut details: Vec<String>, trace: &Trace) -> String {
     if !trace.objective.is_empty() {
         details.push(format!(
-            "{} after {}",
+            "{} ({})",
             trace.stop,
             count(trace.objective.len(), "step")
         ));

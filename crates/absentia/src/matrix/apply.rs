@@ -1,7 +1,7 @@
 //! Filling a table with a fitted model.
 
 use super::matching::{Alignment, align};
-use super::model::{is_whole, part};
+use super::model::{Axis, is_whole, part};
 use super::{Matrix, Model, Role, Transform};
 use crate::words::{count, digits, some_of};
 use crate::{Control, Error};
@@ -31,7 +31,7 @@ pub struct Application<'a> {
     pub(super) model: &'a Model,
     pub(super) table: &'a Matrix,
     options: ApplyOptions,
-    alignment: Alignment,
+    pub(super) alignment: Alignment,
     /// What the imputer is given.
     aligned: Cow<'a, Matrix>,
     rows: Vec<Place>,
@@ -81,9 +81,8 @@ impl Model {
         let alignment = align(self, table, options.role)?;
         let modelled = match self.transform {
             // A zero that the fitted table never showed says "not detected", and has no logarithm.
-            Transform::Log2 { offset } if alignment.role != Role::Fitted => {
-                let unusable =
-                    |value: f64| value + offset == 0.0 || (options.complete && value < 0.0);
+            Transform::Log2 { offset: 0.0 } if alignment.role != Role::Fitted => {
+                let unusable = |value: f64| value == 0.0 || (options.complete && value < 0.0);
                 let usable = table.map(|value| if unusable(value) { f64::NAN } else { value });
                 Cow::Owned(self.transform.apply(&usable)?.into_owned())
             }
@@ -93,21 +92,27 @@ impl Model {
         if alignment.role != Role::Fitted && !options.complete {
             self.check_scale(&aligned)?;
         }
-        let (in_rows, in_columns) = table.observed_counts();
-        // What the model has learned of a feature serves a new sample even if no other in its file has it.
-        let fill_empty = |role| options.complete || alignment.role == role;
+        let (mut in_rows, mut in_columns) = table.observed_counts();
+        // What counts is how often the model has seen a feature, not the other new samples in this file.
+        let as_fitted = |axis: &Axis, picks: &[Option<usize>], observed: &mut [usize]| {
+            let known = axis
+                .seen()
+                .zip(picks)
+                .filter_map(|(at, pick)| Some((at, (*pick)?)));
+            known.for_each(|(at, pick)| observed[pick] = axis.observed[at] as usize);
+        };
+        match alignment.role {
+            Role::NewSamples => as_fitted(&self.rows, &alignment.rows, &mut in_rows),
+            Role::NewFeatures => as_fitted(&self.columns, &alignment.columns, &mut in_columns),
+            Role::Fitted => {}
+        }
         let rows = places(
             &alignment.rows,
             &in_rows,
             options.min_observed,
-            fill_empty(Role::NewSamples),
+            options.complete,
         );
-        let columns = places(
-            &alignment.columns,
-            &in_columns,
-            0,
-            fill_empty(Role::NewFeatures),
-        );
+        let columns = places(&alignment.columns, &in_columns, 0, options.complete);
         Ok(Application {
             model: self,
             table,
@@ -262,11 +267,11 @@ impl Application<'_> {
         let mut lines = Vec::new();
         match self.role() {
             Role::NewSamples => lines.push(format!(
-                "Applied to {} of the model's features.",
+                "Applied the saved model to {}.",
                 count(self.table.columns(), "new sample")
             )),
             Role::NewFeatures => lines.push(format!(
-                "Applied to {} of the model's samples.",
+                "Applied the saved model to {}.",
                 count(self.table.rows(), "new feature")
             )),
             Role::Fitted => {}

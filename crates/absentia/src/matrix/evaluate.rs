@@ -77,6 +77,15 @@ pub fn evaluate(
         line_up(&options.methods, Method::ALL, &[Method::RowMean]),
         options.fit.seed,
     );
+    FitOptions {
+        method: methods
+            .iter()
+            .copied()
+            .find(|&method| method != Method::RowMean)
+            .unwrap_or(Method::RowMean),
+        ..options.fit
+    }
+    .check()?;
     let (mut results, scale) = (Vec::new(), Transform::choose(table, options.fit.log));
     let modelled = scale.apply(table)?;
     for (round, &mask) in Mask::ALL.iter().enumerate() {

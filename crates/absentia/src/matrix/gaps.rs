@@ -73,10 +73,12 @@ impl GapPattern {
 
     pub(super) fn summary(&self) -> String {
         let [faint, bright] = self.gaps_by_third.map(percent);
-        let verdict = if self.detection_limit {
-            "like a detection limit"
-        } else {
-            "random"
+        let verdict = match self.gaps_by_third {
+            _ if self.detection_limit => "like a detection limit",
+            [faint, bright] if bright > 2.0 * faint + 0.05 => {
+                "commoner among high values, which no method here models"
+            }
+            _ => "random, or at least unrelated to a feature's level",
         };
         format!(
             "Gaps look {verdict}: {faint} of cells are missing in the faintest third of the features, and {bright} in the brightest."

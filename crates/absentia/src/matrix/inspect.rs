@@ -5,7 +5,7 @@ use crate::Error;
 use crate::words::{count, percent};
 use serde::Serialize;
 
-/// A table without gaps has "many zeros" from this share.
+/// A table has "many zeros" from this share.
 const MANY_ZEROS: f64 = 0.02;
 
 /// The size, scale, gaps and suspect samples of a table.
@@ -52,7 +52,13 @@ impl Application<'_> {
     /// Inspects the table on the model's scale. The verdicts have noise variances if it is the fitted
     /// table and the method estimates them.
     pub fn inspect(&self) -> Inspection {
-        let noise = self.model.noise().filter(|_| self.role() == Role::Fitted);
+        let (picks, shape) = (
+            [&self.alignment.rows[..], &self.alignment.columns],
+            (self.table.rows(), self.table.columns()),
+        );
+        let noise = (self.role() == Role::Fitted)
+            .then(|| self.model.noise_at(picks, shape))
+            .flatten();
         let mut inspection = Inspection::new(self.table, self.model.transform(), noise.as_ref());
         // A fit sees a limit in single cells that the means of features can hide.
         inspection.gaps.detection_limit |= self.model.detection().is_some();
@@ -113,7 +119,7 @@ impl Inspection {
             lines.push(self.gaps.summary());
         }
         let zeros = self.zeros as f64 / cells;
-        if zeros >= MANY_ZEROS && self.zeros > self.missing {
+        if zeros >= MANY_ZEROS {
             lines.push(format!("{} of the cells are zero, and were taken as values. If a zero means \"not detected\", use --zero-is-missing.", percent(zeros)));
         }
         lines.extend(self.quality.summary());

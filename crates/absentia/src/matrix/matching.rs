@@ -1,6 +1,6 @@
 //! Lining a table up with the one that a model was fitted on.
 
-use super::model::{Axis, fingerprint};
+use super::model::{Axis, row_sums};
 use super::{Matrix, Model, Role};
 use crate::Error;
 use std::collections::HashMap;
@@ -30,8 +30,20 @@ impl Pairing<'_> {
             .filter(|(ours, theirs)| ours != theirs)
     }
 
+    /// Whether equal labels mean anything. Running numbers would match in any two tables.
     fn is_labelled(&self) -> bool {
-        self.model.labels.is_some() && self.labels.is_some()
+        let counts_from = |labels: &[String], first: usize| {
+            labels
+                .iter()
+                .zip(first..)
+                .all(|(label, number)| label.parse() == Ok(number))
+        };
+        self.labels.is_some()
+            && self
+                .model
+                .labels
+                .as_ref()
+                .is_some_and(|labels| !counts_from(labels, 0) && !counts_from(labels, 1))
     }
 
     /// The share of the table's rows or columns that the model has.
@@ -43,13 +55,9 @@ impl Pairing<'_> {
         theirs.iter().filter(|label| ours.contains(label)).count() as f64 / self.len as f64
     }
 
-    fn by_position(&self) -> Vec<Option<usize>> {
-        self.model.seen().map(Some).collect()
-    }
-
     fn matched(&self) -> Result<Vec<Option<usize>>, Error> {
         let Some((ours, theirs)) = self.both() else {
-            return Ok(self.by_position());
+            return Ok(self.model.picks());
         };
         fn places(labels: &[String]) -> HashMap<&String, (usize, usize)> {
             let mut places = HashMap::with_capacity(labels.len());
@@ -107,20 +115,34 @@ pub(super) fn align(
         labels: table.column_labels(),
         len: table.columns(),
     };
-    let same =
-        || model.shape() == (rows.len, columns.len) && fingerprint(table) == model.fingerprint;
-    if wanted.is_none_or(|role| role == Role::Fitted)
-        && rows.both().is_none()
-        && columns.both().is_none()
-        && same()
-    {
-        return Ok(Alignment {
-            role: Role::Fitted,
-            rows: rows.by_position(),
-            columns: columns.by_position(),
-        });
-    }
     let (known_rows, known_columns) = (rows.known_share(), columns.known_share());
+    let mut wanted = wanted;
+    // The model's own cells show that these are its samples, whatever was reordered, dropped or added.
+    if wanted.is_none_or(|role| role == Role::Fitted)
+        && known_rows > 0.0
+        && known_columns > 0.0
+        && let (Ok(in_rows), Ok(in_columns)) = (rows.matched(), columns.matched())
+    {
+        let sums = row_sums(table, &in_rows, &in_columns);
+        let same = sums
+            .iter()
+            .zip(&model.row_sums)
+            .filter(|&(found, &fitted)| *found == Some(fitted))
+            .count();
+        if same == sums.len()
+            && model.shape() == (rows.len, columns.len)
+            && !in_columns.contains(&None)
+        {
+            return Ok(Alignment {
+                role: Role::Fitted,
+                rows: in_rows,
+                columns: in_columns,
+            });
+        }
+        if 2 * same > sums.iter().flatten().count() && known_columns == 1.0 {
+            wanted = wanted.or(Some(Role::NewFeatures));
+        }
+    }
     let role = match wanted {
         Some(role) => role,
         // Equal sizes are weaker evidence than equal labels, and on both axes they are none.

@@ -76,8 +76,8 @@ impl FitOptions {
         Self {
             method,
             rank: self.rank.filter(|_| method != Method::RowMean),
-            max_iter: self.max_iter.filter(|_| method.gives_noise()),
-            tol: self.tol.filter(|_| method.gives_noise()),
+            max_iter: self.max_iter.filter(|_| method != Method::RowMean),
+            tol: self.tol.filter(|_| method != Method::RowMean),
             ..*self
         }
     }
@@ -166,6 +166,10 @@ impl Fitted {
             Self::Bayes(model) => model.detection(),
             _ => None,
         }
+    }
+
+    pub fn has_limit_by_feature(&self) -> bool {
+        matches!(self, Self::Bayes(model) if model.has_limit_by_feature())
     }
 
     /// The settings that were given or chosen, in words.

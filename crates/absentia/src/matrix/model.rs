@@ -4,7 +4,8 @@ use super::method::Fitted;
 use super::{Detection, FitOptions, Imputer, Matrix, Method, Noise, Transform};
 use crate::words::{digits, fitted, percent};
 use crate::{Control, Error, ModelFile};
-use absentia_numeric::{packed, parallel::reduce_blocks};
+use absentia_numeric::packed;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 
@@ -17,7 +18,9 @@ pub struct Model {
     pub(super) columns: Axis,
     /// The lowest, mean and highest observed value on the modelled scale.
     pub(super) range: [f64; 3],
-    pub(super) fingerprint: u32,
+    /// The [`row_sums`] of the fitted table.
+    #[serde(with = "packed")]
+    pub(super) row_sums: Vec<u32>,
     pub(super) fitted: Fitted,
 }
 absentia_numeric::validated_serde!(Model);
@@ -30,26 +33,26 @@ impl ModelFile for Model {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Axis {
     pub labels: Option<Vec<String>>,
-    /// 1 for those with an observed cell, which alone the imputer has seen.
+    /// How many cells each has observed. The imputer has seen only those with any.
     #[serde(with = "packed")]
-    seen: Vec<u8>,
+    pub observed: Vec<u32>,
 }
 
 impl Axis {
     fn new(labels: Option<&[String]>, observed: &[usize]) -> Self {
         Self {
             labels: labels.map(<[_]>::to_vec),
-            seen: observed.iter().map(|&count| u8::from(count > 0)).collect(),
+            observed: observed.iter().map(|&count| count as u32).collect(),
         }
     }
 
     pub fn len(&self) -> usize {
-        self.seen.len()
+        self.observed.len()
     }
 
     /// Where each of the imputer's rows or columns stood in the fitted table.
     pub fn seen(&self) -> impl Iterator<Item = usize> {
-        (0..self.len()).filter(|&at| self.seen[at] > 0)
+        (0..self.len()).filter(|&at| self.observed[at] > 0)
     }
 
     fn holds(&self, count: usize) -> bool {
@@ -60,42 +63,36 @@ impl Axis {
                 .is_none_or(|labels| labels.len() == self.len())
     }
 
-    /// One value per row or column of the fitted table; NaN for the empty ones.
-    fn spread(&self, values: Vec<f64>) -> Vec<f64> {
-        let mut all = vec![f64::NAN; self.len()];
-        self.seen()
-            .zip(values)
-            .for_each(|(at, value)| all[at] = value);
-        all
+    /// [`seen`](Self::seen), as [`Matrix::select`] takes it.
+    pub fn picks(&self) -> Vec<Option<usize>> {
+        self.seen().map(Some).collect()
     }
 }
 
-/// A checksum of the cells, by which a model recognises the table that it was fitted on.
-pub(super) fn fingerprint(table: &Matrix) -> u32 {
-    let block = |block: std::ops::Range<usize>| {
-        let mut sum = crc32fast::Hasher::new();
-        let canonical = |value: &f64| {
-            if value.is_nan() {
-                u64::MAX
-            } else {
-                value.to_bits()
-            }
-            .to_le_bytes()
+/// A checksum of each of the given rows over the given columns, by which a model recognises its own
+/// cells in any order.
+pub(super) fn row_sums(
+    table: &Matrix,
+    rows: &[Option<usize>],
+    columns: &[Option<usize>],
+) -> Vec<Option<u32>> {
+    let sum = |row: &Option<usize>| {
+        let cells = table.row((*row)?);
+        let bits = |column: &Option<usize>| {
+            column
+                .map(|column| cells[column])
+                .filter(|value| !value.is_nan())
+                .map_or(u64::MAX, f64::to_bits)
         };
-        sum.update(
-            table.values()[block]
+        Some(crc32fast::hash(
+            columns
                 .iter()
-                .map(canonical)
+                .map(|column| bits(column).to_le_bytes())
                 .collect::<Vec<_>>()
                 .as_flattened(),
-        );
-        sum
+        ))
     };
-    let merge = |mut left: crc32fast::Hasher, right| {
-        left.combine(&right);
-        left
-    };
-    reduce_blocks(table.values().len(), 1 << 15, block, merge).finalize()
+    rows.par_iter().map(sum).collect()
 }
 
 /// The given rows and columns of `table`, without a copy if that is all of them in order.
@@ -127,8 +124,7 @@ impl Model {
             Axis::new(table.column_labels(), &in_columns),
         );
         let transform = Transform::choose(table, options.log);
-        let [kept_rows, kept_columns] =
-            [&rows, &columns].map(|axis| axis.seen().map(Some).collect::<Vec<_>>());
+        let [kept_rows, kept_columns] = [&rows, &columns].map(Axis::picks);
         let modelled = part(transform.apply(table)?, &kept_rows, &kept_columns)?;
         let values = modelled.values().iter().copied();
         let (low, high) = values
@@ -149,7 +145,10 @@ impl Model {
             rows,
             columns,
             range,
-            fingerprint: fingerprint(table),
+            row_sums: row_sums(table, &kept_rows, &kept_columns)
+                .into_iter()
+                .flatten()
+                .collect(),
             fitted,
         })
     }
@@ -163,6 +162,7 @@ impl Model {
         };
         let sound = self.rows.holds(rows)
             && self.columns.holds(columns)
+            && self.row_sums.len() == rows
             && self
                 .range
                 .iter()
@@ -201,10 +201,28 @@ impl Model {
     /// The noise variances of the fitted table on the modelled scale, if the method estimates them.
     /// An empty row or column has NaN.
     pub fn noise(&self) -> Option<Noise> {
+        self.noise_at([&self.rows.picks(), &self.columns.picks()], self.shape())
+    }
+
+    /// The noise in a table of this shape, given where the imputer's rows and columns are in it.
+    pub(super) fn noise_at(
+        &self,
+        picks: [&[Option<usize>]; 2],
+        shape: (usize, usize),
+    ) -> Option<Noise> {
         let noise = self.imputer().noise()?;
+        let spread = |picks: &[Option<usize>], variances: Vec<f64>, len| {
+            let mut all = vec![f64::NAN; len];
+            picks
+                .iter()
+                .flatten()
+                .zip(variances)
+                .for_each(|(&at, variance)| all[at] = variance);
+            all
+        };
         Some(Noise {
-            rows: self.rows.spread(noise.rows),
-            columns: self.columns.spread(noise.columns),
+            rows: spread(picks[0], noise.rows, shape.0),
+            columns: spread(picks[1], noise.columns, shape.1),
         })
     }
 
@@ -222,7 +240,8 @@ impl Model {
         )];
         lines.extend(self.detection().map(|curve| {
             let (limit, loss) = (digits(self.transform.invert(curve.midpoint), 3), percent(curve.random_loss));
-            format!("Learned a detection limit: half of the values at {limit} go undetected, and {loss} of all values are lost by chance.")
+            let whose = if self.fitted.has_limit_by_feature() { " for each feature; in a typical one," } else { ":" };
+format!("Learned a detection limit{whose} half of the values at {limit} go undetected, and {loss} of all values are lost by chance.")
         }));
         lines
     }

@@ -25,6 +25,8 @@ pub struct Verdict {
     pub detection_rate: f64,
     /// For a sample, the median of its distances above each feature's median.
     pub offset: Option<f64>,
+    /// For a sample, the median size of those distances once the offset is taken off.
+    pub scatter: Option<f64>,
     /// For a sample, its correlation with the mean of the other samples.
     pub agreement: Option<f64>,
     /// Why it is flagged; empty if it is not.
@@ -67,8 +69,8 @@ impl Quality {
             add_noise(&mut features, &noise.rows, &noise.row_ratios());
             add_noise(&mut samples, &noise.columns, &noise.column_ratios());
         }
-        let scatter = measure_samples(table, &mut samples);
-        flag_samples(&mut samples, scatter);
+        measure_samples(table, &mut samples);
+        flag_samples(&mut samples);
         Self { features, samples }
     }
 
@@ -144,9 +146,8 @@ fn add_noise(verdicts: &mut [Verdict], variances: &[f64], ratios: &[f64]) {
     }
 }
 
-/// Sets each sample's offset and agreement, and returns how far a typical cell of a typical sample
-/// lies from its feature's median once the offset is taken off.
-fn measure_samples(table: &Matrix, samples: &mut [Verdict]) -> f64 {
+/// Sets each sample's offset, scatter and agreement.
+fn measure_samples(table: &Matrix, samples: &mut [Verdict]) {
     let stride = table
         .rows()
         .div_ceil((SAMPLED_CELLS / table.columns()).max(2000));
@@ -188,18 +189,18 @@ fn measure_samples(table: &Matrix, samples: &mut [Verdict]) -> f64 {
             Some(offset),
             (cells.len() > 2 && agreement.is_finite()).then_some(agreement),
         );
-        median(cells.iter().map(|cell| (cell[1] - offset).abs()))
+        sample.scatter = median(cells.iter().map(|cell| (cell[1] - offset).abs()));
+        Some(())
     };
-    let scatters: Vec<f64> = samples
+    samples
         .par_iter_mut()
         .enumerate()
-        .filter_map(measure)
-        .collect();
-    median(scatters).unwrap_or(0.0)
+        .for_each(|sample| _ = measure(sample));
 }
 
 /// Flags what stands out from the other samples and is also large enough to matter.
-fn flag_samples(samples: &mut [Verdict], scatter: f64) {
+fn flag_samples(samples: &mut [Verdict]) {
+    let scatter = median(samples.iter().filter_map(|sample| sample.scatter)).unwrap_or(0.0);
     let mut flag = |figure: fn(&Verdict) -> Option<f64>,
                     reason: &dyn Fn(f64, f64) -> Option<String>| {
         let figure = |sample: &Verdict| figure(sample).filter(|_| sample.detection_rate > 0.0);
@@ -229,8 +230,16 @@ fn flag_samples(samples: &mut [Verdict], scatter: f64) {
         ((offset - usual).abs() > 2.0 * scatter)
             .then(|| format!("offset of {} from the others", digits(offset - usual, 2)))
     });
+    // A model's variance tells noise from structure, which the scatter cannot.
+    flag(
+        |sample| sample.scatter.filter(|_| sample.variance.is_none()),
+        &|scatter, usual| {
+            (usual > 0.0 && scatter > 2.0 * usual)
+                .then(|| format!("scatter {} times the usual", digits(scatter / usual, 2)))
+        },
+    );
     flag(|sample| sample.agreement, &|agreement, usual| {
-        (usual > 0.5 && 1.0 - agreement > 3.0 * (1.0 - usual) + 0.01)
+        (usual > 0.5 && 1.0 - agreement > 3.0 * (1.0 - usual) + 0.05)
             .then(|| format!("agreement {agreement:.2} against the usual {usual:.2}"))
     });
 }

@@ -223,7 +223,7 @@ pub fn evaluate(
     control: &Control,
 ) -> Result<Evaluation, Error> {
     crate::results::check_holdout(options.holdout)?;
-    super::model::match_survey(log, survey)?;
+    super::checks::checked(log, survey)?;
     test.map(|test| log.with_survey(test))
         .transpose()
         .map_err(|error| Error::from(error).about("the test ratings"))?;
@@ -235,6 +235,7 @@ pub fn evaluate(
         ),
         options.fit.seed,
     );
+    options.fit.check_among(&methods, false)?;
     let (holdout, rounds) = (
         Holdout::new(log, survey, options)?,
         rounds(log, survey, test, seed),

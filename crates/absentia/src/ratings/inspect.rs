@@ -42,6 +42,9 @@ impl Bias {
     pub(super) fn of(selection: &Selection, log: &Ratings) -> Self {
         let (odds_ratio, unrated_mean) = (selection.odds_ratio(), selection.unrated_mean());
         let verdict = match selection.strength() {
+            _ if log.scale().levels().len() == 1 => {
+                "Every rating has the same value, so selection bias cannot be estimated.".into()
+            }
             Strength::None => {
                 "No selection bias was found: every value seems about as likely to be rated.".into()
             }
@@ -132,7 +135,7 @@ pub fn inspect(
     survey: Option<&Ratings>,
     control: &Control,
 ) -> Result<Inspection, Error> {
-    let (log, matched) = super::model::match_survey(log, survey)?;
+    let (log, matched) = super::checks::checked(log, survey)?;
     let selection = Selection::fit(&log, matched.as_ref(), control)?;
     let answered = survey.map(|survey| {
         (

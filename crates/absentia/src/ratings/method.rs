@@ -97,17 +97,30 @@ impl FitOptions {
 
     /// Fails if a setting, or a survey, is given that the method lacks.
     pub fn check(&self, with_survey: bool) -> Result<(), Error> {
-        let kept = self.for_method(self.method);
-        let lacking = [
-            ("survey", with_survey && !self.method.takes_survey()),
-            ("classes", self.classes != kept.classes),
-            ("rank", self.rank != kept.rank),
-            ("max-iter", self.max_iter != kept.max_iter),
-            ("tol", self.tol.is_some() != kept.tol.is_some()),
-            ("restarts", self.restarts != kept.restarts),
-            ("paper", self.paper != kept.paper),
+        self.check_among(&[self.method], with_survey)
+    }
+
+    /// Fails if a setting, or a survey, is given that none of `methods` takes.
+    pub(super) fn check_among(&self, methods: &[Method], with_survey: bool) -> Result<(), Error> {
+        let lacking = |given: fn(&Self) -> bool| {
+            given(self)
+                && !methods
+                    .iter()
+                    .any(|&method| given(&self.for_method(method)))
+        };
+        let options = [
+            (
+                "survey",
+                with_survey && !methods.iter().any(|method| method.takes_survey()),
+            ),
+            ("classes", lacking(|options| options.classes.is_some())),
+            ("rank", lacking(|options| options.rank.is_some())),
+            ("max-iter", lacking(|options| options.max_iter.is_some())),
+            ("tol", lacking(|options| options.tol.is_some())),
+            ("restarts", lacking(|options| options.restarts.is_some())),
+            ("paper", lacking(|options| options.paper)),
         ];
-        refuse_lacking(self.method.name(), &lacking)
+        refuse_lacking(methods[0].name(), &options)
     }
 }
 

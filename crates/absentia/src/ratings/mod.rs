@@ -1,5 +1,6 @@
 //! Jobs on ratings: fit, predict, recommend, survey, inspect and compare.
 
+mod checks;
 mod evaluate;
 mod inspect;
 mod method;

@@ -1,11 +1,12 @@
 //! A fitted rating model of any method.
 
+use super::checks::checked;
 use super::inspect::{Bias, describe};
 use super::method::Fitted;
 use super::{FitOptions, Method, RatingModel, Ratings, Recommender};
 use crate::words::{digits, fitted, percent};
 use crate::{Control, Error, ModelFile};
-use absentia_ratings::Survey;
+
 use serde::{Deserialize, Serialize};
 
 /// A rating model of any method, which can be saved. It holds the log that it was fitted on, to leave
@@ -15,20 +16,6 @@ pub struct Model(Fitted);
 
 impl ModelFile for Model {
     const KIND: u8 = b'R';
-}
-
-/// The log on the scale that it shares with the survey, and the survey matched to it.
-pub(super) fn match_survey(
-    log: &Ratings,
-    survey: Option<&Ratings>,
-) -> Result<(Ratings, Option<Survey>), Error> {
-    let Some(survey) = survey else {
-        return Ok((log.clone(), None));
-    };
-    let (log, survey) = log
-        .with_survey(survey)
-        .map_err(|error| Error::from(error).about("the survey"))?;
-    Ok((log, Some(survey)))
 }
 
 impl Model {
@@ -42,7 +29,7 @@ impl Model {
     ) -> Result<Self, Error> {
         options.check(survey.is_some())?;
         control.check()?;
-        let (log, survey) = match_survey(log, survey)?;
+        let (log, survey) = checked(log, survey)?;
         Ok(Self(Fitted::new(&log, survey.as_ref(), options, control)?))
     }
 

@@ -96,6 +96,23 @@ fn one_five_star_rating_tops_nobodys_list_under_any_method() {
 }
 
 #[test]
+fn a_stray_rating_and_a_survey_cut_from_the_log_are_refused() {
+    let log = people().log;
+    let refusal = |log: &Ratings, survey| {
+        Model::fit(log, survey, &FitOptions::default(), &Control::default())
+            .unwrap_err()
+            .to_string()
+    };
+    for stray in [55.0, -99.0] {
+        let slipped = Ratings::from_triples(log.triples().chain([("ada", "tea", stray)])).unwrap();
+        assert!(refusal(&slipped, None).contains(&format!("user `ada` gave item `tea` {stray}")));
+    }
+    assert!(
+        refusal(&log, Some(&log.filter(|at, _| at % 20 == 0))).contains("not randomly assigned")
+    );
+}
+
+#[test]
 fn a_survey_is_uniform_over_the_unrated_pairs() {
     let log = Ratings::from_triples([
         ("a", "x", 1.0),

@@ -179,6 +179,42 @@ fn new_samples_and_features_are_matched_by_label() {
 }
 
 #[test]
+fn a_model_recognises_its_own_samples_in_any_order() {
+    let (table, _) = measurements();
+    let model = fit(&table);
+    let shuffled = part(&table, (0..300).rev(), (0..12).rev());
+    let expected = part(
+        &fill(&model, &table, ApplyOptions::default()),
+        (0..300).rev(),
+        (0..12).rev(),
+    );
+    assert_eq!(
+        fill(&model, &shuffled, ApplyOptions::default()).values(),
+        expected.values()
+    );
+    let variances = model
+        .apply(&shuffled, &ApplyOptions::default())
+        .unwrap()
+        .inspect()
+        .quality
+        .samples;
+    assert!(
+        variances
+            .iter()
+            .rev()
+            .filter_map(|sample| sample.variance)
+            .eq(model.noise().unwrap().columns)
+    );
+    let role = |table: &Matrix| model.apply(table, &ApplyOptions::default()).unwrap().role();
+    assert_eq!(role(&part(&table, 0..100, 0..12)), Role::NewFeatures);
+    assert_eq!(
+        role(&table.map(|value| value + 0.01)),
+        Role::NewSamples,
+        "another batch under the same names"
+    );
+}
+
+#[test]
 fn an_ambiguous_or_foreign_table_is_refused() {
     let (table, _) = measurements();
     let model = fit(&part(&table, 0..250, 0..9));

@@ -4,7 +4,7 @@ use crate::detection::{Curve, Evidence};
 use crate::holdout::calibrate;
 use crate::lanes::{LANES, Lanes};
 use crate::sampling::normal;
-use crate::table::{BAND, Estimate, count_gaps, is_gap};
+use crate::table::{BAND, Estimate, GAP, UNMEASURED, count_gaps, is_gap};
 use absentia_numeric::cholesky;
 use absentia_numeric::gemm::{View, gemm};
 use absentia_numeric::kernels::{axpy, dot};
@@ -182,9 +182,10 @@ impl Regression<'_> {
         let mut evidence = vec![Evidence::default(); self.values.len().div_ceil(LANES)];
         for (row, (cell, &value)) in self.cells.iter().zip(self.values).enumerate() {
             let (own, lane) = (&mut evidence[row / LANES], row % LANES);
-            (own.outcome.0[lane], own.mean.0[lane], own.variance.0[lane]) = match is_gap(value) {
-                true => (-1.0, cell.mean as f32, cell.variance as f32),
-                false => (1.0, value, 0.0),
+            (own.outcome.0[lane], own.mean.0[lane], own.variance.0[lane]) = match value {
+                GAP => (-1.0, cell.mean as f32, cell.variance as f32),
+                UNMEASURED => (0.0, 0.0, 0.0),
+                _ => (1.0, value, 0.0),
             };
         }
         curve.learn(&evidence, 8, false);

@@ -14,6 +14,8 @@ use serde::{Deserialize, Serialize};
 pub(crate) const GAP: f32 = 1e30;
 /// A cell that was detected, but whose value is kept from the fit.
 pub(crate) const HELD_OUT: f32 = 2e30;
+/// A gap that says nothing about its value: [`Matrix::UNMEASURED`].
+pub(crate) const UNMEASURED: f32 = 3e30;
 /// Standardised values are clamped to this size, which keeps their squares in single precision.
 const LARGEST: f64 = 1e6;
 
@@ -85,7 +87,9 @@ impl Unit {
     };
 
     pub fn standardise(self, value: f64) -> f32 {
-        if value.is_nan() {
+        if Matrix::is_unmeasured(value) {
+            UNMEASURED
+        } else if value.is_nan() {
             GAP
         } else {
             ((value - self.centre) / self.scale).clamp(-LARGEST, LARGEST) as f32

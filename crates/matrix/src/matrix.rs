@@ -35,6 +35,16 @@ impl Matrix {
     /// The largest size of a value, which keeps every sum of squares finite.
     pub const MAX_VALUE: f64 = 1e100;
 
+    /// A gap where nothing was measured at all, so that it cannot hint at an undetected value. It is a
+    /// NaN like any gap; [`is_unmeasured`](Self::is_unmeasured) tells it from the others.
+    pub const UNMEASURED: f64 = f64::from_bits(f64::NAN.to_bits() | 0xab5e);
+
+    /// Whether `value` is [`UNMEASURED`](Self::UNMEASURED).
+    #[inline]
+    pub fn is_unmeasured(value: f64) -> bool {
+        value.to_bits() == Self::UNMEASURED.to_bits()
+    }
+
     /// A table from its cells, row after row.
     pub fn new(rows: usize, columns: usize, values: Vec<f64>) -> Result<Self, Error> {
         expect_count("cells", rows.saturating_mul(columns), values.len())?;
@@ -232,7 +242,7 @@ impl Matrix {
     }
 
     /// A table without labels of the given rows and columns, in that order. `None`, like an index
-    /// beyond the table, gives a row or column of gaps.
+    /// beyond the table, gives a row or column that is [`UNMEASURED`](Self::UNMEASURED).
     pub fn select(&self, rows: &[Option<usize>], columns: &[Option<usize>]) -> Result<Self, Error> {
         let mut values = Vec::with_capacity(rows.len() * columns.len());
         for row in rows {
@@ -242,7 +252,7 @@ impl Matrix {
             values.extend(columns.iter().map(|column| {
                 column
                     .and_then(|column| cells.get(column).copied())
-                    .unwrap_or(f64::NAN)
+                    .unwrap_or(Self::UNMEASURED)
             }));
         }
         Self::new(rows.len(), columns.len(), values)

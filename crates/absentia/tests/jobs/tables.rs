@@ -179,6 +179,38 @@ fn new_samples_and_features_are_matched_by_label() {
 }
 
 #[test]
+fn features_that_a_file_lacks_do_not_count_as_undetected() {
+    let simulation = MatrixSimulation {
+        rows: 2000,
+        columns: 12,
+        noise_ratio: 0.05,
+        missing: 0.25,
+        detection_limit: true,
+        ..Default::default()
+    };
+    let table = simulation.run().unwrap().input;
+    let model = fit(&part(&table, 0..2000, 0..9));
+    assert!(model.detection().is_some());
+    let [all, few] = [2000, 400].map(|rows| {
+        fill(
+            &model,
+            &part(&table, 0..rows, 9..12),
+            ApplyOptions::default(),
+        )
+    });
+    let gaps = part(&table, 0..400, 9..12).missing() as f64;
+    let shift = few
+        .values()
+        .iter()
+        .zip(all.values())
+        .map(|(a, b)| a - b)
+        .filter(|d| !d.is_nan())
+        .sum::<f64>()
+        / gaps;
+    assert!(shift.abs() < 0.1, "{shift}");
+}
+
+#[test]
 fn a_model_recognises_its_own_samples_in_any_order() {
     let (table, _) = measurements();
     let model = fit(&table);

@@ -29,6 +29,10 @@ fn refuse_stray_value(log: &Ratings) -> Result<(), Error> {
     let [first, second, .., next_to_last, last] = *levels else {
         return Ok(());
     };
+    if log.len() < 4 * levels.len() {
+        // Too few ratings to show a scale.
+        return Ok(());
+    }
     let ends = [
         (last, scale.max(), [first, next_to_last]),
         (first, scale.min(), [second, last]),

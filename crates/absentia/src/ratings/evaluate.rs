@@ -102,7 +102,7 @@ impl Holdout {
                 let (users, history) = split::new_users(log, share, seed);
                 let train = split::random(&users.train, share, seed).train;
                 let test = without(&without(log, &train), &history);
-                (split::Split { train, test }, history.standalone().ok())
+                (split::Split { train, test }, Some(history))
             }
         };
         let train = split
@@ -117,6 +117,14 @@ impl Holdout {
             ))
         })?;
         let survey = survey.and_then(|survey| usable(&without(survey, &split.test), &train));
+        // A small training part may not show the whole scale, and a model refuses a history beyond it.
+        let shown = train.scale().min() as f32..=train.scale().max() as f32;
+        let history = history.and_then(|history| {
+            history
+                .filter(|_, rating| shown.contains(&rating.value))
+                .standalone()
+                .ok()
+        });
         Ok(Self {
             targets: Targets::new(&train, &split.test),
             train,

@@ -12,17 +12,10 @@ fn fit(log: &Ratings, options: &ratings::FitOptions) -> ratings::Model {
 
 fn rating_methods(criterion: &mut Criterion, log: &Ratings) {
     for &method in ratings::Method::ALL {
-        let options = ratings::FitOptions {
-            method,
-            ..Default::default()
-        };
+        let options = ratings::FitOptions { method, ..Default::default() };
         let mut group = criterion.benchmark_group(method.name());
         group.bench_function("fit", |bencher| {
-            bencher.iter_batched(
-                || log.filter(|_, _| true),
-                |log| fit(&log, &options),
-                BatchSize::LargeInput,
-            );
+            bencher.iter_batched(|| log.filter(|_, _| true), |log| fit(&log, &options), BatchSize::LargeInput);
         });
         let model = std::cell::LazyCell::new(|| fit(log, &options));
         let (user, item) = (log.users().name(0), log.items().name(0));
@@ -42,11 +35,7 @@ fn em(criterion: &mut Criterion, log: &Ratings) {
     const ITERATIONS: usize = 100;
     let mut group = criterion.benchmark_group("em");
     group.throughput(Throughput::Elements((ITERATIONS * log.len()) as u64));
-    for method in [
-        ratings::Method::Mar,
-        ratings::Method::CptV,
-        ratings::Method::LogitVd,
-    ] {
+    for method in [ratings::Method::Mar, ratings::Method::CptV, ratings::Method::LogitVd] {
         let options = ratings::FitOptions {
             method,
             classes: Some(20),
@@ -60,24 +49,13 @@ fn em(criterion: &mut Criterion, log: &Ratings) {
 }
 
 fn imputers(criterion: &mut Criterion) {
-    let table = MatrixSimulation::default()
-        .run()
-        .expect("the default simulation")
-        .input;
+    let table = MatrixSimulation::default().run().expect("the default simulation").input;
     let (mut group, control) = (criterion.benchmark_group("impute"), Control::default());
     for &method in matrix::Method::ALL {
-        let options = matrix::FitOptions {
-            method,
-            ..Default::default()
-        };
-        let impute = || {
-            matrix::Model::fit(&table, &options, &control)?
-                .apply(&table, &ApplyOptions::default())?
-                .fill(&control)
-        };
-        group.bench_function(method.name(), |bencher| {
-            bencher.iter(|| impute().expect("a simulated table fits"))
-        });
+        let options = matrix::FitOptions { method, ..Default::default() };
+        let impute =
+            || matrix::Model::fit(&table, &options, &control)?.apply(&table, &ApplyOptions::default())?.fill(&control);
+        group.bench_function(method.name(), |bencher| bencher.iter(|| impute().expect("a simulated table fits")));
     }
 }
 
@@ -87,10 +65,7 @@ fn main() {
         .warm_up_time(Duration::from_millis(500))
         .measurement_time(Duration::from_secs(2))
         .configure_from_args();
-    let log = RatingsSimulation::default()
-        .run()
-        .expect("the default simulation")
-        .log;
+    let log = RatingsSimulation::default().run().expect("the default simulation").log;
     rating_methods(&mut criterion, &log);
     em(&mut criterion, &log);
     imputers(&mut criterion);

@@ -51,12 +51,7 @@ struct Options {
 
 impl Options {
     fn method<M: std::str::FromStr<Err = absentia::Error> + Default>(&self) -> Result<M> {
-        Ok(self
-            .method
-            .as_deref()
-            .map(str::parse)
-            .transpose()?
-            .unwrap_or_default())
+        Ok(self.method.as_deref().map(str::parse).transpose()?.unwrap_or_default())
     }
 }
 
@@ -69,10 +64,7 @@ struct Measured {
 
 /// The best time of up to five runs, as many as start within a second, and the last result.
 /// `prepare` makes each run's input, off the clock.
-fn best_time<I, T>(
-    prepare: impl Fn() -> I,
-    job: impl Fn(I) -> Result<T, absentia::Error>,
-) -> Result<(f64, T)> {
+fn best_time<I, T>(prepare: impl Fn() -> I, job: impl Fn(I) -> Result<T, absentia::Error>) -> Result<(f64, T)> {
     let (began, mut best, mut runs) = (Instant::now(), Duration::MAX, 0);
     loop {
         let (input, start) = (prepare(), Instant::now());
@@ -87,25 +79,17 @@ fn best_time<I, T>(
 /// The time of a job whose answer has no error to report.
 fn time_only<T>(job: impl Fn() -> Result<T, absentia::Error>) -> Result<Measured> {
     let (seconds, _) = best_time(|| (), |()| job())?;
-    Ok(Measured {
-        seconds,
-        error: None,
-    })
+    Ok(Measured { seconds, error: None })
 }
 
 fn main() -> Result<()> {
     let side = Side::parse();
     let (Side::Ratings { options, .. } | Side::Matrix { options, .. }) = &side;
-    let pool = rayon::ThreadPoolBuilder::new()
-        .num_threads(options.threads)
-        .build()?;
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(options.threads).build()?;
     let Measured { seconds, error } = pool.install(|| match side {
         Side::Ratings { job, .. } => ratings::run(job, options),
         Side::Matrix { job, .. } => matrix::run(job, options),
     })?;
-    println!(
-        "{}",
-        serde_json::json!({ "seconds": seconds, "error": error })
-    );
+    println!("{}", serde_json::json!({ "seconds": seconds, "error": error }));
     Ok(())
 }

@@ -4,8 +4,7 @@ use crate::{Measured, Options, best_time, time_only};
 use absentia::Control;
 use absentia::io::{MatrixOptions, read_matrix};
 use absentia::matrix::{
-    ApplyOptions, EvaluateOptions, FitOptions, LogMode, MatrixSimulation, Model, evaluate, inspect,
-    write_simulation,
+    ApplyOptions, EvaluateOptions, FitOptions, LogMode, MatrixSimulation, Model, evaluate, inspect, write_simulation,
 };
 use absentia_eval::imputation::{hidden_cells, score};
 use anyhow::Result;
@@ -21,9 +20,7 @@ pub enum Job {
 
 pub fn run(job: Job, options: &Options) -> Result<Measured> {
     let control = &Control::default();
-    let read = |name: &str| {
-        read_matrix(options.folder.join(name), &MatrixOptions::default()).map(|file| file.matrix)
-    };
+    let read = |name: &str| read_matrix(options.folder.join(name), &MatrixOptions::default()).map(|file| file.matrix);
     match job {
         Job::Simulate => {
             let simulation = MatrixSimulation {
@@ -38,26 +35,12 @@ pub fn run(job: Job, options: &Options) -> Result<Measured> {
         }
         Job::Impute => {
             let table = read("input.tsv")?;
-            let fit = FitOptions {
-                method: options.method()?,
-                rank: options.rank,
-                ..FitOptions::default()
-            };
-            let impute = |()| {
-                Model::fit(&table, &fit, control)?
-                    .apply(&table, &ApplyOptions::default())?
-                    .fill(control)
-            };
+            let fit = FitOptions { method: options.method()?, rank: options.rank, ..FitOptions::default() };
+            let impute = |()| Model::fit(&table, &fit, control)?.apply(&table, &ApplyOptions::default())?.fill(control);
             let (seconds, filled) = best_time(|| (), impute)?;
-            let (mut hidden, region) = (
-                hidden_cells(&table, &read("truth.tsv")?),
-                read("region1.tsv")?,
-            );
+            let (mut hidden, region) = (hidden_cells(&table, &read("truth.tsv")?), read("region1.tsv")?);
             hidden.retain(|&(at, _)| region.values()[at] != 0.0);
-            Ok(Measured {
-                seconds,
-                error: score(&filled, None, &hidden).nrmse(),
-            })
+            Ok(Measured { seconds, error: score(&filled, None, &hidden).nrmse() })
         }
         Job::Inspect => {
             let table = read("input.tsv")?;

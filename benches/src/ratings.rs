@@ -3,8 +3,8 @@
 use crate::{Measured, Options, best_time, time_only};
 use absentia::io::{Output, RatingsOptions, TableWriter, read_pairs, read_ratings};
 use absentia::ratings::{
-    EvaluateOptions, FitOptions, Model, Ratings, RatingsSimulation, RecommendOptions,
-    Recommendations, Setting, evaluate, inspect, predict,
+    EvaluateOptions, FitOptions, Model, Ratings, RatingsSimulation, RecommendOptions, Recommendations, Setting,
+    evaluate, inspect, predict,
 };
 use absentia::{Control, Error, ModelFile};
 use anyhow::Result;
@@ -28,11 +28,7 @@ pub enum Job {
 }
 
 pub fn run(job: Job, options: &Options) -> Result<Measured> {
-    let (folder, control, reading) = (
-        &options.folder,
-        &Control::default(),
-        &RatingsOptions::default(),
-    );
+    let (folder, control, reading) = (&options.folder, &Control::default(), &RatingsOptions::default());
     let fit = FitOptions {
         method: options.method()?,
         rank: options.rank,
@@ -45,11 +41,7 @@ pub fn run(job: Job, options: &Options) -> Result<Measured> {
     let read = |name: &str| Ok::<_, Error>(read_ratings(folder.join(name), reading)?.ratings);
     let saved = folder.join(format!("{}.model", fit.method));
     let test_error = |model: &Model| -> Result<Option<f64>> {
-        let accuracy = absentia_eval::prediction::score(
-            &model.recommender(None)?,
-            &read("test.csv")?,
-            Setting::Chosen,
-        );
+        let accuracy = absentia_eval::prediction::score(&model.recommender(None)?, &read("test.csv")?, Setting::Chosen);
         Ok(accuracy.mse.root().value())
     };
     match job {
@@ -62,70 +54,33 @@ pub fn run(job: Job, options: &Options) -> Result<Measured> {
         Job::Fit => {
             let log = read("log.csv")?;
             // A log keeps its transpose once it is built, so every run gets a copy without one.
-            let (seconds, model) = best_time(
-                || log.filter(|_, _| true),
-                |log| Model::fit(&log, None, &fit, control),
-            )?;
-            Ok(Measured {
-                seconds,
-                error: test_error(&model)?,
-            })
+            let (seconds, model) = best_time(|| log.filter(|_, _| true), |log| Model::fit(&log, None, &fit, control))?;
+            Ok(Measured { seconds, error: test_error(&model)? })
         }
         Job::Predict => {
             let model = Model::load(saved)?;
-            let pairs = read_pairs(
-                folder.join("test.csv"),
-                reading,
-                Some(model.rating_model().log()),
-            )?;
+            let pairs = read_pairs(folder.join("test.csv"), reading, Some(model.rating_model().log()))?;
             let recommender = model.recommender(None)?;
-            let timed = time_only(|| {
-                predict(
-                    &recommender,
-                    (&pairs).into(),
-                    Setting::Chosen,
-                    false,
-                    control,
-                )
-            })?;
-            Ok(Measured {
-                error: test_error(&model)?,
-                ..timed
-            })
+            let timed = time_only(|| predict(&recommender, (&pairs).into(), Setting::Chosen, false, control))?;
+            Ok(Measured { error: test_error(&model)?, ..timed })
         }
         Job::Recommend => {
             let model = Model::load(saved)?;
             let recommender = model.recommender(None)?;
             time_only(|| {
-                Recommendations::new(&recommender, RecommendOptions::default())?.for_each_batch(
-                    control,
-                    |_, lists| {
-                        black_box(lists);
-                        Ok(())
-                    },
-                )
+                Recommendations::new(&recommender, RecommendOptions::default())?.for_each_batch(control, |_, lists| {
+                    black_box(lists);
+                    Ok(())
+                })
             })
         }
         Job::Serve => {
             let model = Model::load(saved)?;
             let recommender = model.recommender(None)?;
-            let users: Vec<&str> = model
-                .rating_model()
-                .log()
-                .users()
-                .iter()
-                .take(500)
-                .collect();
-            let all = time_only(|| {
-                Ok(users
-                    .iter()
-                    .map(|user| recommender.user(user).recommend(10))
-                    .collect::<Vec<_>>())
-            })?;
-            Ok(Measured {
-                seconds: all.seconds / users.len() as f64,
-                error: None,
-            })
+            let users: Vec<&str> = model.rating_model().log().users().iter().take(500).collect();
+            let all =
+                time_only(|| Ok(users.iter().map(|user| recommender.user(user).recommend(10)).collect::<Vec<_>>()))?;
+            Ok(Measured { seconds: all.seconds / users.len() as f64, error: None })
         }
         Job::Inspect => {
             let log = read("log.csv")?;
@@ -158,8 +113,5 @@ fn simulate(options: &Options) -> Result<()> {
     write("log.csv", &split.train)?;
     write("test.csv", &split.test)?;
     let someone = split.train.triples().next().map_or("", |(user, ..)| user);
-    Ok(std::fs::write(
-        options.folder.join("user.txt"),
-        format!("user\n{someone}\n"),
-    )?)
+    Ok(std::fs::write(options.folder.join("user.txt"), format!("user\n{someone}\n"))?)
 }

@@ -17,14 +17,8 @@ pub fn run() -> Result<()> {
     for step in STEPS {
         eprintln!("$ cargo {step}");
         let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
-        cargo
-            .args(step.split(' '))
-            .current_dir(crate::root())
-            .env("RUSTDOCFLAGS", "-D warnings");
-        ensure!(
-            cargo.status().context("cannot start cargo")?.success(),
-            "`cargo {step}` failed"
-        );
+        cargo.args(step.split(' ')).current_dir(crate::root()).env("RUSTDOCFLAGS", "-D warnings");
+        ensure!(cargo.status().context("cannot start cargo")?.success(), "`cargo {step}` failed");
     }
     Ok(())
 }

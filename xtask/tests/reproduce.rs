@@ -28,36 +28,17 @@ fn reproduce(data: &Path) -> Output {
 fn every_data_set_found_is_run_and_reported() {
     let folder = tempfile::tempdir().unwrap();
     let data = folder.path();
-    let simulation = RatingsSimulation {
-        users: 120,
-        items: 60,
-        ratings: 900,
-        ..RatingsSimulation::default()
-    };
+    let simulation = RatingsSimulation { users: 120, items: 60, ratings: 900, ..RatingsSimulation::default() };
     let ratings = simulation.run().unwrap();
     for set in ["coat", "jester-selected"] {
-        for (name, part) in [
-            ("log", &ratings.log),
-            ("survey", &ratings.survey),
-            ("test", &ratings.test),
-        ] {
+        for (name, part) in [("log", &ratings.log), ("survey", &ratings.survey), ("test", &ratings.test)] {
             let path = data.join(format!("ratings/{set}/{name}.tsv"));
             write(&path, &format!("user\titem\trating\n{}", lines(part)));
         }
     }
-    write(
-        &data.join(format!("ratings/r3/{YAHOO}-train.txt")),
-        &lines(&ratings.log),
-    );
-    write(
-        &data.join(format!("ratings/r3/{YAHOO}-test.txt")),
-        &lines(&ratings.test),
-    );
-    let simulation = MatrixSimulation {
-        rows: 60,
-        columns: 9,
-        ..MatrixSimulation::default()
-    };
+    write(&data.join(format!("ratings/r3/{YAHOO}-train.txt")), &lines(&ratings.log));
+    write(&data.join(format!("ratings/r3/{YAHOO}-test.txt")), &lines(&ratings.test));
+    let simulation = MatrixSimulation { rows: 60, columns: 9, ..MatrixSimulation::default() };
     let mut table = "id\ta\tb\tc\td\te\tf\tg\th\ti\n".to_owned();
     for (row, cells) in simulation.run().unwrap().truth.iter_rows().enumerate() {
         let cells: String = cells.iter().map(|cell| format!("\t{cell}")).collect();
@@ -66,11 +47,7 @@ fn every_data_set_found_is_run_and_reported() {
     write(&data.join("matrix/brca/truth.tsv"), &table);
 
     let output = reproduce(data);
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let text = String::from_utf8(output.stdout).unwrap();
     assert!(text.contains("MM/Logit-vd") && !text.contains("was not run"));
 
@@ -78,20 +55,10 @@ fn every_data_set_found_is_run_and_reported() {
     let json: serde_json::Value = serde_json::from_str(&json).unwrap();
     for name in ["Coat", "Jester", "Yahoo! R3", "BRCA", "Simulated music"] {
         let mut claims = json["claims"].as_array().unwrap().iter();
-        assert!(
-            claims.any(|claim| claim["data"] == name && claim["holds"].is_boolean()),
-            "{name}"
-        );
+        assert!(claims.any(|claim| claim["data"] == name && claim["holds"].is_boolean()), "{name}");
     }
-    let top = ratings
-        .log
-        .iter()
-        .filter(|rating| rating.value == 5.0)
-        .count();
-    assert_eq!(
-        json["results"]["yahoo-r3-shares"]["chosen"][4],
-        top as f64 / 900.0
-    );
+    let top = ratings.log.iter().filter(|rating| rating.value == 5.0).count();
+    assert_eq!(json["results"]["yahoo-r3-shares"]["chosen"][4], top as f64 / 900.0);
 
     let html = fs::read_to_string(data.join("out/report.html")).unwrap();
     let figures: Vec<_> = html.split("<svg").skip(1).collect();
@@ -111,9 +78,6 @@ fn a_folder_without_usable_data_is_refused_before_any_work() {
         String::from_utf8(output.stderr).unwrap()
     };
     assert!(refusal().contains("has none of"));
-    write(
-        &folder.path().join(format!("{YAHOO}-train.txt")),
-        "1\t1\t5\n2\t1\t3\n",
-    );
+    write(&folder.path().join(format!("{YAHOO}-train.txt")), "1\t1\t5\n2\t1\t3\n");
     assert!(refusal().contains(&format!("{YAHOO}-test.txt")));
 }

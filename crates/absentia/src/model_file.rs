@@ -19,27 +19,16 @@ pub trait ModelFile: Serialize + DeserializeOwned {
 
     /// Writes the file to `writer`, without holding a copy of it.
     fn write_to(&self, writer: impl Write) -> Result<(), Error> {
-        let mut summed = Summed {
-            writer,
-            sum: crc32fast::Hasher::new(),
-            failure: None,
-        };
+        let mut summed = Summed { writer, sum: crc32fast::Hasher::new(), failure: None };
         let mut buffered = std::io::BufWriter::new(&mut summed);
         let header = [&MAGIC[..], &FORMAT_VERSION.to_le_bytes(), &[Self::KIND]].concat();
-        let body = buffered.write_all(&header).and_then(|()| {
-            postcard::to_io(self, &mut buffered)
-                .map_err(std::io::Error::other)?
-                .flush()
-        });
+        let body = buffered
+            .write_all(&header)
+            .and_then(|()| postcard::to_io(self, &mut buffered).map_err(std::io::Error::other)?.flush());
         drop(buffered);
         let sum = summed.sum.clone().finalize();
         body.and_then(|()| summed.write_all(&sum.to_le_bytes()))
-            .map_err(|cause| {
-                Error::Data(format!(
-                    "cannot write the model: {}",
-                    summed.failure.unwrap_or(cause)
-                ))
-            })
+            .map_err(|cause| Error::Data(format!("cannot write the model: {}", summed.failure.unwrap_or(cause))))
     }
 
     /// The bytes of the file.
@@ -52,22 +41,16 @@ pub trait ModelFile: Serialize + DeserializeOwned {
     /// Writes the file at `path`, whole or not at all.
     fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         let mut output = Output::create(path)?;
-        self.write_to(&mut output)
-            .map_err(|error| error.about(output.name()))?;
+        self.write_to(&mut output).map_err(|error| error.about(output.name()))?;
         Ok(output.commit()?)
     }
 
     /// The model in `bytes`, checked in full.
     fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
         check_start(bytes)?;
-        let intact = bytes
-            .split_last_chunk()
-            .filter(|(body, sum)| crc32fast::hash(body) == u32::from_le_bytes(**sum));
-        let Some((header, payload)) = intact.and_then(|(body, _)| body.split_at_checked(HEADER))
-        else {
-            return Err(Error::Data(
-                "the model file is damaged or cut short: its checksum does not match".into(),
-            ));
+        let intact = bytes.split_last_chunk().filter(|(body, sum)| crc32fast::hash(body) == u32::from_le_bytes(**sum));
+        let Some((header, payload)) = intact.and_then(|(body, _)| body.split_at_checked(HEADER)) else {
+            return Err(Error::Data("the model file is damaged or cut short: its checksum does not match".into()));
         };
         if header[HEADER - 1] != Self::KIND {
             let name = |kind| if kind == b'R' { "ratings" } else { "matrix" };
@@ -79,9 +62,7 @@ pub trait ModelFile: Serialize + DeserializeOwned {
         }
         match postcard::take_from_bytes(payload) {
             Ok((model, [])) => Ok(model),
-            _ => Err(Error::Data(
-                "the model file is damaged: its content contradicts itself".into(),
-            )),
+            _ => Err(Error::Data("the model file is damaged: its content contradicts itself".into())),
         }
     }
 
@@ -90,20 +71,11 @@ pub trait ModelFile: Serialize + DeserializeOwned {
         let read = || {
             let unreadable = |cause: std::io::Error| Error::Data(cause.to_string());
             let file = std::fs::File::open(&path).map_err(unreadable)?;
-            let zipped = path
-                .as_ref()
-                .extension()
-                .is_some_and(|ending| ending.eq_ignore_ascii_case("gz"));
+            let zipped = path.as_ref().extension().is_some_and(|ending| ending.eq_ignore_ascii_case("gz"));
             let mut bytes = Vec::new();
-            let mut reader: Box<dyn Read> = if zipped {
-                Box::new(flate2::read::GzDecoder::new(file))
-            } else {
-                Box::new(file)
-            };
-            (&mut reader)
-                .take(HEADER as u64)
-                .read_to_end(&mut bytes)
-                .map_err(unreadable)?;
+            let mut reader: Box<dyn Read> =
+                if zipped { Box::new(flate2::read::GzDecoder::new(file)) } else { Box::new(file) };
+            (&mut reader).take(HEADER as u64).read_to_end(&mut bytes).map_err(unreadable)?;
             check_start(&bytes)?;
             reader.read_to_end(&mut bytes).map_err(unreadable)?;
             Self::from_bytes(&bytes)
@@ -113,13 +85,8 @@ pub trait ModelFile: Serialize + DeserializeOwned {
 }
 
 fn check_start(bytes: &[u8]) -> Result<(), Error> {
-    let rest = bytes
-        .strip_prefix(MAGIC)
-        .ok_or_else(|| Error::Data("this is not an Absentia model file".into()))?;
-    match rest
-        .first_chunk()
-        .map(|version| u32::from_le_bytes(*version))
-    {
+    let rest = bytes.strip_prefix(MAGIC).ok_or_else(|| Error::Data("this is not an Absentia model file".into()))?;
+    match rest.first_chunk().map(|version| u32::from_le_bytes(*version)) {
         Some(version) if version > FORMAT_VERSION => Err(Error::Data(format!(
             "the model file has format {version}, from a newer Absentia; this release reads up to format {FORMAT_VERSION}"
         ))),

@@ -17,9 +17,7 @@ pub fn with_threads<T: Send>(
 pub fn thread_pool(threads: Option<usize>) -> Result<rayon::ThreadPool, Error> {
     let threads = threads.unwrap_or(0);
     if threads > MAX_THREADS {
-        return Err(Error::Usage(format!(
-            "{threads} threads is above the limit of {MAX_THREADS}"
-        )));
+        return Err(Error::Usage(format!("{threads} threads is above the limit of {MAX_THREADS}")));
     }
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
     pool.map_err(|cause| Error::Usage(format!("cannot start the threads: {cause}")))

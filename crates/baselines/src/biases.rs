@@ -3,8 +3,7 @@
 use crate::Error;
 use absentia_numeric::{packed, parallel};
 use absentia_ratings::{
-    Control, Estimate, Output, Prediction, RatingModel, Ratings, Row, Setting, Sparse, StopReason,
-    Trace, UserState,
+    Control, Estimate, Output, Prediction, RatingModel, Ratings, Row, Setting, Sparse, StopReason, Trace, UserState,
 };
 use serde::{Deserialize, Serialize};
 
@@ -47,12 +46,10 @@ const USUAL_WEIGHT: f64 = 2.0;
 impl Offsets {
     /// The best bias for one row, and the squared error that it leaves.
     fn solve(&self, row: Row<'_>, mean: f64, other: &Self) -> (f32, f64) {
-        let (sum, squares) = row
-            .iter()
-            .fold((0.0, 0.0), |(sum, squares), (index, value)| {
-                let rest = f64::from(value) - mean - f64::from(other.biases[index as usize]);
-                (sum + rest, squares + rest * rest)
-            });
+        let (sum, squares) = row.iter().fold((0.0, 0.0), |(sum, squares), (index, value)| {
+            let rest = f64::from(value) - mean - f64::from(other.biases[index as usize]);
+            (sum + rest, squares + rest * rest)
+        });
         let count = row.len() as f64;
         let bias = sum / (count + self.penalty).max(1.0);
         (bias as f32, squares - bias * (2.0 * sum - count * bias))
@@ -61,32 +58,23 @@ impl Offsets {
     /// Solves every row, and returns the squared error over the log.
     fn update(&mut self, rows: &Sparse, mean: f64, other: &Self) -> f64 {
         let solve = |row| self.solve(rows.row(row), mean, other);
-        let solved = parallel::map_blocks(rows.rows(), 128, |block| {
-            block.map(solve).collect::<Vec<_>>()
-        })
-        .concat();
+        let solved = parallel::map_blocks(rows.rows(), 128, |block| block.map(solve).collect::<Vec<_>>()).concat();
         self.biases = solved.iter().map(|row| row.0).collect();
         solved.iter().map(|row| row.1).sum()
     }
 
     fn squares(&self) -> f64 {
-        self.biases
-            .iter()
-            .map(|&bias| f64::from(bias).powi(2))
-            .sum()
+        self.biases.iter().map(|&bias| f64::from(bias).powi(2)).sum()
     }
 
     /// How many of the biases the ratings determine: MacKay's γ.
     fn determined(&self, rows: &Sparse) -> f64 {
-        rows.iter()
-            .map(|row| row.len() as f64 / (row.len() as f64 + self.penalty))
-            .sum()
+        rows.iter().map(|row| row.len() as f64 / (row.len() as f64 + self.penalty)).sum()
     }
 
     /// One fixed-point step towards the penalty of highest marginal likelihood.
     fn learn(&mut self, determined: f64, noise: f64) {
-        self.penalty =
-            (determined + USUAL_WEIGHT) / (self.squares() / noise + USUAL_WEIGHT / USUAL_PENALTY);
+        self.penalty = (determined + USUAL_WEIGHT) / (self.squares() / noise + USUAL_WEIGHT / USUAL_PENALTY);
     }
 }
 
@@ -99,14 +87,9 @@ impl Biases {
             return Err(Error::Empty);
         }
         let (by_user, by_item, mean) = (log.by_user(), log.by_item(), log.mean());
-        let [mut users, mut items] = [by_user, by_item].map(|rows| Offsets {
-            biases: vec![0.0; rows.rows()],
-            penalty: settings.penalty.unwrap_or(USUAL_PENALTY),
-        });
-        let mut trace = Trace {
-            stop: StopReason::MaxIterations,
-            ..Trace::default()
-        };
+        let [mut users, mut items] = [by_user, by_item]
+            .map(|rows| Offsets { biases: vec![0.0; rows.rows()], penalty: settings.penalty.unwrap_or(USUAL_PENALTY) });
+        let mut trace = Trace { stop: StopReason::MaxIterations, ..Trace::default() };
         let (sweeps, count) = (settings.max_iter.unwrap_or(20), log.len() as f64);
         let (mut error, mut unit) = (0.0, None);
         for sweep in 0..sweeps {
@@ -119,24 +102,15 @@ impl Biases {
             }
             items.update(by_item, mean, &users);
             error = users.update(by_user, mean, &items);
-            let objective =
-                error + users.penalty * users.squares() + items.penalty * items.squares();
+            let objective = error + users.penalty * users.squares() + items.penalty * items.squares();
             // As a share of the first sweep's, so that the tolerance means the same on any scale.
-            trace
-                .objective
-                .push(objective / *unit.get_or_insert(objective.max(1e-200)));
+            trace.objective.push(objective / *unit.get_or_insert(objective.max(1e-200)));
             if trace.settled(settings.tol.unwrap_or(1e-4)) {
                 trace.stop = StopReason::Converged;
                 break;
             }
         }
-        Ok(Self {
-            log: log.clone(),
-            mean,
-            users,
-            items,
-            trace,
-        })
+        Ok(Self { log: log.clone(), mean, users, items, trace })
     }
 
     /// The mean rating.
@@ -186,10 +160,7 @@ impl RatingModel for Biases {
     }
 
     fn fold_in(&self, ratings: Row<'_>) -> Box<dyn UserState + '_> {
-        Box::new(User {
-            model: self,
-            level: self.mean + f64::from(self.user_bias(ratings)),
-        })
+        Box::new(User { model: self, level: self.mean + f64::from(self.user_bias(ratings)) })
     }
 }
 
@@ -200,12 +171,8 @@ struct User<'a> {
 
 impl UserState for User<'_> {
     fn predict(&self, item: Option<u32>, _: Setting, _: &mut [f64]) -> Prediction {
-        let score =
-            self.level + item.map_or(0.0, |item| self.model.items.biases[item as usize].into());
-        Prediction {
-            estimate: Some(Estimate::of_point(self.model.log.scale(), score)),
-            score,
-        }
+        let score = self.level + item.map_or(0.0, |item| self.model.items.biases[item as usize].into());
+        Prediction { estimate: Some(Estimate::of_point(self.model.log.scale(), score)), score }
     }
 
     fn score_all(&self, _: Setting, scores: &mut [f32]) {

@@ -2,9 +2,7 @@
 
 use crate::Error;
 use absentia_numeric::{packed, special::normalise};
-use absentia_ratings::{
-    Estimate, Output, Prediction, RatingModel, Ratings, Row, Setting, Trace, UserState,
-};
+use absentia_ratings::{Estimate, Output, Prediction, RatingModel, Ratings, Row, Setting, Trace, UserState};
 use serde::{Deserialize, Serialize};
 
 /// Predicts the log's mean, median and distribution, whoever asks about whatever.
@@ -26,11 +24,7 @@ impl Constant {
         let mut values = log.by_user().values().to_vec();
         let middle = values.len().checked_sub(1).ok_or(Error::Empty)? / 2;
         let median = *values.select_nth_unstable_by(middle, f32::total_cmp).1;
-        let mut shares: Vec<f64> = log
-            .level_counts()
-            .iter()
-            .map(|&count| count as f64 + 0.5)
-            .collect();
+        let mut shares: Vec<f64> = log.level_counts().iter().map(|&count| count as f64 + 0.5).collect();
         normalise(&mut shares);
         Ok(Self {
             log: log.clone(),
@@ -42,8 +36,7 @@ impl Constant {
     }
 
     fn validate(&self) -> Result<(), Error> {
-        let sound = self.shares.len() == self.log.scale().levels().len()
-            && (self.mean + self.median).is_finite();
+        let sound = self.shares.len() == self.log.scale().levels().len() && (self.mean + self.median).is_finite();
         sound.then_some(()).ok_or(Error::Damaged)
     }
 }
@@ -69,13 +62,7 @@ impl RatingModel for Constant {
 impl UserState for &Constant {
     fn predict(&self, _: Option<u32>, _: Setting, probabilities: &mut [f64]) -> Prediction {
         probabilities.copy_from_slice(&self.shares);
-        Prediction {
-            estimate: Some(Estimate {
-                mean: self.mean,
-                median: self.median,
-            }),
-            score: self.mean,
-        }
+        Prediction { estimate: Some(Estimate { mean: self.mean, median: self.median }), score: self.mean }
     }
 
     fn score_all(&self, _: Setting, scores: &mut [f32]) {

@@ -33,21 +33,13 @@ impl From<Cancelled> for Error {
 
 impl Error {
     /// Refuses the setting `name` unless it is `sound`.
-    pub(crate) fn unless(
-        sound: bool,
-        name: &'static str,
-        allowed: &'static str,
-    ) -> Result<(), Self> {
+    pub(crate) fn unless(sound: bool, name: &'static str, allowed: &'static str) -> Result<(), Self> {
         sound.then_some(()).ok_or(Self::Setting { name, allowed })
     }
 
     /// Refuses a penalty or weight that is negative, not a number or huge.
     pub(crate) fn unless_in_range(name: &'static str, value: Option<f64>) -> Result<(), Self> {
-        Self::unless(
-            value.is_none_or(|value| (0.0..=1e9).contains(&value)),
-            name,
-            "from 0 to 1e9",
-        )
+        Self::unless(value.is_none_or(|value| (0.0..=1e9).contains(&value)), name, "from 0 to 1e9")
     }
 
     /// Refuses a stopping rule that cannot be followed.

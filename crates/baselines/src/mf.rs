@@ -2,9 +2,7 @@
 
 use crate::als::{Als, AlsSettings, Axis, Catalogue, Problem, Schedule, Table, Unrated, dot};
 use crate::{Biases, BiasesSettings, Error};
-use absentia_ratings::{
-    Control, Estimate, Output, Prediction, RatingModel, Ratings, Row, Setting, Trace, UserState,
-};
+use absentia_ratings::{Control, Estimate, Output, Prediction, RatingModel, Ratings, Row, Setting, Trace, UserState};
 use serde::{Deserialize, Serialize};
 use std::sync::OnceLock;
 
@@ -58,17 +56,9 @@ pub struct Standard {
 impl Standard {
     /// The map that gives the ratings of `log` a root mean square of one about `centre`.
     pub fn about(centre: f64, log: &Ratings) -> Self {
-        let squares: f64 = log
-            .by_user()
-            .values()
-            .iter()
-            .map(|&value| (f64::from(value) - centre).powi(2))
-            .sum();
+        let squares: f64 = log.by_user().values().iter().map(|&value| (f64::from(value) - centre).powi(2)).sum();
         let spread = (squares / log.len().max(1) as f64).sqrt();
-        Self {
-            centre,
-            spread: if spread > 1e-20 { spread } else { 1.0 },
-        }
+        Self { centre, spread: if spread > 1e-20 { spread } else { 1.0 } }
     }
 
     /// The rating that a target stands for.
@@ -81,23 +71,14 @@ impl Standard {
     #[inline]
     pub fn targets(&self, ratings: &[f32], targets: &mut [f32]) {
         let (centre, scale) = (self.centre as f32, (1.0 / self.spread) as f32);
-        targets
-            .iter_mut()
-            .zip(ratings)
-            .for_each(|(target, value)| *target = (value - centre) * scale);
+        targets.iter_mut().zip(ratings).for_each(|(target, value)| *target = (value - centre) * scale);
     }
 
     /// The row that `als` gives someone with these ratings and features.
     pub fn fold_in(&self, als: &Als, ratings: Row<'_>, features: &[f32]) -> Vec<f32> {
         let mut targets = vec![0.0; ratings.len()];
         self.targets(ratings.values, &mut targets);
-        als.fold_in(
-            Row {
-                values: &targets,
-                ..ratings
-            },
-            features,
-        )
+        als.fold_in(Row { values: &targets, ..ratings }, features)
     }
 }
 
@@ -137,16 +118,11 @@ impl Mf {
         if log.is_empty() {
             return Err(Error::Empty);
         }
-        let weights = weights
-            .map(|weights| normalised(weights, log))
-            .transpose()?;
+        let weights = weights.map(|weights| normalised(weights, log)).transpose()?;
         let mean = weights.as_ref().map_or_else(
             || log.mean(),
             |weights| {
-                log.iter()
-                    .zip(weights)
-                    .map(|(rating, &w)| f64::from(rating.value) * f64::from(w))
-                    .sum::<f64>()
+                log.iter().zip(weights).map(|(rating, &w)| f64::from(rating.value) * f64::from(w)).sum::<f64>()
                     / log.len() as f64
             },
         );
@@ -163,10 +139,9 @@ impl Mf {
             // Each side's factors carry the square root of the spread, and the errors its square.
             penalty: settings.penalty.map(|penalty| penalty / standard.spread),
             bias_penalties,
-            unrated: settings.unrated.map(|cells| Unrated {
-                value: (cells.value - standard.centre) / standard.spread,
-                ..cells
-            }),
+            unrated: settings
+                .unrated
+                .map(|cells| Unrated { value: (cells.value - standard.centre) / standard.spread, ..cells }),
             seed: settings.seed,
         };
         let mut als = Als::new(log, &form)?;
@@ -187,14 +162,7 @@ impl Mf {
             let mean = als.factors(axis).mean();
             Table::from_rows(1, mean.len(), |_, row| row.copy_from_slice(&mean))
         });
-        Ok(Self {
-            log: log.clone(),
-            standard,
-            als,
-            trace,
-            averages,
-            catalogue: OnceLock::new(),
-        })
+        Ok(Self { log: log.clone(), standard, als, trace, averages, catalogue: OnceLock::new() })
     }
 
     /// The number of factors in use.
@@ -215,8 +183,7 @@ impl Mf {
     /// An item's row. The average item stands in for one without ratings, whose own row is zero.
     fn item(&self, item: Option<u32>) -> &[f32] {
         let row = item.map(|item| self.als.factors(Axis::Items).row(item as usize));
-        row.filter(|row| row.iter().any(|&x| x != 0.0))
-            .unwrap_or(self.averages[Axis::Items as usize].row(0))
+        row.filter(|row| row.iter().any(|&x| x != 0.0)).unwrap_or(self.averages[Axis::Items as usize].row(0))
     }
 
     fn user(&self, row: &[f32]) -> Box<dyn UserState + '_> {
@@ -225,19 +192,12 @@ impl Mf {
         if self.als.is_biased() {
             centre += f64::from(std::mem::replace(&mut weights[0], spread as f32));
         }
-        Box::new(User {
-            model: self,
-            offset: centre,
-            weights,
-        })
+        Box::new(User { model: self, offset: centre, weights })
     }
 
     fn validate(&self) -> Result<(), Error> {
         let sound = self.als.fits(&self.log)
-            && self
-                .averages
-                .iter()
-                .all(|row| row.shape() == (1, self.als.penalties(Axis::Users).len()))
+            && self.averages.iter().all(|row| row.shape() == (1, self.als.penalties(Axis::Users).len()))
             && (self.standard.centre + self.standard.spread).is_finite();
         sound.then_some(()).ok_or(Error::Damaged)
     }
@@ -247,15 +207,8 @@ impl Mf {
 fn normalised(weights: &[f32], log: &Ratings) -> Result<Vec<f32>, Error> {
     let mean = weights.iter().map(|&w| f64::from(w)).sum::<f64>() / log.len() as f64;
     let sound = weights.len() == log.len() && weights.iter().all(|&w| w >= 0.0) && mean.is_normal();
-    Error::unless(
-        sound,
-        "the weights",
-        "one for each rating, finite, not negative and not all zero",
-    )?;
-    Ok(weights
-        .iter()
-        .map(|&w| (f64::from(w) / mean) as f32)
-        .collect())
+    Error::unless(sound, "the weights", "one for each rating, finite, not negative and not all zero")?;
+    Ok(weights.iter().map(|&w| (f64::from(w) / mean) as f32).collect())
 }
 
 impl RatingModel for Mf {
@@ -296,22 +249,12 @@ struct User<'a> {
 impl UserState for User<'_> {
     fn predict(&self, item: Option<u32>, _: Setting, _: &mut [f64]) -> Prediction {
         let score = self.offset + f64::from(dot(&self.weights, self.model.item(item)));
-        Prediction {
-            estimate: Some(Estimate::of_point(self.model.log.scale(), score)),
-            score,
-        }
+        Prediction { estimate: Some(Estimate::of_point(self.model.log.scale(), score)), score }
     }
 
     fn score_all(&self, _: Setting, scores: &mut [f32]) {
         let model = self.model;
-        let build = || {
-            Catalogue::new(model.log.items().len(), |item| {
-                model.item(Some(item)).iter().copied()
-            })
-        };
-        model
-            .catalogue
-            .get_or_init(build)
-            .score(&self.weights, self.offset as f32, scores);
+        let build = || Catalogue::new(model.log.items().len(), |item| model.item(Some(item)).iter().copied());
+        model.catalogue.get_or_init(build).score(&self.weights, self.offset as f32, scores);
     }
 }

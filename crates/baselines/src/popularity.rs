@@ -22,22 +22,12 @@ impl Popularity {
         if log.is_empty() {
             return Err(Error::Empty);
         }
-        let counts = log
-            .item_counts()
-            .iter()
-            .map(|&count| count as f32)
-            .collect();
-        Ok(Self {
-            log: log.clone(),
-            counts,
-            trace: Trace::default(),
-        })
+        let counts = log.item_counts().iter().map(|&count| count as f32).collect();
+        Ok(Self { log: log.clone(), counts, trace: Trace::default() })
     }
 
     fn validate(&self) -> Result<(), Error> {
-        (self.counts.len() == self.log.items().len())
-            .then_some(())
-            .ok_or(Error::Damaged)
+        (self.counts.len() == self.log.items().len()).then_some(()).ok_or(Error::Damaged)
     }
 }
 
@@ -61,10 +51,7 @@ impl RatingModel for Popularity {
 
 impl UserState for &Popularity {
     fn predict(&self, item: Option<u32>, _: Setting, _: &mut [f64]) -> Prediction {
-        Prediction {
-            estimate: None,
-            score: item.map_or(0.0, |item| self.counts[item as usize].into()),
-        }
+        Prediction { estimate: None, score: item.map_or(0.0, |item| self.counts[item as usize].into()) }
     }
 
     fn score_all(&self, _: Setting, scores: &mut [f32]) {

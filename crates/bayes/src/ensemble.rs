@@ -28,11 +28,7 @@ impl Ensemble {
     }
 
     pub fn prepare<'a>(&'a self, limits: &'a [Limit]) -> Predictor<'a> {
-        Predictor {
-            ensemble: self,
-            limits,
-            factors: self.factors.prepare(limits),
-        }
+        Predictor { ensemble: self, limits, factors: self.factors.prepare(limits) }
     }
 
     pub fn is_valid(&self, columns: usize) -> bool {
@@ -64,20 +60,13 @@ impl Predictor<'_> {
         let counted = weights.filter(|&(_, weight)| weight > 0.0);
         let parts: Vec<_> = counted.map(|(k, weight)| (weight, member(k))).collect();
         let mut estimates = Estimate::mix_all(&parts);
-        estimates
-            .iter_mut()
-            .for_each(|own| own.variance *= self.ensemble.inflation.powi(2));
+        estimates.iter_mut().for_each(|own| own.variance *= self.ensemble.inflation.powi(2));
         estimates
     }
 
     /// A joint draw of the gaps of `rows`, each row from a member picked by weight.
     pub fn draw(&self, rows: &[f32], loadings: &[f32], rng: &mut Rng) -> Vec<f32> {
-        let Ensemble {
-            weights,
-            panels,
-            inflation,
-            ..
-        } = self.ensemble;
+        let Ensemble { weights, panels, inflation, .. } = self.ensemble;
         let rows = rows.chunks_exact(self.ensemble.factors.columns());
         let members: Vec<usize> = rows.clone().map(|_| pick(weights, rng.random())).collect();
         let draw = |member: usize| {

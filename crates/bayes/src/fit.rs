@@ -31,26 +31,11 @@ pub(crate) fn fit(
     let limits = &factors.curve.as_ref().map_or_else(Vec::new, Curve::limits);
     let form = factors.model.prepare(limits);
     let mut candidates = vec![holdout.ask(|rows| form.estimate(rows))];
-    let mut families = tuning::full_forms(
-        &holdout,
-        &factors.model,
-        &candidates[0],
-        limits,
-        settings,
-        control,
-    )?;
-    candidates.extend(
-        families
-            .iter()
-            .map(|family| family.estimate(&holdout, limits)),
-    );
+    let mut families = tuning::full_forms(&holdout, &factors.model, &candidates[0], limits, settings, control)?;
+    candidates.extend(families.iter().map(|family| family.estimate(&holdout, limits)));
 
     let shares = holdout.stack(&candidates);
-    let counted = shares
-        .iter()
-        .copied()
-        .zip(candidates)
-        .filter(|part| part.0 > 0.0);
+    let counted = shares.iter().copied().zip(candidates).filter(|part| part.0 > 0.0);
     let inflation = holdout.inflation(&Estimate::mix_all(&counted.collect::<Vec<_>>()));
     let (mut weights, mut members) = (vec![shares[0]], Vec::new());
     for (Family { prior, fits }, &share) in families.iter_mut().zip(&shares[1..]) {
@@ -63,24 +48,12 @@ pub(crate) fn fit(
     drop(holdout);
     factors.reveal(&table);
     let cells = (table.values.len() - count_gaps(&table.values)) as f64;
-    let table = if members.is_empty() {
-        table
-    } else {
-        table.deal(0, 1)
-    };
+    let table = if members.is_empty() { table } else { table.deal(0, 1) };
     let trace = finish(settings, control, || {
-        let panels = members
-            .par_iter_mut()
-            .map(|(fit, prior)| fit.step(&table, limits, prior, false));
+        let panels = members.par_iter_mut().map(|(fit, prior)| fit.step(&table, limits, prior, false));
         let objectives = [vec![factors.step()], panels.collect()].concat();
-        let counted = objectives
-            .into_iter()
-            .zip(&weights)
-            .filter(|part| *part.1 > 0.0);
-        counted
-            .map(|(objective, &weight)| objective * f64::from(weight))
-            .sum::<f64>()
-            / cells
+        let counted = objectives.into_iter().zip(&weights).filter(|part| *part.1 > 0.0);
+        counted.map(|(objective, &weight)| objective * f64::from(weight)).sum::<f64>() / cells
     })?;
     let ensemble = Ensemble {
         factors: factors.model,
@@ -93,16 +66,9 @@ pub(crate) fn fit(
 }
 
 /// Repeats `step`, which returns the objective for each observed cell, until that stops rising.
-fn finish(
-    settings: &BayesSettings,
-    control: &Control,
-    mut step: impl FnMut() -> f64,
-) -> Result<Trace, Cancelled> {
+fn finish(settings: &BayesSettings, control: &Control, mut step: impl FnMut() -> f64) -> Result<Trace, Cancelled> {
     let most = settings.max_iter.unwrap_or(MAX_ITER);
-    let mut trace = Trace {
-        objective: Vec::new(),
-        stop: StopReason::MaxIterations,
-    };
+    let mut trace = Trace { objective: Vec::new(), stop: StopReason::MaxIterations };
     for iteration in 0..most {
         control.step("finishing the fit", iteration, most)?;
         let objective = step();

@@ -46,9 +46,7 @@ impl Holdout {
                     cells.push(Cell {
                         column,
                         value: std::mem::replace(value, HELD_OUT),
-                        importance: (frame.columns[column].scale / typical)
-                            .clamp(0.25, 4.0)
-                            .powi(2),
+                        importance: (frame.columns[column].scale / typical).clamp(0.25, 4.0).powi(2),
                     });
                 }
             }
@@ -61,9 +59,7 @@ impl Holdout {
     pub fn ask<T: Send>(&self, answer: impl Fn(&[f32]) -> Vec<T> + Sync) -> Vec<T> {
         let bands = parallel::map_blocks(self.rows, BAND, |rows| {
             let rows = self.table.slice(rows);
-            let answers = answer(rows)
-                .into_iter()
-                .zip(rows.iter().filter(|&&value| is_gap(value)));
+            let answers = answer(rows).into_iter().zip(rows.iter().filter(|&&value| is_gap(value)));
             Vec::from_iter(answers.filter(|gap| *gap.1 == HELD_OUT).map(|gap| gap.0))
         });
         bands.into_iter().flatten().collect()
@@ -74,25 +70,15 @@ impl Holdout {
     pub fn stack(&self, candidates: &[Vec<Estimate>]) -> Vec<f32> {
         let count = candidates.len();
         // The diagonal is worth a cell or two, and favours equal weights when cells are few.
-        let start = |k: usize| {
-            (0..count)
-                .map(|other| 0.5 * f64::from(k == other))
-                .collect()
-        };
+        let start = |k: usize| (0..count).map(|other| 0.5 * f64::from(k == other)).collect();
         let mut products: Vec<Vec<f64>> = (0..count).map(start).collect();
         for (index, cell) in self.cells.iter().enumerate() {
             let variance: f32 = candidates.iter().map(|own| own[index].variance).sum();
-            let error =
-                |own: &Vec<Estimate>| f64::from((own[index].mean - cell.value) / variance.sqrt());
+            let error = |own: &Vec<Estimate>| f64::from((own[index].mean - cell.value) / variance.sqrt());
             // A candidate that gives no number is as wrong as can be.
-            let errors: Vec<f64> = candidates
-                .iter()
-                .map(|own| finite_or(error(own), 1e6))
-                .collect();
+            let errors: Vec<f64> = candidates.iter().map(|own| finite_or(error(own), 1e6)).collect();
             // No one cell may decide, however wild.
-            let size = errors
-                .iter()
-                .fold(1.0, |size, error| f64::max(size, error * error / 9.0));
+            let size = errors.iter().fold(1.0, |size, error| f64::max(size, error * error / 9.0));
             for (row, left) in products.iter_mut().zip(&errors) {
                 axpy(cell.importance * left / size, &errors, row);
             }
@@ -102,20 +88,13 @@ impl Holdout {
             let (weights, loss) = least_squares(&products, &members);
             (loss * (1.0 + PRICE * members.len() as f64), weights)
         };
-        let best = (1..1 << count)
-            .map(subset)
-            .min_by(|a, b| a.0.total_cmp(&b.0));
-        best.into_iter()
-            .flat_map(|best| best.1)
-            .map(|weight| weight as f32)
-            .collect()
+        let best = (1..1 << count).map(subset).min_by(|a, b| a.0.total_cmp(&b.0));
+        best.into_iter().flat_map(|best| best.1).map(|weight| weight as f32).collect()
     }
 
     /// The factor that makes 1.96 standard errors of `estimates` cover 95% of the held-out cells.
     pub fn inflation(&self, estimates: &[Estimate]) -> f32 {
-        let score = |(own, cell): (&Estimate, &Cell)| {
-            f64::from((own.mean - cell.value) / own.variance.sqrt())
-        };
+        let score = |(own, cell): (&Estimate, &Cell)| f64::from((own.mean - cell.value) / own.variance.sqrt());
         calibrate(estimates.iter().zip(&self.cells).map(score).collect())
     }
 }
@@ -127,21 +106,14 @@ fn finite_or(value: f64, otherwise: f64) -> f64 {
 /// The factor that brings 95% of standardised errors within 1.96. It stays near 1 if they are few.
 pub(crate) fn calibrate(errors: Vec<f64>) -> f32 {
     let trust = errors.len() as f64 / (errors.len() as f64 + 50.0);
-    let edge = quantile(
-        errors.into_iter().map(|error| error.abs().clamp(0.0, 1e6)),
-        0.95,
-    );
-    edge.map_or(1.0, |edge| {
-        (edge / 1.96).clamp(0.1, 10.0).powf(trust) as f32
-    })
+    let edge = quantile(errors.into_iter().map(|error| error.abs().clamp(0.0, 1e6)), 0.95);
+    edge.map_or(1.0, |edge| (edge / 1.96).clamp(0.1, 10.0).powf(trust) as f32)
 }
 
 /// The weights on `members` that sum to one and minimise the quadratic form `products`, and that minimum.
 fn least_squares(products: &[Vec<f64>], members: &[usize]) -> (Vec<f64>, f64) {
     let mut weights = vec![0.0; products.len()];
-    members
-        .iter()
-        .for_each(|&k| weights[k] = 1.0 / members.len() as f64);
+    members.iter().for_each(|&k| weights[k] = 1.0 / members.len() as f64);
     // Exact line searches between each pair in turn.
     for (a, b) in (0..50).flat_map(|_| entries(members.len())) {
         let (a, b) = (members[a], members[b]);
@@ -152,10 +124,6 @@ fn least_squares(products: &[Vec<f64>], members: &[usize]) -> (Vec<f64>, f64) {
             (weights[a], weights[b]) = (weights[a] - moved, weights[b] + moved);
         }
     }
-    let loss = products
-        .iter()
-        .zip(&weights)
-        .map(|(row, weight)| weight * dot(row, &weights))
-        .sum();
+    let loss = products.iter().zip(&weights).map(|(row, weight)| weight * dot(row, &weights)).sum();
     (weights, loss)
 }

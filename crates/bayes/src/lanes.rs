@@ -236,22 +236,16 @@ mod tests {
             let entry = |lane: usize, i: usize, j: usize| {
                 uniform_at(lane as u64, at(i, j) as u64) - 0.5 + if i == j { 6.0 } else { 0.0 }
             };
-            let mut matrix = Vec::from_iter(
-                entries(order).map(|(i, j)| Lanes::from_fn(|lane| entry(lane, i, j) as f32)),
-            );
+            let mut matrix =
+                Vec::from_iter(entries(order).map(|(i, j)| Lanes::from_fn(|lane| entry(lane, i, j) as f32)));
             let mut row = vec![Lanes::ZERO; order];
-            let ln_det: Lanes =
-                dispatch!(Level::new(), simd => invert(simd, &mut matrix, &mut row).into());
+            let ln_det: Lanes = dispatch!(Level::new(), simd => invert(simd, &mut matrix, &mut row).into());
             for lane in 0..LANES {
-                let mut root =
-                    Vec::from_iter((0..order * order).map(|k| entry(lane, k / order, k % order)));
+                let mut root = Vec::from_iter((0..order * order).map(|k| entry(lane, k / order, k % order)));
                 assert!(cholesky::factor(&mut root, order));
                 assert!((cholesky::ln_det(&root, order) - f64::from(ln_det.0[lane])).abs() < 1e-4);
                 for (k, expected) in cholesky::inverse(&root, order).into_iter().enumerate() {
-                    assert!(
-                        (f64::from(matrix[at(k / order, k % order)].0[lane]) - expected).abs()
-                            < 1e-6
-                    );
+                    assert!((f64::from(matrix[at(k / order, k % order)].0[lane]) - expected).abs() < 1e-6);
                 }
             }
         }

@@ -29,13 +29,10 @@ impl Memory {
         let limits = ensemble.limits();
         let form = ensemble.factors.prepare(&limits);
         control.step("scoring rows", 0, 1)?;
-        let bands = parallel::map_blocks(table.rows(), BAND, |rows| {
-            control.check().map(|()| form.score(table.slice(rows)))
-        });
+        let bands =
+            parallel::map_blocks(table.rows(), BAND, |rows| control.check().map(|()| form.score(table.slice(rows))));
         Ok(Self {
-            scores: bands
-                .into_iter()
-                .try_fold(Scores::default(), |all, band| Ok(all.append(band?)))?,
+            scores: bands.into_iter().try_fold(Scores::default(), |all, band| Ok(all.append(band?)))?,
             table: (!ensemble.panels.is_empty()).then_some(table),
             predictors: OnceLock::new(),
         })
@@ -53,24 +50,14 @@ impl Memory {
         // Built outside the lock: a pool thread that waited on it might be needed for the building.
         let weight = ensemble.weights[0];
         let factors = (weight > 0.0).then(|| (weight, self.factor_predictors(ensemble)));
-        let cells =
-            (self.table.iter()).map(|table| (1.0 - weight, self.cell_predictors(ensemble, table)));
+        let cells = (self.table.iter()).map(|table| (1.0 - weight, self.cell_predictors(ensemble, table)));
         let built = factors.into_iter().chain(cells).collect();
         self.predictors.get_or_init(|| built)
     }
 
     fn row_noise(&self, ensemble: &Ensemble) -> Vec<f32> {
-        let quietest = ensemble
-            .factors
-            .column_noise
-            .iter()
-            .copied()
-            .fold(f32::MAX, f32::min);
-        self.scores
-            .noise
-            .iter()
-            .map(|noise| noise + quietest)
-            .collect()
+        let quietest = ensemble.factors.column_noise.iter().copied().fold(f32::MAX, f32::min);
+        self.scores.noise.iter().map(|noise| noise + quietest).collect()
     }
 
     /// A new column's loadings are like the fitted columns', and it follows the rows' levels.
@@ -85,10 +72,7 @@ impl Memory {
             means: self.scores.means.clone(),
             variances: self.scores.variances.clone(),
             noise: self.row_noise(ensemble),
-            prior: (0..model.rank)
-                .map(loading)
-                .chain([(1.0, 0.01), INTERCEPT])
-                .collect(),
+            prior: (0..model.rank).map(loading).chain([(1.0, 0.01), INTERCEPT]).collect(),
             memberships: Vec::new(),
         }
     }
@@ -98,52 +82,32 @@ impl Memory {
         let limits = ensemble.limits();
         let predictor = ensemble.prepare(&limits);
         let (mut means, mut variances) = (table.values.clone(), vec![0.0; table.values.len()]);
-        let estimates = parallel::map_blocks(table.rows(), BAND, |rows| {
-            predictor.estimate(table.slice(rows))
-        });
-        let gaps = means
-            .iter_mut()
-            .zip(&mut variances)
-            .filter(|cell| is_gap(*cell.0));
+        let estimates = parallel::map_blocks(table.rows(), BAND, |rows| predictor.estimate(table.slice(rows)));
+        let gaps = means.iter_mut().zip(&mut variances).filter(|cell| is_gap(*cell.0));
         for ((mean, variance), estimate) in gaps.zip(estimates.into_iter().flatten()) {
             let estimate = estimate.or_vague();
             (*mean, *variance) = (estimate.mean, estimate.variance);
         }
-        let mixtures = ensemble
-            .panels
-            .iter()
-            .filter(|panel| panel.mixture)
-            .take(MOST_MIXTURES);
+        let mixtures = ensemble.panels.iter().filter(|panel| panel.mixture).take(MOST_MIXTURES);
         let memberships = mixtures.map(|panel| {
-            parallel::map_blocks(table.rows(), BAND, |rows| {
-                panel.memberships(table.slice(rows), &limits)
-            })
-            .concat()
+            parallel::map_blocks(table.rows(), BAND, |rows| panel.memberships(table.slice(rows), &limits)).concat()
         });
         let share = (table.columns as f64).recip();
         Predictors {
             means,
             variances,
             noise: self.row_noise(ensemble),
-            prior: std::iter::repeat_n((share, 0.3 * share), table.columns)
-                .chain([INTERCEPT])
-                .collect(),
+            prior: std::iter::repeat_n((share, 0.3 * share), table.columns).chain([INTERCEPT]).collect(),
             memberships: memberships.collect(),
         }
     }
 
     pub fn is_valid(&self, ensemble: &Ensemble) -> bool {
         let (model, scores) = (&ensemble.factors, &self.scores);
-        let shape = self
-            .table
-            .as_ref()
-            .map(|table| (table.columns, table.values.len()));
+        let shape = self.table.as_ref().map(|table| (table.columns, table.values.len()));
         self.rows() > 0
-            && [&scores.means, &scores.variances].map(Vec::len)
-                == [self.rows() * (model.rank + 1); 2]
+            && [&scores.means, &scores.variances].map(Vec::len) == [self.rows() * (model.rank + 1); 2]
             && scores.noise.iter().all(|&noise| noise > 0.0)
-            && shape
-                == (!ensemble.panels.is_empty())
-                    .then_some((model.columns(), self.rows() * model.columns()))
+            && shape == (!ensemble.panels.is_empty()).then_some((model.columns(), self.rows() * model.columns()))
     }
 }

@@ -38,12 +38,7 @@ impl Bayes {
         let table = frame.standardise(table);
         let (ensemble, trace) = fit::fit(&table, &frame, settings, control)?;
         let memory = Memory::new(&ensemble, table, control)?;
-        Ok(Self {
-            frame,
-            ensemble,
-            memory,
-            trace,
-        })
+        Ok(Self { frame, ensemble, memory, trace })
     }
 
     /// The number of factors, besides the levels of rows and columns.
@@ -77,9 +72,7 @@ impl Bayes {
         let valid = self.frame.is_valid()
             && self.ensemble.is_valid(self.frame.columns.len())
             && self.memory.is_valid(&self.ensemble);
-        valid
-            .then_some(())
-            .ok_or("the parts of the Bayesian imputer do not fit together")
+        valid.then_some(()).ok_or("the parts of the Bayesian imputer do not fit together")
     }
 
     /// Passes each gap of `table` to `sink`: its estimate or, with a `seed`, a draw.
@@ -92,11 +85,7 @@ impl Bayes {
         sink: Sink<'_>,
     ) -> Result<(), TableError> {
         role.check(self.shape(), table)?;
-        let new_columns = if self.frame.turned {
-            Role::NewFeatures
-        } else {
-            Role::NewSamples
-        };
+        let new_columns = if self.frame.turned { Role::NewFeatures } else { Role::NewSamples };
         match role == new_columns {
             true => self.answer_columns(table, seed, control, sink)?,
             false => self.answer_rows(table, seed, control, sink)?,
@@ -113,12 +102,7 @@ impl Bayes {
     ) -> Result<(), Cancelled> {
         let (frame, limits) = (&self.frame, self.ensemble.limits());
         let (rows, predictor) = (frame.standardise(table), self.ensemble.prepare(&limits));
-        let drawing = seed.map(|seed| {
-            (
-                seed,
-                predictor.factors.draw_loadings(&mut random::rng(seed, 0)),
-            )
-        });
+        let drawing = seed.map(|seed| (seed, predictor.factors.draw_loadings(&mut random::rng(seed, 0))));
         control.step("filling gaps", 0, 1)?;
         let bands = parallel::map_blocks(rows.rows(), BAND, |band| {
             control.check()?;
@@ -127,28 +111,13 @@ impl Bayes {
             };
             let mut rng = random::rng(*seed, 1 + band.start as u64);
             let drawn = predictor.draw(rows.slice(band), loadings, &mut rng);
-            Ok(drawn
-                .into_iter()
-                .map(|mean| Estimate {
-                    mean,
-                    variance: 0.0,
-                })
-                .collect())
+            Ok(drawn.into_iter().map(|mean| Estimate { mean, variance: 0.0 }).collect())
         });
-        let mut estimates = bands
-            .into_iter()
-            .collect::<Result<Vec<_>, _>>()?
-            .into_iter()
-            .flatten();
+        let mut estimates = bands.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten();
         for (row, values) in rows.iter_rows().enumerate() {
             let gaps = (0..rows.columns).filter(|&column| is_gap(values[column]));
             for (column, estimate) in gaps.zip(&mut estimates) {
-                deliver(
-                    sink,
-                    frame.position(table, row, column),
-                    frame.columns[column],
-                    estimate,
-                );
+                deliver(sink, frame.position(table, row, column), frame.columns[column], estimate);
             }
         }
         Ok(())
@@ -173,69 +142,41 @@ impl Bayes {
                 return Ok((unit, Vec::new()));
             }
             let values: Vec<f32> = values.map(|value| unit.standardise(value)).collect();
-            let curve = || {
-                (self.ensemble.curve.as_ref())
-                    .map(|own| own.for_new_column(unit.within(frame.overall)))
-            };
+            let curve = || (self.ensemble.curve.as_ref()).map(|own| own.for_new_column(unit.within(frame.overall)));
             let Some(seed) = seed else {
-                let parts = forms
-                    .iter()
-                    .map(|(weight, form)| (*weight, form.estimate(&values, curve(), None)));
+                let parts = forms.iter().map(|(weight, form)| (*weight, form.estimate(&values, curve(), None)));
                 return Ok((unit, Estimate::mix_all(&parts.collect::<Vec<_>>())));
             };
             let rng = &mut random::rng(seed, column.start as u64);
-            let form = &forms[pick(
-                &forms.iter().map(|form| form.0).collect::<Vec<_>>(),
-                rng.random(),
-            )]
-            .1;
+            let form = &forms[pick(&forms.iter().map(|form| form.0).collect::<Vec<_>>(), rng.random())].1;
             let mut drawn = form.estimate(&values, curve(), Some(rng));
-            drawn
-                .iter_mut()
-                .for_each(|own| own.mean += own.variance.sqrt() * normal(rng));
+            drawn.iter_mut().for_each(|own| own.mean += own.variance.sqrt() * normal(rng));
             Ok((unit, drawn))
         });
         for (column, answer) in columns.into_iter().enumerate() {
             let (unit, estimates) = answer?;
             let gaps = cells(column).filter(|&position| table.values()[position].is_nan());
-            gaps.zip(estimates)
-                .for_each(|(position, estimate)| deliver(sink, position, unit, estimate));
+            gaps.zip(estimates).for_each(|(position, estimate)| deliver(sink, position, unit, estimate));
         }
         Ok(())
     }
 
-    fn complete(
-        &self,
-        table: &Matrix,
-        role: Role,
-        seed: Option<u64>,
-        control: &Control,
-    ) -> Result<Matrix, TableError> {
+    fn complete(&self, table: &Matrix, role: Role, seed: Option<u64>, control: &Control) -> Result<Matrix, TableError> {
         let mut filled = table.map(|value| value);
-        self.answer(table, role, seed, control, &mut |position, value, _| {
-            filled.values_mut()[position] = value
-        })?;
+        self.answer(table, role, seed, control, &mut |position, value, _| filled.values_mut()[position] = value)?;
         Ok(filled)
     }
 }
 
 fn deliver(sink: Sink<'_>, position: usize, unit: Unit, estimate: Estimate) {
     let Estimate { mean, variance } = estimate.or_vague();
-    sink(
-        position,
-        unit.restore(mean),
-        unit.scale * f64::from(variance.sqrt()),
-    );
+    sink(position, unit.restore(mean), unit.scale * f64::from(variance.sqrt()));
 }
 
 impl Imputer for Bayes {
     fn shape(&self) -> (usize, usize) {
         let (rows, columns) = (self.memory.rows(), self.frame.columns.len());
-        if self.frame.turned {
-            (columns, rows)
-        } else {
-            (rows, columns)
-        }
+        if self.frame.turned { (columns, rows) } else { (rows, columns) }
     }
 
     /// The objective is the bound for each observed cell, up to a constant, during the final EM run.
@@ -247,12 +188,7 @@ impl Imputer for Bayes {
         self.complete(table, role, None, control)
     }
 
-    fn fill_with_errors(
-        &self,
-        table: &Matrix,
-        role: Role,
-        control: &Control,
-    ) -> Result<(Matrix, Matrix), TableError> {
+    fn fill_with_errors(&self, table: &Matrix, role: Role, control: &Control) -> Result<(Matrix, Matrix), TableError> {
         let (mut filled, mut errors) = (table.map(|value| value), table.map(|_| 0.0));
         self.answer(table, role, None, control, &mut |position, value, error| {
             (filled.values_mut()[position], errors.values_mut()[position]) = (value, error);
@@ -260,56 +196,23 @@ impl Imputer for Bayes {
         Ok((filled, errors))
     }
 
-    fn draw(
-        &self,
-        table: &Matrix,
-        role: Role,
-        seed: u64,
-        control: &Control,
-    ) -> Result<Matrix, TableError> {
+    fn draw(&self, table: &Matrix, role: Role, seed: u64, control: &Control) -> Result<Matrix, TableError> {
         self.complete(table, role, Some(seed), control)
     }
 
     /// The variances around the factors, with the quietest sample at zero.
     fn noise(&self) -> Option<Noise> {
         let typical = self.frame.typical_scale().powi(2);
-        let rows: Vec<f64> = self
-            .memory
-            .scores
-            .noise
-            .iter()
-            .map(|&own| f64::from(own))
-            .collect();
-        let noise = self
-            .ensemble
-            .factors
-            .unshared_variances(median(rows.iter().copied())?);
+        let rows: Vec<f64> = self.memory.scores.noise.iter().map(|&own| f64::from(own)).collect();
+        let noise = self.ensemble.factors.unshared_variances(median(rows.iter().copied())?);
         let least = rows.iter().copied().fold(f64::MAX, f64::min);
-        let columns = self
-            .frame
-            .columns
-            .iter()
-            .zip(noise)
-            .map(|(unit, own)| unit.scale.powi(2) * (own + least));
-        let (rows, columns) = (
-            rows.iter().map(|own| typical * (own - least)).collect(),
-            columns.collect(),
-        );
-        let (mut features, mut samples): (Vec<f64>, Vec<f64>) = if self.frame.turned {
-            (columns, rows)
-        } else {
-            (rows, columns)
-        };
+        let columns = self.frame.columns.iter().zip(noise).map(|(unit, own)| unit.scale.powi(2) * (own + least));
+        let (rows, columns) = (rows.iter().map(|own| typical * (own - least)).collect(), columns.collect());
+        let (mut features, mut samples): (Vec<f64>, Vec<f64>) =
+            if self.frame.turned { (columns, rows) } else { (rows, columns) };
         let quietest = samples.iter().copied().fold(f64::MAX, f64::min);
-        samples
-            .iter_mut()
-            .for_each(|variance| *variance -= quietest);
-        features
-            .iter_mut()
-            .for_each(|variance| *variance += quietest);
-        Some(Noise {
-            rows: features,
-            columns: samples,
-        })
+        samples.iter_mut().for_each(|variance| *variance -= quietest);
+        features.iter_mut().for_each(|variance| *variance += quietest);
+        Some(Noise { rows: features, columns: samples })
     }
 }

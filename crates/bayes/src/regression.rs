@@ -61,12 +61,7 @@ struct Cell {
 impl Predictors {
     /// The estimate of each gap of a new column, in order. With `rng`, the coefficients are drawn from
     /// their posterior, and the variances leave out the doubt about them.
-    pub fn estimate(
-        &self,
-        values: &[f32],
-        mut curve: Option<Curve>,
-        rng: Option<&mut Rng>,
-    ) -> Vec<Estimate> {
+    pub fn estimate(&self, values: &[f32], mut curve: Option<Curve>, rng: Option<&mut Rng>) -> Vec<Estimate> {
         let width = self.prior.len();
         let mut regression = Regression {
             on: self,
@@ -76,10 +71,7 @@ impl Predictors {
             precision: vec![0.0; width * width],
             root: vec![0.0; width * width],
             looseness: 1.0,
-            noise: [
-                1.0,
-                f64::from(self.noise.iter().copied().fold(1.0, f32::min)),
-            ],
+            noise: [1.0, f64::from(self.noise.iter().copied().fold(1.0, f32::min))],
             cells: vec![Cell::default(); values.len()],
             fitted: 0.0,
         };
@@ -120,8 +112,7 @@ impl Predictors {
         }
         let count = sums[width - 1];
         let closeness = |k: usize| {
-            let spreads =
-                (count * squares[k] - sums[k] * sums[k]) * (count * own_squares - own * own);
+            let spreads = (count * squares[k] - sums[k] * sums[k]) * (count * own_squares - own * own);
             let squared = (count * products[k] - sums[k] * own).powi(2) / spreads.max(1e-30);
             squared.min(1.0).powi(2) + 1e-12
         };
@@ -136,9 +127,7 @@ impl Predictors {
     /// Copies the predictors of a row, and the 1 of the intercept, into `out`.
     fn load(&self, row: usize, out: &mut [f64]) {
         let width = self.prior.len() - 1;
-        out.iter_mut()
-            .zip(&self.means[row * width..][..width])
-            .for_each(|(out, &x)| *out = f64::from(x));
+        out.iter_mut().zip(&self.means[row * width..][..width]).for_each(|(out, &x)| *out = f64::from(x));
         out[width] = 1.0;
     }
 }
@@ -146,36 +135,22 @@ impl Predictors {
 impl Regression<'_> {
     fn predict(&mut self) {
         let width = self.coefficients.len() - 1;
-        let slopes: Vec<f32> = self.coefficients[..width]
-            .iter()
-            .map(|&x| x as f32)
-            .collect();
-        let rows = self
-            .on
-            .means
-            .chunks_exact(width)
-            .zip(self.on.variances.chunks_exact(width));
-        for ((cell, (means, variances)), &noise) in
-            self.cells.iter_mut().zip(rows).zip(&self.on.noise)
-        {
+        let slopes: Vec<f32> = self.coefficients[..width].iter().map(|&x| x as f32).collect();
+        let rows = self.on.means.chunks_exact(width).zip(self.on.variances.chunks_exact(width));
+        for ((cell, (means, variances)), &noise) in self.cells.iter_mut().zip(rows).zip(&self.on.noise) {
             let (mut mean, mut doubt) = (0.0, 0.0);
             for ((slope, x), variance) in slopes.iter().zip(means).zip(variances) {
                 (mean, doubt) = (mean + slope * x, doubt + slope * slope * variance);
             }
             cell.mean = f64::from(mean) + self.coefficients[width];
-            cell.variance =
-                self.noise[0] * f64::from(noise) + self.noise[1] + f64::from(doubt.abs());
+            cell.variance = self.noise[0] * f64::from(noise) + self.noise[1] + f64::from(doubt.abs());
         }
     }
 
     /// Sets the derivatives of each cell's log-likelihood, after fitting the column's own curve.
     fn examine(&mut self, curve: Option<&mut Curve>) {
         for (cell, &value) in self.cells.iter_mut().zip(self.values) {
-            cell.curvature = if is_gap(value) {
-                0.0
-            } else {
-                cell.variance.recip()
-            };
+            cell.curvature = if is_gap(value) { 0.0 } else { cell.variance.recip() };
             cell.pull = cell.curvature * (f64::from(value) - cell.mean);
         }
         let Some(curve) = curve else { return };
@@ -195,24 +170,14 @@ impl Regression<'_> {
                 let tilt = limit.tilt(own.mean.get(simd), own.variance.get(simd));
                 (tilt.pull.into(), tilt.curvature.into())
             });
-            for (lane, cell) in cells
-                .iter_mut()
-                .enumerate()
-                .filter(|cell| own.outcome.0[cell.0] < 0.0)
-            {
-                (cell.pull, cell.curvature) =
-                    (f64::from(pull.0[lane]), f64::from(curvature.0[lane]));
+            for (lane, cell) in cells.iter_mut().enumerate().filter(|cell| own.outcome.0[cell.0] < 0.0) {
+                (cell.pull, cell.curvature) = (f64::from(pull.0[lane]), f64::from(curvature.0[lane]));
             }
         }
     }
 
     /// Adds the information and the gradient of the rows, each counted by its `share`.
-    fn accumulate(
-        &self,
-        share: impl Fn(usize) -> f64,
-        information: &mut [f64],
-        gradient: &mut [f64],
-    ) {
+    fn accumulate(&self, share: impl Fn(usize) -> f64, information: &mut [f64], gradient: &mut [f64]) {
         let width = gradient.len();
         let counts = |&row: &usize| share(row) > 0.0 && self.cells[row].curvature != 0.0;
         let rows: Vec<usize> = (0..self.cells.len()).filter(counts).collect();
@@ -233,12 +198,9 @@ impl Regression<'_> {
     /// A Newton step for the coefficients, then an evidence step for the width of their prior.
     fn solve(&mut self) -> bool {
         let (prior, width) = (&self.prior, self.prior.len());
-        let tightness =
-            |k: usize| (prior[k].1 * if k + 1 < width { self.looseness } else { 1.0 }).recip();
+        let tightness = |k: usize| (prior[k].1 * if k + 1 < width { self.looseness } else { 1.0 }).recip();
         let mut precision = vec![0.0; width * width];
-        let mut step: Vec<f64> = (0..width)
-            .map(|k| tightness(k) * (prior[k].0 - self.coefficients[k]))
-            .collect();
+        let mut step: Vec<f64> = (0..width).map(|k| tightness(k) * (prior[k].0 - self.coefficients[k])).collect();
         self.accumulate(|_| 1.0, &mut precision, &mut step);
         (0..width).for_each(|k| precision[k * width + k] += tightness(k));
         let mut root = precision.clone();
@@ -248,9 +210,7 @@ impl Regression<'_> {
         cholesky::solve(&root, &mut step);
         axpy(1.0, &step, &mut self.coefficients);
         let covariance = cholesky::inverse(&root, width);
-        self.fitted = (0..width)
-            .map(|k| 1.0 - tightness(k) * covariance[k * width + k])
-            .sum();
+        self.fitted = (0..width).map(|k| 1.0 - tightness(k) * covariance[k * width + k]).sum();
         let size = (0..width - 1).map(|k| (self.coefficients[k] - prior[k].0).powi(2) / prior[k].1);
         self.looseness = (size.sum::<f64>() + 2.0) / ((self.fitted - 1.0).max(0.0) + 2.0);
         (self.precision, self.root) = (precision, root);
@@ -271,14 +231,8 @@ impl Regression<'_> {
             let parts = |noise: f32| [self.noise[0] * f64::from(noise), self.noise[1]];
             for ((cell, &value), &noise) in self.cells.iter().zip(self.values).zip(&self.on.noise) {
                 let [excess, expected] = match is_gap(value) {
-                    true => [
-                        cell.pull.powi(2) + (-cell.curvature).max(0.0),
-                        cell.curvature.max(0.0),
-                    ],
-                    false => [
-                        ((f64::from(value) - cell.mean) / cell.variance).powi(2),
-                        freedom / cell.variance,
-                    ],
+                    true => [cell.pull.powi(2) + (-cell.curvature).max(0.0), cell.curvature.max(0.0)],
+                    false => [((f64::from(value) - cell.mean) / cell.variance).powi(2), freedom / cell.variance],
                 };
                 for (sums, part) in sums.iter_mut().zip(parts(noise)) {
                     *sums = [sums[0] + part * excess, sums[1] + part * expected];
@@ -286,8 +240,7 @@ impl Regression<'_> {
             }
             let learned = [0, 1].map(|k| (self.noise[k] * sums[k][0] / sums[k][1]).max(1e-9));
             for (cell, &noise) in self.cells.iter_mut().zip(&self.on.noise) {
-                cell.variance +=
-                    (learned[0] - self.noise[0]) * f64::from(noise) + learned[1] - self.noise[1];
+                cell.variance += (learned[0] - self.noise[0]) * f64::from(noise) + learned[1] - self.noise[1];
             }
             self.noise = learned;
         }
@@ -301,20 +254,14 @@ impl Regression<'_> {
         for memberships in &self.on.memberships {
             for lane in 0..LANES {
                 let share = |row: usize| {
-                    Some(memberships[row].0[lane])
-                        .filter(|&m| m > LEAST_MEMBERSHIP)
-                        .map_or(0.0, f64::from)
+                    Some(memberships[row].0[lane]).filter(|&m| m > LEAST_MEMBERSHIP).map_or(0.0, f64::from)
                 };
                 let mut root: Vec<f64> = self.precision.iter().map(|entry| entry * pull).collect();
                 let mut change = vec![0.0; width];
                 self.accumulate(share, &mut root, &mut change);
                 if cholesky::factor(&mut root, width) {
                     cholesky::solve(&root, &mut change);
-                    for (shift, &row) in shifts
-                        .iter_mut()
-                        .zip(gaps)
-                        .filter(|gap| share(*gap.1) > 0.0)
-                    {
+                    for (shift, &row) in shifts.iter_mut().zip(gaps).filter(|gap| share(*gap.1) > 0.0) {
                         self.on.load(row, &mut x);
                         *shift += share(row) * dot(&change, &x) / self.on.memberships.len() as f64;
                     }
@@ -326,16 +273,13 @@ impl Regression<'_> {
 
     fn conclude(mut self, mut curve: Option<&mut Curve>, rng: Option<&mut Rng>) -> Vec<Estimate> {
         let (width, freedom) = (self.coefficients.len(), self.freedom());
-        let (gaps, seen): (Vec<usize>, Vec<usize>) =
-            (0..self.cells.len()).partition(|&row| is_gap(self.values[row]));
+        let (gaps, seen): (Vec<usize>, Vec<usize>) = (0..self.cells.len()).partition(|&row| is_gap(self.values[row]));
         let error = |&row: &usize| {
-            (f64::from(self.values[row]) - self.cells[row].mean)
-                / (self.cells[row].variance * freedom).sqrt()
+            (f64::from(self.values[row]) - self.cells[row].mean) / (self.cells[row].variance * freedom).sqrt()
         };
         let inflation = calibrate(seen.iter().map(error).collect());
         self.examine(curve.as_deref_mut());
-        let drawn: Option<Vec<f64>> =
-            rng.map(|rng| (0..width).map(|_| f64::from(normal(rng))).collect());
+        let drawn: Option<Vec<f64>> = rng.map(|rng| (0..width).map(|_| f64::from(normal(rng))).collect());
         let mut x = vec![0.0; width];
         for (shift, &row) in self.cluster_shifts(&gaps).into_iter().zip(&gaps) {
             self.on.load(row, &mut x);
@@ -343,23 +287,15 @@ impl Regression<'_> {
             let cell = &mut self.cells[row];
             match &drawn {
                 Some(drawn) => cell.mean += shift + dot(&x, drawn),
-                None => {
-                    (cell.mean, cell.variance) = (cell.mean + shift, cell.variance + dot(&x, &x))
-                }
+                None => (cell.mean, cell.variance) = (cell.mean + shift, cell.variance + dot(&x, &x)),
             }
         }
         self.examine(curve);
         let estimate = |&row: &usize| {
-            let Cell {
-                mean,
-                variance,
-                pull,
-                curvature,
-            } = self.cells[row];
+            let Cell { mean, variance, pull, curvature } = self.cells[row];
             Estimate {
                 mean: (mean + variance * pull) as f32,
-                variance: (variance * (1.0 - variance * curvature).max(1e-3)) as f32
-                    * inflation.powi(2),
+                variance: (variance * (1.0 - variance * curvature).max(1e-3)) as f32 * inflation.powi(2),
             }
         };
         gaps.iter().map(estimate).collect()

@@ -21,18 +21,12 @@ pub(crate) fn pick(weights: &[f32], position: f32) -> usize {
         left -= weight;
         left < 0.0
     });
-    reached
-        .or_else(|| weights.iter().rposition(|&weight| weight > 0.0))
-        .unwrap_or(0)
+    reached.or_else(|| weights.iter().rposition(|&weight| weight > 0.0)).unwrap_or(0)
 }
 
 /// A normal vector with mean zero and the given covariance. Should rounding have left that short of
 /// positive definite, its diagonal is raised until it is.
-pub(crate) fn correlated(
-    order: usize,
-    covariance: impl Fn(usize, usize) -> f32,
-    rng: &mut Rng,
-) -> Vec<f32> {
+pub(crate) fn correlated(order: usize, covariance: impl Fn(usize, usize) -> f32, rng: &mut Rng) -> Vec<f32> {
     let noise: Vec<f64> = (0..order).map(|_| f64::from(normal(rng))).collect();
     let mut root = vec![0.0; order * order];
     for ridge in [0.0, 1e-5, 1e-3, 0.1] {
@@ -41,12 +35,9 @@ pub(crate) fn correlated(
             row[i] *= 1.0 + ridge;
         }
         if cholesky::factor(&mut root, order) {
-            let entry =
-                |i: usize| (0..=i).map(|j| root[i * order + j] * noise[j]).sum::<f64>() as f32;
+            let entry = |i: usize| (0..=i).map(|j| root[i * order + j] * noise[j]).sum::<f64>() as f32;
             return (0..order).map(entry).collect();
         }
     }
-    (0..order)
-        .map(|i| covariance(i, i).abs().sqrt() * noise[i] as f32)
-        .collect()
+    (0..order).map(|i| covariance(i, i).abs().sqrt() * noise[i] as f32).collect()
 }

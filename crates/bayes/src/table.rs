@@ -54,10 +54,7 @@ impl Table {
     pub fn deal(&self, first: usize, count: usize) -> Self {
         let mut rows: Vec<&[f32]> = self.iter_rows().skip(first).step_by(count).collect();
         rows.sort_by_cached_key(|row| count_gaps(row));
-        Self {
-            columns: self.columns,
-            values: rows.concat(),
-        }
+        Self { columns: self.columns, values: rows.concat() }
     }
 
     /// Up to `limit` of the rows that have a value, in random order.
@@ -66,10 +63,7 @@ impl Table {
         let mut rows: Vec<&[f32]> = self.iter_rows().filter(seen).collect();
         rows.shuffle(&mut random::rng(seed, 0));
         rows.truncate(limit);
-        Self {
-            columns: self.columns,
-            values: rows.concat(),
-        }
+        Self { columns: self.columns, values: rows.concat() }
     }
 }
 
@@ -81,10 +75,7 @@ pub(crate) struct Unit {
 }
 
 impl Unit {
-    pub const STANDARD: Self = Self {
-        centre: 0.0,
-        scale: 1.0,
-    };
+    pub const STANDARD: Self = Self { centre: 0.0, scale: 1.0 };
 
     pub fn standardise(self, value: f64) -> f32 {
         if Matrix::is_unmeasured(value) {
@@ -102,15 +93,11 @@ impl Unit {
 
     /// This unit, measured in `other`.
     pub fn within(self, other: Self) -> Self {
-        Self {
-            centre: f64::from(other.standardise(self.centre)),
-            scale: (self.scale / other.scale).min(LARGEST),
-        }
+        Self { centre: f64::from(other.standardise(self.centre)), scale: (self.scale / other.scale).min(LARGEST) }
     }
 
     fn is_valid(self) -> bool {
-        self.centre.abs() <= Matrix::MAX_VALUE
-            && (f64::MIN_POSITIVE..=10.0 * Matrix::MAX_VALUE).contains(&self.scale)
+        self.centre.abs() <= Matrix::MAX_VALUE && (f64::MIN_POSITIVE..=10.0 * Matrix::MAX_VALUE).contains(&self.scale)
     }
 }
 
@@ -138,14 +125,7 @@ impl Frame {
             Some((typical, far)) => typical.max(far / 300.0),
             None => centre.abs().max(1.0) * 1e-6,
         };
-        let mut frame = Self {
-            turned,
-            overall: Unit {
-                centre,
-                scale: scale.max(1e-290),
-            },
-            columns: Vec::new(),
-        };
+        let mut frame = Self { turned, overall: Unit { centre, scale: scale.max(1e-290) }, columns: Vec::new() };
         let columns = (0..table.rows().min(table.columns())).into_par_iter();
         let stride = table.rows().max(table.columns()) / 4096 + 1;
         let unit = |column| match turned {
@@ -170,10 +150,7 @@ impl Frame {
             (_, 3..) => 1e-6,
             _ => 1.0,
         };
-        Unit {
-            centre,
-            scale: (scale * overall.scale).max(1e-300),
-        }
+        Unit { centre, scale: (scale * overall.scale).max(1e-300) }
     }
 
     /// The median scale of the columns.
@@ -227,29 +204,18 @@ impl Estimate {
     pub fn or_vague(self) -> Self {
         match self.mean.is_finite() && (0.0..f32::INFINITY).contains(&self.variance) {
             true => self,
-            false => Self {
-                mean: 0.0,
-                variance: 100.0,
-            },
+            false => Self { mean: 0.0, variance: 100.0 },
         }
     }
 
     /// For each cell, the moments of a mixture of `parts` whose weights sum to one.
     pub fn mix_all(parts: &[(f32, Vec<Self>)]) -> Vec<Self> {
         let mix = |cell: usize| {
-            let mean: f32 = parts
-                .iter()
-                .map(|(weight, own)| weight * own[cell].mean)
-                .sum();
+            let mean: f32 = parts.iter().map(|(weight, own)| weight * own[cell].mean).sum();
             let spread = |own: Self| own.variance + (own.mean - mean).powi(2);
-            let variance = parts
-                .iter()
-                .map(|(weight, own)| weight * spread(own[cell]))
-                .sum();
+            let variance = parts.iter().map(|(weight, own)| weight * spread(own[cell])).sum();
             Self { mean, variance }
         };
-        (0..parts.first().map_or(0, |part| part.1.len()))
-            .map(mix)
-            .collect()
+        (0..parts.first().map_or(0, |part| part.1.len())).map(mix).collect()
     }
 }

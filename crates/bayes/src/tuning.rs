@@ -47,8 +47,7 @@ pub(crate) fn full_forms(
 ) -> Result<Vec<Family>, Cancelled> {
     let (table, work) = (&holdout.table, work(&holdout.table));
     let affordable = RESTARTS.iter().find(|tier| work < tier.0);
-    let Some(&(_, restarts)) = affordable.filter(|_| settings.rank.is_none() && table.columns > 1)
-    else {
+    let Some(&(_, restarts)) = affordable.filter(|_| settings.rank.is_none() && table.columns > 1) else {
         return Ok(Vec::new());
     };
     let parts = (table.rows() / PART_ROWS).max(1);
@@ -61,10 +60,7 @@ pub(crate) fn full_forms(
     };
     let (pooled, lane) = tuning.pool(factors)?;
     let prior = pooled.prior.with_pooled(&pooled.fits[0], lane);
-    let mut clusters = Family {
-        prior,
-        fits: Vec::new(),
-    };
+    let mut clusters = Family { prior, fits: Vec::new() };
     let restarts = settings.restarts.unwrap_or(restarts);
     tuning.restart(&mut clusters, TRIAL.min(restarts), settings.seed)?;
     if settings.restarts.is_none() {
@@ -74,19 +70,14 @@ pub(crate) fn full_forms(
         }
     }
     tuning.restart(&mut clusters, restarts, settings.seed)?;
-    Ok([pooled, clusters]
-        .into_iter()
-        .filter(|family| !family.fits.is_empty())
-        .collect())
+    Ok([pooled, clusters].into_iter().filter(|family| !family.fits.is_empty()).collect())
 }
 
 /// About how many vector operations one pass of a panel takes.
 fn work(table: &Table) -> f64 {
     let columns = table.columns as f64;
     let row = |gaps: f64| columns * (columns + gaps) + gaps.powi(3);
-    let rows = table
-        .iter_rows()
-        .map(|values| row(count_gaps(values) as f64));
+    let rows = table.iter_rows().map(|values| row(count_gaps(values) as f64));
     rows.sum::<f64>() + 20.0 * columns.powi(3)
 }
 
@@ -100,13 +91,7 @@ struct Tuning<'a> {
 
 impl Tuning<'_> {
     /// Passes over parts of the table from the `first` on, and then `passes` over all of it.
-    fn warm_up(
-        &self,
-        fit: &mut PanelFit,
-        prior: &Prior,
-        first: usize,
-        passes: usize,
-    ) -> Result<(), Cancelled> {
+    fn warm_up(&self, fit: &mut PanelFit, prior: &Prior, first: usize, passes: usize) -> Result<(), Cancelled> {
         let parts = self.parts.iter().cycle().skip(first).take(PART_PASSES);
         for table in parts.chain(std::iter::repeat_n(&self.whole, passes)) {
             self.control.check()?;
@@ -119,25 +104,17 @@ impl Tuning<'_> {
     /// that suits the typical column.
     fn pool(&self, factors: &Factors) -> Result<(Family, usize), Cancelled> {
         const PASSES: usize = 3;
-        self.control
-            .step("learning the covariance", 0, PASSES + 1)?;
+        self.control.step("learning the covariance", 0, PASSES + 1)?;
         let rough = Prior::from_factors(factors);
         let mut fit = PanelFit::pooled(&rough);
         self.warm_up(&mut fit, &rough, 0, 1)?;
         let prior = fit.sharpen(&rough);
         for pass in 1..=PASSES {
-            self.control
-                .step("learning the covariance", pass, PASSES + 1)?;
+            self.control.step("learning the covariance", pass, PASSES + 1)?;
             fit.step(&self.whole, self.limits, &prior, false);
         }
         let lane = self.elect(&mut fit);
-        Ok((
-            Family {
-                prior,
-                fits: vec![fit],
-            },
-            lane,
-        ))
+        Ok((Family { prior, fits: vec![fit] }, lane))
     }
 
     /// Gives each column its strength of prior. The less of a column the others explain, the more it
@@ -151,45 +128,30 @@ impl Tuning<'_> {
         let typical = median(difficulty.iter().copied()).unwrap_or(0.0);
         let votes = |(lane, slope): (usize, f64)| -> Vec<Lanes> {
             let position = |own: &f64| lane as f64 + slope * (own - typical);
-            difficulty
-                .iter()
-                .map(|own| Lanes::around(position(own) as f32))
-                .collect()
+            difficulty.iter().map(|own| Lanes::around(position(own) as f32)).collect()
         };
         let loss = |votes: &[Lanes]| -> f64 {
             let cells = holdout.cells.iter().zip(&means).zip(&usual);
             let losses = cells.map(|((cell, means), usual)| {
-                let mean: f32 = means
-                    .0
-                    .iter()
-                    .zip(votes[cell.column].0)
-                    .map(|(mean, vote)| mean * vote)
-                    .sum();
+                let mean: f32 = means.0.iter().zip(votes[cell.column].0).map(|(mean, vote)| mean * vote).sum();
                 cell.importance * f64::from((mean - cell.value).powi(2) / usual.variance).min(25.0)
             });
             losses.sum()
         };
         let lines = (0..LANES).flat_map(|lane| SLOPES.map(|slope| (lane, slope)));
-        let best = lines
-            .map(|line| (loss(&votes(line)), line))
-            .min_by(|a, b| a.0.total_cmp(&b.0));
+        let best = lines.map(|line| (loss(&votes(line)), line)).min_by(|a, b| a.0.total_cmp(&b.0));
         // Too few cells to go by mean a small table, which needs a strong prior.
-        let line = best
-            .filter(|_| holdout.cells.len() >= 20)
-            .map_or((LANES / 2, 0.0), |best| best.1);
+        let line = best.filter(|_| holdout.cells.len() >= 20).map_or((LANES / 2, 0.0), |best| best.1);
         fit.panel.votes = votes(line);
         line.0
     }
 
     /// Adds differently started mixtures to `family` until it has `count`.
     fn restart(&self, family: &mut Family, count: usize, seed: u64) -> Result<(), Cancelled> {
-        self.control
-            .step("clustering rows", family.fits.len(), count)?;
+        self.control.step("clustering rows", family.fits.len(), count)?;
         let start = |restart: usize| {
-            let mut fit =
-                PanelFit::scattered(&family.prior, &mut random::rng(seed, 2 + restart as u64));
-            self.warm_up(&mut fit, &family.prior, restart, 2)
-                .map(|()| fit)
+            let mut fit = PanelFit::scattered(&family.prior, &mut random::rng(seed, 2 + restart as u64));
+            self.warm_up(&mut fit, &family.prior, restart, 2).map(|()| fit)
         };
         let fits = (family.fits.len()..count).into_par_iter().map(start);
         family.fits.extend(fits.collect::<Result<Vec<_>, _>>()?);

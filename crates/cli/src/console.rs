@@ -16,11 +16,7 @@ impl Console {
     pub fn new(quiet: bool) -> Self {
         let style = ProgressStyle::with_template("{elapsed:>4} {bar:30} {msg}")
             .unwrap_or_else(|_| ProgressStyle::default_bar());
-        let bar = if quiet {
-            ProgressBar::hidden()
-        } else {
-            ProgressBar::new(1)
-        };
+        let bar = if quiet { ProgressBar::hidden() } else { ProgressBar::new(1) };
         let bar = bar.with_style(style).with_finish(ProgressFinish::AndClear);
         let shown = bar.clone();
         let control = Control::observed_by(move |progress| {
@@ -31,11 +27,7 @@ impl Console {
                 shown.set_message(progress.stage.to_owned());
             }
         });
-        Self {
-            quiet,
-            bar,
-            control,
-        }
+        Self { quiet, bar, control }
     }
 
     pub fn is_heard(&self) -> bool {
@@ -49,18 +41,14 @@ impl Console {
                 self.bar.reset();
             }
             // A closed standard error must not stop the job.
-            let _ = lines
-                .into_iter()
-                .try_for_each(|line| writeln!(std::io::stderr(), "{line}"));
+            let _ = lines.into_iter().try_for_each(|line| writeln!(std::io::stderr(), "{line}"));
         }
     }
 
     /// Says how a file was read, with `more` about it.
     pub fn read(&self, detected: &Detected, more: impl IntoIterator<Item = String>) {
-        let clauses: Vec<String> = std::iter::once(detected.to_string())
-            .chain(more)
-            .chain(detected.notes.iter().cloned())
-            .collect();
+        let clauses: Vec<String> =
+            std::iter::once(detected.to_string()).chain(more).chain(detected.notes.iter().cloned()).collect();
         self.say([format!("Read {}: {}.", detected.name, clauses.join("; "))]);
     }
 }

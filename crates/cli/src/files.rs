@@ -12,9 +12,7 @@ impl<'a> Inputs<'a> {
     pub fn new<const N: usize>(paths: [Option<&'a PathBuf>; N]) -> Result<Self, Error> {
         let paths: Vec<&Path> = paths.into_iter().flatten().map(PathBuf::as_path).collect();
         if paths.iter().filter(|path| is_standard(path)).count() > 1 {
-            return Err(Error::Usage(
-                "only one file can come from standard input".into(),
-            ));
+            return Err(Error::Usage("only one file can come from standard input".into()));
         }
         Ok(Self(paths))
     }
@@ -25,11 +23,8 @@ impl<'a> Inputs<'a> {
         let Some(path) = path else {
             return Ok(Output::stdout());
         };
-        let replaces = |input: &&Path| {
-            path.is_file()
-                && input.is_file()
-                && same_file::is_same_file(input, path).unwrap_or(false)
-        };
+        let replaces =
+            |input: &&Path| path.is_file() && input.is_file() && same_file::is_same_file(input, path).unwrap_or(false);
         if self.0.iter().any(replaces) {
             return Err(Error::Usage(format!(
                 "{} is an input, and would be lost: name another output",
@@ -52,15 +47,11 @@ pub fn is_standard(path: &Path) -> bool {
 pub fn title(path: &Path) -> String {
     path.file_name()
         .filter(|_| !is_standard(path))
-        .map_or("standard input".into(), |name| {
-            name.to_string_lossy().into_owned()
-        })
+        .map_or("standard input".into(), |name| name.to_string_lossy().into_owned())
 }
 
 pub fn write_model(model: &impl ModelFile, output: &mut Output) -> Result<(), Error> {
-    model
-        .write_to(&mut *output)
-        .map_err(|error| error.about(output.name()))
+    model.write_to(&mut *output).map_err(|error| error.about(output.name()))
 }
 
 /// Where findings go: a table or JSON, and perhaps a report.
@@ -104,11 +95,8 @@ impl OpenFindings {
             report.write_bytes(page().as_bytes())?;
         }
         let written = if self.json {
-            let json = serde_json::to_string_pretty(all)
-                .map_err(|cause| Error::Data(cause.to_string()))?;
-            self.output
-                .write_bytes((json + "\n").as_bytes())
-                .map_err(Error::from)
+            let json = serde_json::to_string_pretty(all).map_err(|cause| Error::Data(cause.to_string()))?;
+            self.output.write_bytes((json + "\n").as_bytes()).map_err(Error::from)
         } else {
             table.write(&mut self.output)
         };
@@ -126,11 +114,7 @@ pub fn finish(
     let closed = match written {
         Err(Error::Io(error)) if error.is_broken_pipe() => true,
         Err(error) => return Err(error),
-        Ok(()) => main
-            .flush()
-            .is_err_and(|cause| cause.kind() == std::io::ErrorKind::BrokenPipe),
+        Ok(()) => main.flush().is_err_and(|cause| cause.kind() == std::io::ErrorKind::BrokenPipe),
     };
-    Ok(Output::commit_all(
-        others.into_iter().chain((!closed).then_some(main)),
-    )?)
+    Ok(Output::commit_all(others.into_iter().chain((!closed).then_some(main)))?)
 }

@@ -31,13 +31,7 @@ struct Arguments {
     #[command(subcommand)]
     command: Command,
     /// Seed for everything random; the same input and seed give the same bytes
-    #[arg(
-        long,
-        global = true,
-        default_value_t = 0,
-        value_name = "N",
-        help_heading = "Everywhere"
-    )]
+    #[arg(long, global = true, default_value_t = 0, value_name = "N", help_heading = "Everywhere")]
     seed: u64,
     /// Number of threads, which never changes a result [default: one per core]
     #[arg(long, global = true, value_name = "N", help_heading = "Everywhere")]
@@ -50,16 +44,10 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Predict and recommend, when people choose what they rate
-    #[command(
-        subcommand,
-        after_help = "Example:\n  absentia ratings fit log.csv -o ratings.model"
-    )]
+    #[command(subcommand, after_help = "Example:\n  absentia ratings fit log.csv -o ratings.model")]
     Ratings(Box<ratings::Command>),
     /// Fill a table of measurements with noisy rows, noisy columns and undetected values
-    #[command(
-        subcommand,
-        after_help = "Example:\n  absentia matrix impute proteins.tsv -o filled.tsv"
-    )]
+    #[command(subcommand, after_help = "Example:\n  absentia matrix impute proteins.tsv -o filled.tsv")]
     Matrix(Box<matrix::Command>),
     /// Print a script that completes these commands in your shell
     #[command(after_help = "Example:\n  absentia completions bash")]
@@ -69,14 +57,7 @@ enum Command {
     },
 }
 
-fn run(
-    Arguments {
-        command,
-        seed,
-        threads,
-        quiet,
-    }: Arguments,
-) -> Result<(), Error> {
+fn run(Arguments { command, seed, threads, quiet }: Arguments) -> Result<(), Error> {
     let console = Console::new(quiet);
     absentia::with_threads(threads, || match command {
         Command::Ratings(command) => command.run(seed, &console),
@@ -97,11 +78,7 @@ fn main() -> ExitCode {
         Err(error) => {
             // There is nowhere left to report a failure to write to standard error.
             let _ = writeln!(std::io::stderr(), "error: {error}");
-            ExitCode::from(if matches!(error, Error::Usage(_)) {
-                2
-            } else {
-                1
-            })
+            ExitCode::from(if matches!(error, Error::Usage(_)) { 2 } else { 1 })
         }
     }
 }

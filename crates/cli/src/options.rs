@@ -13,11 +13,7 @@ pub fn one_of<T: Copy + Send + Sync + 'static>(
     let choices: Vec<(&str, T)> = choices.into_iter().collect();
     let names = PossibleValuesParser::new(choices.iter().map(|choice| choice.0));
     names.try_map(move |name| {
-        choices
-            .iter()
-            .find(|choice| choice.0 == name)
-            .map(|choice| choice.1)
-            .ok_or("not a choice")
+        choices.iter().find(|choice| choice.0 == name).map(|choice| choice.1).ok_or("not a choice")
     })
 }
 

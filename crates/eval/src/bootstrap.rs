@@ -33,10 +33,7 @@ pub struct Measure {
 impl FromIterator<(f64, f64)> for Measure {
     /// From each group's (sum, count).
     fn from_iter<I: IntoIterator<Item = (f64, f64)>>(groups: I) -> Self {
-        Self {
-            groups: groups.into_iter().collect(),
-            root: false,
-        }
+        Self { groups: groups.into_iter().collect(), root: false }
     }
 }
 
@@ -44,29 +41,18 @@ impl Measure {
     /// The square root of this measure, as RMSE is of MSE.
     #[must_use]
     pub fn root(&self) -> Self {
-        Self {
-            root: true,
-            ..self.clone()
-        }
+        Self { root: true, ..self.clone() }
     }
 
     /// This measure with every sum divided by `divisor`.
     #[must_use]
     pub fn divided_by(&self, divisor: f64) -> Self {
-        Self {
-            groups: self
-                .groups
-                .iter()
-                .map(|&(sum, count)| (sum, count * divisor))
-                .collect(),
-            root: self.root,
-        }
+        Self { groups: self.groups.iter().map(|&(sum, count)| (sum, count * divisor)).collect(), root: self.root }
     }
 
     /// Adds `other`'s sums and counts to the same groups here, as for the folds of a cross-validation.
     pub fn add(&mut self, other: &Self) {
-        self.groups
-            .resize(self.groups.len().max(other.groups.len()), (0.0, 0.0));
+        self.groups.resize(self.groups.len().max(other.groups.len()), (0.0, 0.0));
         for (total, part) in self.groups.iter_mut().zip(&other.groups) {
             *total = (total.0 + part.0, total.1 + part.1);
         }
@@ -78,35 +64,20 @@ impl Measure {
     }
 
     fn over(&self, groups: impl Iterator<Item = usize>) -> Option<f64> {
-        let (sum, count) = groups
-            .map(|at| self.groups[at])
-            .fold((0.0, 0.0), |a, b| (a.0 + b.0, a.1 + b.1));
-        (count > 0.0).then(|| {
-            if self.root {
-                (sum / count).sqrt()
-            } else {
-                sum / count
-            }
-        })
+        let (sum, count) = groups.map(|at| self.groups[at]).fold((0.0, 0.0), |a, b| (a.0 + b.0, a.1 + b.1));
+        (count > 0.0).then(|| if self.root { (sum / count).sqrt() } else { sum / count })
     }
 
     fn pooled(&self) -> Self {
-        let mut pooled = Self {
-            groups: Vec::new(),
-            root: self.root,
-        };
-        self.groups
-            .chunks(MAX_GROUPS)
-            .for_each(|part| pooled.add(&part.iter().copied().collect()));
+        let mut pooled = Self { groups: Vec::new(), root: self.root };
+        self.groups.chunks(MAX_GROUPS).for_each(|part| pooled.add(&part.iter().copied().collect()));
         pooled
     }
 
     /// The figure with its bootstrap interval.
     pub fn interval(&self, seed: u64) -> Option<Interval> {
         let pooled = self.pooled();
-        resample(pooled.groups.len(), seed, |groups| {
-            pooled.over(groups.iter().copied())
-        })
+        resample(pooled.groups.len(), seed, |groups| pooled.over(groups.iter().copied()))
     }
 
     /// This figure minus `other`'s, with both resampled on the same groups. `None` unless both were
@@ -116,38 +87,20 @@ impl Measure {
             return None;
         }
         let (a, b) = (self.pooled(), other.pooled());
-        resample(a.groups.len(), seed, |groups| {
-            Some(a.over(groups.iter().copied())? - b.over(groups.iter().copied())?)
-        })
+        resample(a.groups.len(), seed, |groups| Some(a.over(groups.iter().copied())? - b.over(groups.iter().copied())?))
     }
 }
 
-fn resample(
-    groups: usize,
-    seed: u64,
-    figure: impl Fn(&[usize]) -> Option<f64> + Sync,
-) -> Option<Interval> {
+fn resample(groups: usize, seed: u64, figure: impl Fn(&[usize]) -> Option<f64> + Sync) -> Option<Interval> {
     let value = figure(&Vec::from_iter(0..groups))?;
     let once = |stream| {
         let mut rng = rng(seed, stream);
-        figure(
-            &(0..groups)
-                .map(|_| rng.random_range(0..groups as u32) as usize)
-                .collect::<Vec<_>>(),
-        )
+        figure(&(0..groups).map(|_| rng.random_range(0..groups as u32) as usize).collect::<Vec<_>>())
     };
     let figures: Vec<f64> = (0..RESAMPLES).into_par_iter().filter_map(once).collect();
     let figures = figures.iter().copied();
-    let (low, high) = (
-        quantile(figures.clone(), 0.025)?,
-        quantile(figures.clone(), 0.975)?,
-    );
-    Some(Interval {
-        value,
-        low,
-        high,
-        standard_error: mean_variance(figures)?.1.sqrt(),
-    })
+    let (low, high) = (quantile(figures.clone(), 0.025)?, quantile(figures.clone(), 0.975)?);
+    Some(Interval { value, low, high, standard_error: mean_variance(figures)?.1.sqrt() })
 }
 
 #[cfg(test)]
@@ -158,29 +111,17 @@ mod tests {
     #[test]
     fn the_error_is_that_of_a_mean_over_groups_not_over_their_members() {
         for groups in [300, 20_000] {
-            let measure: Measure = (0..groups)
-                .map(|at| (50.0 * uniform_at(1, at), 50.0))
-                .collect();
+            let measure: Measure = (0..groups).map(|at| (50.0 * uniform_at(1, at), 50.0)).collect();
             let interval = measure.interval(0).unwrap();
             let exact = (1.0 / 12.0 / groups as f64).sqrt();
-            assert!(
-                (interval.standard_error / exact - 1.0).abs() < 0.15,
-                "{interval:?}"
-            );
-            assert!(
-                ((interval.high - interval.low) / (3.92 * exact) - 1.0).abs() < 0.2,
-                "{interval:?}"
-            );
+            assert!((interval.standard_error / exact - 1.0).abs() < 0.15, "{interval:?}");
+            assert!(((interval.high - interval.low) / (3.92 * exact) - 1.0).abs() < 0.2, "{interval:?}");
         }
     }
 
     #[test]
     fn pairing_cancels_what_two_methods_share() {
-        let shifted = |shift: f64| {
-            (0..100)
-                .map(|at| (uniform_at(1, at) + shift, 1.0))
-                .collect::<Measure>()
-        };
+        let shifted = |shift: f64| (0..100).map(|at| (uniform_at(1, at) + shift, 1.0)).collect::<Measure>();
         let difference = shifted(0.01).difference(&shifted(0.0), 0).unwrap();
         assert!((difference.low - 0.01).abs() < 1e-12 && (difference.high - 0.01).abs() < 1e-12);
         assert_eq!(Measure::default().interval(0), None);

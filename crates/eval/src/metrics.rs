@@ -9,11 +9,7 @@ pub fn nmae_normaliser(scale: &Scale) -> f64 {
         return (scale.max() - scale.min()) / 3.0;
     }
     let levels = scale.levels();
-    levels
-        .iter()
-        .flat_map(|a| levels.iter().map(move |b| (a - b).abs()))
-        .sum::<f64>()
-        / levels.len().pow(2) as f64
+    levels.iter().flat_map(|a| levels.iter().map(move |b| (a - b).abs())).sum::<f64>() / levels.len().pow(2) as f64
 }
 
 /// The gain of a rating in NDCG, 2ˣ − 1. A scale that reaches outside 0 to 10 is first mapped onto 0
@@ -21,29 +17,17 @@ pub fn nmae_normaliser(scale: &Scale) -> f64 {
 pub fn gain(scale: &Scale, rating: f64) -> f64 {
     let (low, high) = (scale.min(), scale.max());
     let usual = low >= 0.0 && high <= 10.0;
-    let x = if usual {
-        rating
-    } else {
-        5.0 * (rating - low) / (high - low).max(f64::MIN_POSITIVE)
-    };
+    let x = if usual { rating } else { 5.0 * (rating - low) / (high - low).max(f64::MIN_POSITIVE) };
     x.clamp(0.0, 10.0).exp2() - 1.0
 }
 
 /// NDCG@`length` of one user's (score, gain) pairs, which are reordered. `None` if nothing has any gain.
 pub fn ndcg(items: &mut [(f64, f64)], length: usize) -> Option<f64> {
     let discount = |rank: usize| {
-        if rank < length {
-            1.0 / (rank as f64 + 2.0).ln()
-        } else {
-            0.0
-        }
+        if rank < length { 1.0 / (rank as f64 + 2.0).ln() } else { 0.0 }
     };
     items.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let ideal: f64 = items
-        .iter()
-        .enumerate()
-        .map(|(rank, item)| item.1 * discount(rank))
-        .sum();
+    let ideal: f64 = items.iter().enumerate().map(|(rank, item)| item.1 * discount(rank)).sum();
     items.sort_by(|a, b| b.0.total_cmp(&a.0));
     let (mut earned, mut rank) = (0.0, 0);
     for tie in items.chunk_by(|a, b| a.0 == b.0) {
@@ -65,11 +49,7 @@ impl Cutoff {
     /// The end of the best `top` of `scores`. Minus infinity marks an item that cannot be listed.
     pub fn of(scores: &[f32], top: usize) -> Self {
         let mut best: Vec<f32> = Vec::new();
-        let mut score = if top == 0 {
-            f32::INFINITY
-        } else {
-            f32::NEG_INFINITY
-        };
+        let mut score = if top == 0 { f32::INFINITY } else { f32::NEG_INFINITY };
         for &next in scores {
             if next > score {
                 best.insert(best.partition_point(|&kept| kept >= next), next);
@@ -79,20 +59,13 @@ impl Cutoff {
         }
         let above = best.partition_point(|&kept| kept > score);
         let tied = scores.iter().filter(|&&other| other == score).count();
-        Self {
-            score,
-            tied_share: (best.len() - above) as f64 / tied.max(1) as f64,
-        }
+        Self { score, tied_share: (best.len() - above) as f64 / tied.max(1) as f64 }
     }
 
     /// The chance that an item with this score is on the list.
     #[inline]
     pub fn chance(&self, score: f32) -> f64 {
-        if score == self.score {
-            self.tied_share
-        } else {
-            f64::from(score > self.score)
-        }
+        if score == self.score { self.tied_share } else { f64::from(score > self.score) }
     }
 }
 
@@ -103,9 +76,7 @@ mod tests {
 
     /// Every order of `0..n` in which `scores` never rise.
     fn orders(scores: &[f32], done: Vec<usize>) -> Vec<Vec<usize>> {
-        let left: Vec<usize> = (0..scores.len())
-            .filter(|item| !done.contains(item))
-            .collect();
+        let left: Vec<usize> = (0..scores.len()).filter(|item| !done.contains(item)).collect();
         let Some(top) = left.iter().map(|&item| scores[item]).reduce(f32::max) else {
             return vec![done];
         };
@@ -124,10 +95,7 @@ mod tests {
 
     #[test]
     fn a_user_with_no_list_scores_zero() {
-        assert_eq!(
-            Cutoff::of(&[f32::NEG_INFINITY; 3], 2).chance(f32::NEG_INFINITY),
-            0.0
-        );
+        assert_eq!(Cutoff::of(&[f32::NEG_INFINITY; 3], 2).chance(f32::NEG_INFINITY), 0.0);
     }
 
     proptest! {

@@ -28,17 +28,8 @@ pub struct Accuracy {
 impl Accuracy {
     /// Adds the errors on another fold of the same ratings.
     pub fn add(&mut self, other: &Self) {
-        let theirs = [&other.mae, &other.nmae, &other.mse, &other.log_loss]
-            .into_iter()
-            .chain(&other.ndcg);
-        let ours = [
-            &mut self.mae,
-            &mut self.nmae,
-            &mut self.mse,
-            &mut self.log_loss,
-        ]
-        .into_iter()
-        .chain(&mut self.ndcg);
+        let theirs = [&other.mae, &other.nmae, &other.mse, &other.log_loss].into_iter().chain(&other.ndcg);
+        let ours = [&mut self.mae, &mut self.nmae, &mut self.mse, &mut self.log_loss].into_iter().chain(&mut self.ndcg);
         ours.zip(theirs).for_each(|(total, part)| total.add(part));
     }
 }
@@ -57,15 +48,8 @@ pub fn score(recommender: &Recommender<'_>, test: &Ratings, setting: Setting) ->
     let (model, scale) = (recommender.model(), recommender.model().log().scale());
     let items = model.log().items().locate(test.items());
     // The training part may show less of the scale than the test does, or the other way round.
-    let both: Vec<f32> = scale
-        .levels()
-        .iter()
-        .chain(test.scale().levels())
-        .map(|&level| level as f32)
-        .collect();
-    let whole = Scale::of(&both)
-        .ok()
-        .filter(|_| !scale.is_continuous() && !test.scale().is_continuous());
+    let both: Vec<f32> = scale.levels().iter().chain(test.scale().levels()).map(|&level| level as f32).collect();
+    let whole = Scale::of(&both).ok().filter(|_| !scale.is_continuous() && !test.scale().is_continuous());
     let whole = whole.as_ref().unwrap_or(scale);
     let errors_of = |user: usize| {
         let (row, mut errors) = (test.by_user().row(user), UserErrors::default());
@@ -73,14 +57,9 @@ pub fn score(recommender: &Recommender<'_>, test: &Ratings, setting: Setting) ->
             return errors;
         }
         let user = recommender.user(test.users().name(user as u32));
-        let (mut probabilities, mut ranked) = (
-            vec![0.0; scale.levels().len()],
-            Vec::with_capacity(row.len()),
-        );
+        let (mut probabilities, mut ranked) = (vec![0.0; scale.levels().len()], Vec::with_capacity(row.len()));
         for (item, value) in row.iter() {
-            let prediction =
-                user.state()
-                    .predict(items[item as usize], setting, &mut probabilities);
+            let prediction = user.state().predict(items[item as usize], setting, &mut probabilities);
             let truth = f64::from(value);
             if let Some(estimate) = prediction.estimate {
                 errors.count += 1.0;
@@ -89,9 +68,7 @@ pub fn score(recommender: &Recommender<'_>, test: &Ratings, setting: Setting) ->
             }
             let level = scale.level(value);
             let possible = scale.is_continuous() || scale.levels()[level] as f32 == value;
-            errors.surprise -= if possible { probabilities[level] } else { 0.0 }
-                .max(LEAST_PROBABILITY)
-                .ln();
+            errors.surprise -= if possible { probabilities[level] } else { 0.0 }.max(LEAST_PROBABILITY).ln();
             ranked.push((prediction.score, gain(whole, truth)));
         }
         if ranked.len() > 1 {
@@ -99,48 +76,24 @@ pub fn score(recommender: &Recommender<'_>, test: &Ratings, setting: Setting) ->
         }
         errors
     };
-    let users: Vec<UserErrors> = (0..test.users().len())
-        .into_par_iter()
-        .map(errors_of)
-        .collect();
-    let measure = |sum: fn(&UserErrors) -> f64| {
-        users
-            .iter()
-            .map(|user| (sum(user), user.count))
-            .collect::<Measure>()
-    };
+    let users: Vec<UserErrors> = (0..test.users().len()).into_par_iter().map(errors_of).collect();
+    let measure = |sum: fn(&UserErrors) -> f64| users.iter().map(|user| (sum(user), user.count)).collect::<Measure>();
     let mae = measure(|user| user.absolute);
     let distribution = model.output() == Output::Distribution;
     Accuracy {
         nmae: mae.divided_by(nmae_normaliser(whole)),
         mae,
         mse: measure(|user| user.squared),
-        log_loss: if distribution {
-            measure(|user| user.surprise)
-        } else {
-            Measure::default()
-        },
+        log_loss: if distribution { measure(|user| user.surprise) } else { Measure::default() },
         ndcg: std::array::from_fn(|at| {
-            users
-                .iter()
-                .map(|user| user.ndcg[at].map_or((0.0, 0.0), |x| (x, 1.0)))
-                .collect()
+            users.iter().map(|user| user.ndcg[at].map_or((0.0, 0.0), |x| (x, 1.0))).collect()
         }),
     }
 }
 
 /// How many of `test`'s pairs are also in `log`.
 pub fn overlap(log: &Ratings, test: &Ratings) -> usize {
-    let (users, items) = (
-        log.users().locate(test.users()),
-        log.items().locate(test.items()),
-    );
-    let logged = |user: u32, item: u32| {
-        log.by_user()
-            .row(users[user as usize]? as usize)
-            .get(items[item as usize]?)
-    };
-    test.iter()
-        .filter_map(|rating| logged(rating.user, rating.item))
-        .count()
+    let (users, items) = (log.users().locate(test.users()), log.items().locate(test.items()));
+    let logged = |user: u32, item: u32| log.by_user().row(users[user as usize]? as usize).get(items[item as usize]?);
+    test.iter().filter_map(|rating| logged(rating.user, rating.item)).count()
 }

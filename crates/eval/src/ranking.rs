@@ -29,59 +29,32 @@ pub fn score(
 ) -> Result<Lists, Cancelled> {
     let log = recommender.model().log();
     let (items, high) = (log.items().locate(test.items()), log.scale().high_level());
-    let liked = |user: usize| {
-        test.by_user()
-            .row(user)
-            .iter()
-            .filter(|&(_, value)| log.scale().level(value) >= high)
-    };
-    let users: Vec<usize> = (0..test.users().len())
-        .filter(|&user| liked(user).next().is_some())
-        .collect();
-    let stride = users
-        .len()
-        .saturating_mul(log.items().len())
-        .div_ceil(MAX_SCORES)
-        .max(1);
+    let liked = |user: usize| test.by_user().row(user).iter().filter(|&(_, value)| log.scale().level(value) >= high);
+    let users: Vec<usize> = (0..test.users().len()).filter(|&user| liked(user).next().is_some()).collect();
+    let stride = users.len().saturating_mul(log.items().len()).div_ceil(MAX_SCORES).max(1);
     let users: Vec<usize> = users.into_iter().step_by(stride).collect();
-    let shortlist = Shortlist {
-        setting,
-        ..Shortlist::default()
-    };
+    let shortlist = Shortlist { setting, ..Shortlist::default() };
     // Each block gives its users' recall, and each item's chance of being on none of their lists.
     let block = |block: std::ops::Range<usize>| {
         let (mut recalls, mut unlisted) = (Vec::new(), vec![1.0; log.items().len()]);
         for &user in &users[block] {
             control.check()?;
-            recommender
-                .user(test.users().name(user as u32))
-                .with_scores(&shortlist, |scores| {
-                    let cutoff = Cutoff::of(scores, top);
-                    unlisted
-                        .iter_mut()
-                        .zip(&*scores)
-                        .for_each(|(chance, &score)| *chance *= 1.0 - cutoff.chance(score));
-                    let found = liked(user).filter_map(|(item, _)| {
-                        Some(cutoff.chance(scores[items[item as usize]? as usize]))
-                    });
-                    recalls.push((found.sum::<f64>() / liked(user).count() as f64, 1.0));
-                });
+            recommender.user(test.users().name(user as u32)).with_scores(&shortlist, |scores| {
+                let cutoff = Cutoff::of(scores, top);
+                unlisted.iter_mut().zip(&*scores).for_each(|(chance, &score)| *chance *= 1.0 - cutoff.chance(score));
+                let found =
+                    liked(user).filter_map(|(item, _)| Some(cutoff.chance(scores[items[item as usize]? as usize])));
+                recalls.push((found.sum::<f64>() / liked(user).count() as f64, 1.0));
+            });
         }
         Ok((recalls, unlisted))
     };
     let (recalls, unlisted) = reduce_blocks(users.len(), 64, block, |left, right| {
         let ((mut recalls, mut unlisted), right) = (left?, right?);
         recalls.extend(right.0);
-        unlisted
-            .iter_mut()
-            .zip(right.1)
-            .for_each(|(chance, other)| *chance *= other);
+        unlisted.iter_mut().zip(right.1).for_each(|(chance, other)| *chance *= other);
         Ok((recalls, unlisted))
     })?;
-    let coverage =
-        (!users.is_empty()).then(|| 1.0 - unlisted.iter().sum::<f64>() / unlisted.len() as f64);
-    Ok(Lists {
-        recall: recalls.into_iter().collect(),
-        coverage,
-    })
+    let coverage = (!users.is_empty()).then(|| 1.0 - unlisted.iter().sum::<f64>() / unlisted.len() as f64);
+    Ok(Lists { recall: recalls.into_iter().collect(), coverage })
 }

@@ -22,36 +22,11 @@ pub(crate) struct Recipe {
 
 /// The recipe of each affinity, in the order of their numbers in [`factors`](crate::factors).
 pub(crate) const RECIPES: [Recipe; AFFINITIES] = [
-    Recipe {
-        worth: |_| 1.0,
-        unrated_weight: 0.3,
-        penalty: 0.5,
-        damping: [0.25, 0.0],
-    },
-    Recipe {
-        worth: |x| (x + 0.1) * (x + 0.1),
-        unrated_weight: 0.2,
-        penalty: 0.5,
-        damping: [0.25, 0.0],
-    },
-    Recipe {
-        worth: |_| 1.0,
-        unrated_weight: 0.3,
-        penalty: 0.55,
-        damping: [0.25, 0.25],
-    },
-    Recipe {
-        worth: |x| x,
-        unrated_weight: 0.006,
-        penalty: 0.33,
-        damping: [0.0, 0.0],
-    },
-    Recipe {
-        worth: |x| 1.0 - x,
-        unrated_weight: 0.006,
-        penalty: 0.3,
-        damping: [0.0, 0.0],
-    },
+    Recipe { worth: |_| 1.0, unrated_weight: 0.3, penalty: 0.5, damping: [0.25, 0.0] },
+    Recipe { worth: |x| (x + 0.1) * (x + 0.1), unrated_weight: 0.2, penalty: 0.5, damping: [0.25, 0.0] },
+    Recipe { worth: |_| 1.0, unrated_weight: 0.3, penalty: 0.55, damping: [0.25, 0.25] },
+    Recipe { worth: |x| x, unrated_weight: 0.006, penalty: 0.33, damping: [0.0, 0.0] },
+    Recipe { worth: |x| 1.0 - x, unrated_weight: 0.006, penalty: 0.3, damping: [0.0, 0.0] },
 ];
 
 /// How strongly each user is drawn to each item.
@@ -87,39 +62,17 @@ impl Targets {
         let levels = log.scale().levels();
         let step = (levels[levels.len() - 1] - levels[0]) / (levels.len() - 1).max(1) as f64;
         let even = !log.scale().is_continuous()
-            && levels
-                .windows(2)
-                .all(|pair| (pair[1] - pair[0] - step).abs() < 1e-3 * step);
+            && levels.windows(2).all(|pair| (pair[1] - pair[0] - step).abs() < 1e-3 * step);
         let mut targets = Self {
             scale: log.scale().clone(),
-            worths: (0..levels.len())
-                .map(|level| (recipe.worth)(position(log.scale(), level)))
-                .collect(),
-            per_step: if even && step > 1e-20 {
-                (1.0 / step) as f32
-            } else {
-                0.0
-            },
+            worths: (0..levels.len()).map(|level| (recipe.worth)(position(log.scale(), level))).collect(),
+            per_step: if even && step > 1e-20 { (1.0 / step) as f32 } else { 0.0 },
             user_damping: recipe.damping[0],
-            item_scales: log
-                .by_item()
-                .iter()
-                .map(|row| damped(row.len(), recipe.damping[1]))
-                .collect(),
+            item_scales: log.by_item().iter().map(|row| damped(row.len(), recipe.damping[1])).collect(),
         };
-        let squares = |user| {
-            targets
-                .of_user(log.by_user().row(user))
-                .iter()
-                .map(|&x| f64::from(x * x))
-                .sum::<f64>()
-        };
-        let squares = parallel::reduce_blocks(
-            log.users().len(),
-            1024,
-            |users| users.map(squares).sum::<f64>(),
-            |a, b| a + b,
-        );
+        let squares = |user| targets.of_user(log.by_user().row(user)).iter().map(|&x| f64::from(x * x)).sum::<f64>();
+        let squares =
+            parallel::reduce_blocks(log.users().len(), 1024, |users| users.map(squares).sum::<f64>(), |a, b| a + b);
         if squares > 0.0 {
             let scale = (log.len() as f64 / squares).sqrt() as f32;
             targets.worths.iter_mut().for_each(|worth| *worth *= scale);
@@ -142,12 +95,7 @@ impl Targets {
 
     fn of_user(&self, ratings: Row<'_>) -> Vec<f32> {
         let mut out = vec![0.0; ratings.len()];
-        self.write(
-            ratings,
-            damped(ratings.len(), self.user_damping),
-            &self.item_scales,
-            &mut out,
-        );
+        self.write(ratings, damped(ratings.len(), self.user_damping), &self.item_scales, &mut out);
         out
     }
 }
@@ -164,69 +112,33 @@ impl Affinity {
     /// An unfitted affinity for `log`, and for others with its ids.
     pub fn new(recipe: &Recipe, log: &Ratings, rank: usize, seed: u64) -> Result<Self, Error> {
         let count = log.len().max(1) as f64;
-        let by_chance =
-            (count / log.users().len() as f64).sqrt() + (count / log.items().len() as f64).sqrt();
+        let by_chance = (count / log.users().len() as f64).sqrt() + (count / log.items().len() as f64).sqrt();
         let settings = AlsSettings {
             rank,
             penalty: Some(recipe.penalty * by_chance),
-            unrated: Some(Unrated {
-                weight: recipe.unrated_weight,
-                value: 0.0,
-            }),
+            unrated: Some(Unrated { weight: recipe.unrated_weight, value: 0.0 }),
             seed,
             ..AlsSettings::default()
         };
-        Ok(Self {
-            als: Als::new(log, &settings)?,
-            targets: Targets::new(recipe, log),
-            average: 1.0,
-        })
+        Ok(Self { als: Als::new(log, &settings)?, targets: Targets::new(recipe, log), average: 1.0 })
     }
 
     /// Sweeps on from the present factors.
-    pub fn fit(
-        &mut self,
-        log: &Ratings,
-        schedule: Schedule<'_>,
-        control: &Control,
-    ) -> Result<(), Error> {
-        let user_scales: Vec<f32> = log
-            .by_user()
-            .iter()
-            .map(|row| damped(row.len(), self.targets.user_damping))
-            .collect();
+    pub fn fit(&mut self, log: &Ratings, schedule: Schedule<'_>, control: &Control) -> Result<(), Error> {
+        let user_scales: Vec<f32> =
+            log.by_user().iter().map(|row| damped(row.len(), self.targets.user_damping)).collect();
         let scales = [&user_scales, &self.targets.item_scales];
         let targets = |axis: Axis, row: usize, ratings: Row<'_>, out: &mut [f32]| {
-            self.targets.write(
-                ratings,
-                scales[axis as usize][row],
-                scales[1 - axis as usize],
-                out,
-            );
+            self.targets.write(ratings, scales[axis as usize][row], scales[1 - axis as usize], out);
         };
-        self.als.fit(
-            &Problem {
-                log,
-                targets: &targets,
-                weights: None,
-                features: None,
-            },
-            schedule,
-            control,
-        )?;
+        self.als.fit(&Problem { log, targets: &targets, weights: None, features: None }, schedule, control)?;
         let [user, item] = [Axis::Users, Axis::Items].map(|axis| self.als.factors(axis).mean());
         self.average = dot(&user, &item).max(1e-9);
         Ok(())
     }
 
     pub fn fold_in(&self, ratings: Row<'_>) -> Vec<f32> {
-        self.als.fold_in(
-            Row {
-                values: &self.targets.of_user(ratings),
-                ..ratings
-            },
-            &[],
-        )
+        self.als.fold_in(Row { values: &self.targets.of_user(ratings), ..ratings }, &[])
     }
 
     pub fn is_sound(&self, log: &Ratings) -> bool {

@@ -31,20 +31,15 @@ pub(crate) struct Contenders {
 
 /// The size of a row's first factor, which is much the strongest, and the length of the rest.
 fn extent(row: &[f32]) -> [f32; 2] {
-    row.split_first().map_or([0.0; 2], |(first, rest)| {
-        [first.abs(), dot(rest, rest).sqrt()]
-    })
+    row.split_first().map_or([0.0; 2], |(first, rest)| [first.abs(), dot(rest, rest).sqrt()])
 }
 
 impl Contenders {
     fn new(model: &Exposure) -> Self {
         let (factors, items) = (&model.factors, model.log.items().len());
         let own = |item: u32| ranker::own_inputs(factors, Some(item));
-        let row =
-            |model: usize, item: u32| without_bias(model, factors.item_row(model, Some(item)));
-        let shared: Vec<f32> = (0..items as u32)
-            .map(|item| dot(&own(item), &model.ranking[RANKED.len()..]))
-            .collect();
+        let row = |model: usize, item: u32| without_bias(model, factors.item_row(model, Some(item)));
+        let shared: Vec<f32> = (0..items as u32).map(|item| dot(&own(item), &model.ranking[RANKED.len()..])).collect();
         let mut order: Vec<u32> = (0..items as u32).collect();
         order.sort_by(|&a, &b| shared[b as usize].total_cmp(&shared[a as usize]));
         let mut extents = vec![[[[0.0f32; LANES]; 2]; 3]; items.div_ceil(TILE * LANES)];
@@ -56,9 +51,7 @@ impl Contenders {
             }
         }
         Self {
-            models: RANKED.map(|model| {
-                Catalogue::new(items, |at| row(model, order[at as usize]).iter().copied())
-            }),
+            models: RANKED.map(|model| Catalogue::new(items, |at| row(model, order[at as usize]).iter().copied())),
             own: Catalogue::new(items, |at| own(order[at as usize]).into_iter()),
             order,
             extents,
@@ -76,13 +69,9 @@ impl Exposure {
         let rated = self.log.by_user().row(user as usize).indices;
         scores.fill(f32::NEG_INFINITY);
         // Rated items are marked for the search, which leaves them alone.
-        rated
-            .iter()
-            .for_each(|&item| scores[item as usize] = f32::INFINITY);
+        rated.iter().for_each(|&item| scores[item as usize] = f32::INFINITY);
         dispatch!(Level::new(), simd => search(simd, self, items, rows, wanted.max(1), scores));
-        rated
-            .iter()
-            .for_each(|&item| scores[item as usize] = f32::NEG_INFINITY);
+        rated.iter().for_each(|&item| scores[item as usize] = f32::NEG_INFINITY);
     }
 }
 
@@ -103,8 +92,7 @@ fn search<S: Simd>(
         // Each input at the end of its range that scores higher. A tile's first item has its best own part.
         let mut inputs = [zero; ranker::TERMS];
         for (k, ([first, rest], user)) in extents.iter().zip(user_extents).enumerate() {
-            let reach = f32x16::from_slice(simd, first)
-                .mul_add(user[0], f32x16::from_slice(simd, rest) * user[1]);
+            let reach = f32x16::from_slice(simd, first).mul_add(user[0], f32x16::from_slice(simd, rest) * user[1]);
             inputs[k] = reach * weights[k].signum();
         }
         for (column, input) in inputs[RANKED.len()..].iter_mut().enumerate() {
@@ -124,36 +112,18 @@ fn search<S: Simd>(
             let tastes = items.models[2].tile(simd, tile, rows[2], 0.0);
             let mut most = zero + f32::MIN;
             for (k, &taste) in tastes.iter().enumerate() {
-                let (bias, popularity) = (
-                    items.own.column(simd, tile, 0, k),
-                    items.own.column(simd, tile, 1, k),
-                );
-                most = most.max(taste.mul_add(
-                    weights[2],
-                    bias.mul_add(weights[3], popularity * weights[4]),
-                ));
+                let (bias, popularity) = (items.own.column(simd, tile, 0, k), items.own.column(simd, tile, 1, k));
+                most = most.max(taste.mul_add(weights[2], bias.mul_add(weights[3], popularity * weights[4])));
             }
             if most.reduce_max() + affinity_bounds[lane] < best[wanted - 1] {
                 continue;
             }
             let picks = items.models[0].tile(simd, tile, rows[0], 0.0);
             let likes = items.models[1].tile(simd, tile, rows[1], 0.0);
-            for (k, order) in items.order[tile * TILE..]
-                .chunks(LANES)
-                .take(TILE / LANES)
-                .enumerate()
-            {
-                let (bias, popularity) = (
-                    items.own.column(simd, tile, 0, k),
-                    items.own.column(simd, tile, 1, k),
-                );
-                let vector = ranker::score(
-                    [picks[k], likes[k], tastes[k], bias, popularity],
-                    units,
-                    weights,
-                );
-                let mut above =
-                    vector.simd_ge(best[wanted - 1]).to_bitmask() & ((1 << order.len()) - 1);
+            for (k, order) in items.order[tile * TILE..].chunks(LANES).take(TILE / LANES).enumerate() {
+                let (bias, popularity) = (items.own.column(simd, tile, 0, k), items.own.column(simd, tile, 1, k));
+                let vector = ranker::score([picks[k], likes[k], tastes[k], bias, popularity], units, weights);
+                let mut above = vector.simd_ge(best[wanted - 1]).to_bitmask() & ((1 << order.len()) - 1);
                 while above != 0 {
                     let lane = above.trailing_zeros() as usize;
                     above &= above - 1;
@@ -161,9 +131,8 @@ fn search<S: Simd>(
                     if *slot != f32::INFINITY {
                         *slot = score;
                         // Inserts in order, and drops the lowest.
-                        best.iter_mut().fold(score, |carried, held| {
-                            std::mem::replace(held, held.max(carried)).min(carried)
-                        });
+                        best.iter_mut()
+                            .fold(score, |carried, held| std::mem::replace(held, held.max(carried)).min(carried));
                     }
                 }
             }

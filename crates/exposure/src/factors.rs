@@ -87,27 +87,12 @@ impl Factors {
     /// The starting point for fitting `log`, and afterwards a larger one with the same ids.
     pub fn new(log: &Ratings, settings: &ExposureSettings) -> Result<Self, Error> {
         let (users, items) = (log.users().len(), log.items().len());
-        let most = if users + items > MANY_ROWS {
-            15
-        } else {
-            usize::MAX
-        }
-        .min(users)
-        .min(items);
-        let [picks, likes] = if items > MANY_ITEMS {
-            [32, 48]
-        } else {
-            [16, 32]
-        };
+        let most = if users + items > MANY_ROWS { 15 } else { usize::MAX }.min(users).min(items);
+        let [picks, likes] = if items > MANY_ITEMS { [32, 48] } else { [16, 32] };
         let votes = if log.len() < FEW_RATINGS { 40 } else { 16 };
         let ranks = [picks, likes, 16, votes, votes];
         let affinity = |model: usize| {
-            Affinity::new(
-                &RECIPES[model],
-                log,
-                ranks[model].min(most),
-                settings.seed.wrapping_add(model as u64),
-            )
+            Affinity::new(&RECIPES[model], log, ranks[model].min(most), settings.seed.wrapping_add(model as u64))
         };
         let taste = |model: usize, usual: usize| {
             let rank = settings.rank.unwrap_or(usual.min(most));
@@ -132,11 +117,7 @@ impl Factors {
             ],
             kin: Kin::empty(),
             standard: Standard::about(log.mean(), log),
-            shares: log
-                .level_counts()
-                .iter()
-                .map(|&count| (count as f32 + 0.5) / (log.len() as f32 + 1.0))
-                .collect(),
+            shares: log.level_counts().iter().map(|&count| (count as f32 + 0.5) / (log.len() as f32 + 1.0)).collect(),
             item_profiles: Table::zeros(0, 1),
             averages: Default::default(),
         })
@@ -144,12 +125,7 @@ impl Factors {
 
     /// Sweeps every model on from where it stands, and returns the trace of [`INFORMED`]. `schedules`
     /// are for the affinities and for the other two.
-    pub fn fit(
-        &mut self,
-        log: &Ratings,
-        schedules: [Schedule<'_>; 2],
-        control: &Control,
-    ) -> Result<Trace, Error> {
+    pub fn fit(&mut self, log: &Ratings, schedules: [Schedule<'_>; 2], control: &Control) -> Result<Trace, Error> {
         for affinity in &mut self.affinities {
             affinity.fit(log, schedules[0], control)?;
         }
@@ -194,10 +170,7 @@ impl Factors {
 
     /// One of the factorisations: a model before [`ITEM_KIND`].
     pub fn als(&self, model: usize) -> &Als {
-        self.affinities.get(model).map_or_else(
-            || &self.tastes[model - AFFINITIES],
-            |affinity| &affinity.als,
-        )
+        self.affinities.get(model).map_or_else(|| &self.tastes[model - AFFINITIES], |affinity| &affinity.als)
     }
 
     /// The row of every user or item in one model.
@@ -212,13 +185,11 @@ impl Factors {
     /// The log of one more than the number of `ratings`, then their habit: for each level, the log of
     /// its share of them over its share of the whole log.
     fn profile(&self, scale: &Scale, ratings: Row<'_>) -> Vec<f32> {
-        let (counts, total) = (
-            scale.counts(ratings.values.iter().copied()),
-            ratings.len() as f32,
-        );
-        let habit = counts.iter().zip(&self.shares).map(|(&count, share)| {
-            ((count as f32 / share + HABIT_SMOOTHING) / (total + HABIT_SMOOTHING)).ln()
-        });
+        let (counts, total) = (scale.counts(ratings.values.iter().copied()), ratings.len() as f32);
+        let habit = counts
+            .iter()
+            .zip(&self.shares)
+            .map(|(&count, share)| ((count as f32 / share + HABIT_SMOOTHING) / (total + HABIT_SMOOTHING)).ln());
         std::iter::once(total.ln_1p()).chain(habit).collect()
     }
 
@@ -227,10 +198,7 @@ impl Factors {
         let rows = std::array::from_fn(|model| self.user_row(log, model, user));
         match log.by_user().row(user as usize) {
             ratings if ratings.is_empty() => self.fold_in(log.scale(), ratings),
-            ratings => Person {
-                rows,
-                profile: self.profile(log.scale(), ratings),
-            },
+            ratings => Person { rows, profile: self.profile(log.scale(), ratings) },
         }
     }
 
@@ -246,10 +214,7 @@ impl Factors {
 
     /// A user's row, which for an affinity is divided by the average score.
     fn in_units(&self, model: usize, row: &[f32]) -> Vec<f32> {
-        let unit = self
-            .affinities
-            .get(model)
-            .map_or(1.0, |affinity| affinity.average);
+        let unit = self.affinities.get(model).map_or(1.0, |affinity| affinity.average);
         row.iter().map(|x| x / unit).collect()
     }
 
@@ -257,58 +222,38 @@ impl Factors {
     pub fn fold_in(&self, scale: &Scale, ratings: Row<'_>) -> Person {
         let average = &self.averages[Axis::Users as usize];
         if ratings.is_empty() {
-            return self.person(
-                average.rows.clone().map(|row| row.0),
-                average.profile.0.clone(),
-            );
+            return self.person(average.rows.clone().map(|row| row.0), average.profile.0.clone());
         }
-        let [picks, likes, sorts, all_rank, dislikes] = self
-            .affinities
-            .each_ref()
-            .map(|affinity| affinity.fold_in(ratings));
+        let [picks, likes, sorts, all_rank, dislikes] =
+            self.affinities.each_ref().map(|affinity| affinity.fold_in(ratings));
         let mut traits = [0.0; TRAITS];
         average.traits(&sorts, ratings.len(), &mut traits);
-        let [plain, informed] = self
-            .tastes
-            .each_ref()
-            .map(|als| self.standard.fold_in(als, ratings, &traits));
-        let [slopes, kind] =
-            self.kin
-                .fold_in(ratings, &all_rank, plain[0], self.als(PLAIN), self.standard);
+        let [plain, informed] = self.tastes.each_ref().map(|als| self.standard.fold_in(als, ratings, &traits));
+        let [slopes, kind] = self.kin.fold_in(ratings, &all_rank, plain[0], self.als(PLAIN), self.standard);
         self.person(
-            [
-                picks, likes, sorts, all_rank, dislikes, plain, informed, slopes, kind,
-            ],
+            [picks, likes, sorts, all_rank, dislikes, plain, informed, slopes, kind],
             self.profile(scale, ratings),
         )
     }
 
     fn person(&self, rows: [Vec<f32>; MODELS], profile: Vec<f32>) -> Person {
-        Person {
-            rows: std::array::from_fn(|model| self.in_units(model, &rows[model])),
-            profile,
-        }
+        Person { rows: std::array::from_fn(|model| self.in_units(model, &rows[model])), profile }
     }
 
     /// `item`, unless it has no ratings.
     fn rated(&self, item: Option<u32>) -> Option<usize> {
-        item.map(|item| item as usize)
-            .filter(|&item| self.item_profiles.row(item)[0] > 0.0)
+        item.map(|item| item as usize).filter(|&item| self.item_profiles.row(item)[0] > 0.0)
     }
 
     /// An item's row in one model.
     pub fn item_row(&self, model: usize, item: Option<u32>) -> &[f32] {
         let average = &self.averages[Axis::Items as usize].rows[model].0;
-        self.rated(item)
-            .map_or(average, |item| self.table(model, Axis::Items).row(item))
+        self.rated(item).map_or(average, |item| self.table(model, Axis::Items).row(item))
     }
 
     /// An item's [`profile`](Self::profile).
     pub fn item_profile(&self, item: Option<u32>) -> &[f32] {
-        self.rated(item)
-            .map_or(&self.averages[Axis::Items as usize].profile.0, |item| {
-                self.item_profiles.row(item)
-            })
+        self.rated(item).map_or(&self.averages[Axis::Items as usize].profile.0, |item| self.item_profiles.row(item))
     }
 
     /// Whether all the parts agree in size, with each other and with `log`.
@@ -316,12 +261,9 @@ impl Factors {
         let levels = log.scale().levels().len();
         let sound = |average: &Average| {
             let widths = (0..MODELS).map(|model| self.table(model, Axis::Users).shape().1);
-            average.profile.0.len() == 1 + levels
-                && average.rows.iter().map(|row| row.0.len()).eq(widths)
+            average.profile.0.len() == 1 + levels && average.rows.iter().map(|row| row.0.len()).eq(widths)
         };
-        self.affinities
-            .iter()
-            .all(|affinity| affinity.is_sound(log))
+        self.affinities.iter().all(|affinity| affinity.is_sound(log))
             && self.tastes.iter().all(|als| als.fits(log))
             && (self.standard.centre + self.standard.spread).is_finite()
             && self.kin.is_sound(self.als(ALL_RANK))
@@ -338,13 +280,8 @@ impl Average {
         let size = sorts[0].abs() + 0.1 * self.rows[SORTS].0[0].abs() + 1e-6;
         out.fill(0.0);
         out[1] = (count as f32).ln_1p();
-        out[2..]
-            .iter_mut()
-            .zip(&sorts[1..])
-            .for_each(|(out, x)| *out = x / size);
-        out.iter_mut()
-            .zip(&self.traits.0)
-            .for_each(|(out, mean)| *out -= mean);
+        out[2..].iter_mut().zip(&sorts[1..]).for_each(|(out, x)| *out = x / size);
+        out.iter_mut().zip(&self.traits.0).for_each(|(out, mean)| *out -= mean);
         out[0] = 1.0;
     }
 }

@@ -1,8 +1,8 @@
 //! What the second stage sees of a pair. Everything works on sixteen pairs at once.
 
 use crate::factors::{
-    AFFINITIES, ALL_RANK, DISLIKES, Factors, INFORMED, ITEM_KIND, LIKES, MODELS, PICKS, PLAIN,
-    Person, SORTS, USER_KIND, without_bias,
+    AFFINITIES, ALL_RANK, DISLIKES, Factors, INFORMED, ITEM_KIND, LIKES, MODELS, PICKS, PLAIN, Person, SORTS,
+    USER_KIND, without_bias,
 };
 use absentia_baselines::als::dot;
 use absentia_numeric::kernels::{exp, ln};
@@ -35,13 +35,7 @@ pub(crate) const COUNT: usize = 2;
 /// lowest and the highest level.
 #[inline(always)]
 pub(crate) fn own<T: Copy>(plain_bias: T, informed_bias: T, profile: &[T]) -> [T; 5] {
-    [
-        plain_bias,
-        informed_bias,
-        profile[0],
-        profile[1],
-        profile[profile.len() - 1],
-    ]
+    [plain_bias, informed_bias, profile[0], profile[1], profile[profile.len() - 1]]
 }
 
 impl Person {
@@ -51,20 +45,14 @@ impl Person {
 
     /// The inner product with an item in one model, without biases.
     pub fn score(&self, factors: &Factors, model: usize, item: Option<u32>) -> f32 {
-        dot(
-            without_bias(model, &self.rows[model]),
-            without_bias(model, factors.item_row(model, item)),
-        )
+        dot(without_bias(model, &self.rows[model]), without_bias(model, factors.item_row(model, item)))
     }
 
     pub fn pair(&self, factors: &Factors, item: Option<u32>) -> Pair<f32> {
         let bias = |model| factors.item_row(model, item)[0];
         Pair {
             scores: std::array::from_fn(|model| self.score(factors, model, item)),
-            own: [
-                self.own(),
-                own(bias(PLAIN), bias(INFORMED), factors.item_profile(item)),
-            ],
+            own: [self.own(), own(bias(PLAIN), bias(INFORMED), factors.item_profile(item))],
         }
     }
 }
@@ -84,9 +72,7 @@ pub(crate) fn gather<S: Simd>(simd: S, pairs: &[Pair<f32>]) -> Pair<f32x16<S>> {
     let at = |lane: usize| &pairs[lane.min(pairs.len() - 1)];
     Pair {
         scores: std::array::from_fn(|model| f32x16::from_fn(simd, |lane| at(lane).scores[model])),
-        own: [0, 1].map(|side| {
-            std::array::from_fn(|k| f32x16::from_fn(simd, |lane| at(lane).own[side][k]))
-        }),
+        own: [0, 1].map(|side| std::array::from_fn(|k| f32x16::from_fn(simd, |lane| at(lane).own[side][k]))),
     }
 }
 
@@ -107,13 +93,10 @@ pub(crate) struct Units {
 
 impl Units {
     pub fn of(pairs: &[Pair<f32>]) -> Self {
-        let mean = |of: &dyn Fn(&Pair<f32>) -> f32| {
-            mean(pairs.iter().map(|pair| of(pair).into())).unwrap_or(0.0) as f32
-        };
+        let mean =
+            |of: &dyn Fn(&Pair<f32>) -> f32| mean(pairs.iter().map(|pair| of(pair).into())).unwrap_or(0.0) as f32;
         Self {
-            scales: std::array::from_fn(|model| {
-                1.0 / mean(&|pair| pair.scores[model].max(0.0)).max(1.0)
-            }),
+            scales: std::array::from_fn(|model| 1.0 / mean(&|pair| pair.scores[model].max(0.0)).max(1.0)),
             counts: [0, 1].map(|side| mean(&|pair| pair.own[side][COUNT])),
         }
     }
@@ -130,17 +113,12 @@ pub(crate) fn expand<S: Simd>(pair: &Pair<f32x16<S>>, units: &Units) -> [f32x16<
     );
     let dislikes = pair.scores[DISLIKES] * scales[DISLIKES];
     let (ln_all_rank, rating) = (ln_affinity(all_rank), pair.rating());
-    let [
-        [plain_user, user, activity, user_low, user_high],
-        [plain_item, item, popularity, item_low, item_high],
-    ] = pair.own;
+    let [[plain_user, user, activity, user_low, user_high], [plain_item, item, popularity, item_low, item_high]] =
+        pair.own;
     // One over one more than the number of ratings.
     let novelty = exp(-activity);
-    let (taste, activity, popularity) = (
-        pair.scores[INFORMED],
-        activity - units.counts[0],
-        popularity - units.counts[1],
-    );
+    let (taste, activity, popularity) =
+        (pair.scores[INFORMED], activity - units.counts[0], popularity - units.counts[1]);
     [
         rating,
         plain_user,

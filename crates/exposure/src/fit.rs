@@ -38,23 +38,12 @@ impl ExposureSettings {
     pub(crate) fn schedules(&self, ratings: usize, refit: bool) -> [Schedule<'static>; 2] {
         let affordable = SWEEP_BUDGET / ratings;
         let [choices, tastes] = if refit {
-            [
-                ("refitting choices", affordable.clamp(2, 12)),
-                ("refitting ratings", 3),
-            ]
+            [("refitting choices", affordable.clamp(2, 12)), ("refitting ratings", 3)]
         } else {
-            [
-                ("learning choices", affordable.clamp(3, 6)),
-                ("learning ratings", 30),
-            ]
+            [("learning choices", affordable.clamp(3, 6)), ("learning ratings", 30)]
         };
         [
-            Schedule {
-                stage: choices.0,
-                sweeps: choices.1,
-                tol: 0.0,
-                keep_axes: refit,
-            },
+            Schedule { stage: choices.0, sweeps: choices.1, tol: 0.0, keep_axes: refit },
             Schedule {
                 stage: tastes.0,
                 sweeps: self.max_iter.unwrap_or(tastes.1),
@@ -69,11 +58,7 @@ impl ExposureSettings {
 /// weakened by the noise in their means. One that comes from the items repeats much of what the
 /// features already say about popularity.
 fn tilt(source: Source) -> f64 {
-    if source == Source::LogByItem {
-        0.5
-    } else {
-        1.1
-    }
+    if source == Source::LogByItem { 0.5 } else { 1.1 }
 }
 
 impl Exposure {
@@ -89,33 +74,13 @@ impl Exposure {
             return Err(absentia_baselines::Error::Empty.into());
         }
         let selection = Selection::fit(log, survey, control)?;
-        let from_log = if survey.is_some() {
-            Selection::fit(log, None, control)?
-        } else {
-            selection.clone()
-        };
+        let from_log = if survey.is_some() { Selection::fit(log, None, control)? } else { selection.clone() };
 
         let (folds, silent) = ((FOLD_BUDGET / log.len()).clamp(1, FOLDS), control.silent());
-        let fit_fold = |fold| {
-            Fold::fit(
-                log,
-                (fold, folds),
-                settings,
-                if fold == 0 { control } else { &silent },
-            )
-        };
-        let folds: Vec<Fold> = (0..folds)
-            .into_par_iter()
-            .map(fit_fold)
-            .collect::<Result<_, _>>()?;
-        let Fold {
-            mut factors,
-            examples,
-            questions,
-        } = folds
-            .into_iter()
-            .reduce(Fold::merge)
-            .ok_or(absentia_baselines::Error::Empty)?;
+        let fit_fold = |fold| Fold::fit(log, (fold, folds), settings, if fold == 0 { control } else { &silent });
+        let folds: Vec<Fold> = (0..folds).into_par_iter().map(fit_fold).collect::<Result<_, _>>()?;
+        let Fold { mut factors, examples, questions } =
+            folds.into_iter().reduce(Fold::merge).ok_or(absentia_baselines::Error::Empty)?;
 
         control.step("calibrating", 0, 1)?;
         let link = Link::new(&examples, log.scale());
@@ -123,11 +88,8 @@ impl Exposure {
         let chosen = design.fit(&log.level_counts(), control)?;
 
         let ranking = ranker::fit(questions, &link.units, control)?;
-        let detail = if log.scale().is_continuous() {
-            detail(&design, &single(&chosen), &examples, &factors, log)
-        } else {
-            0.0
-        };
+        let detail =
+            if log.scale().is_continuous() { detail(&design, &single(&chosen), &examples, &factors, log) } else { 0.0 };
 
         let trace = factors.fit(log, settings.schedules(log.len(), true), control)?;
 
@@ -172,17 +134,9 @@ fn answers(factors: &Factors, log: &Ratings, survey: &Survey) -> (Examples, Vec<
     let (mut examples, mut ids) = (Examples::default(), Vec::new());
     for answers in survey.answers().chunk_by(|a, b| a.user == b.user) {
         let user = answers[0].user;
-        let rated = user
-            .map(|user| log.by_user().row(user as usize))
-            .unwrap_or_default();
-        let person = user.map_or_else(
-            || factors.fold_in(log.scale(), rated),
-            |user| factors.known_user(log, user),
-        );
-        for answer in answers
-            .iter()
-            .filter(|answer| answer.item.is_none_or(|item| rated.get(item).is_none()))
-        {
+        let rated = user.map(|user| log.by_user().row(user as usize)).unwrap_or_default();
+        let person = user.map_or_else(|| factors.fold_in(log.scale(), rated), |user| factors.known_user(log, user));
+        for answer in answers.iter().filter(|answer| answer.item.is_none_or(|item| rated.get(item).is_none())) {
             examples.push(
                 person.pair(factors, answer.item),
                 [&person.profile, factors.item_profile(answer.item)],
@@ -195,12 +149,7 @@ fn answers(factors: &Factors, log: &Ratings, survey: &Survey) -> (Examples, Vec<
 }
 
 /// What the answers say about the very users and items that were asked about.
-fn own_shifts(
-    link: &Link,
-    design: &Design<'_>,
-    weights: &[f32],
-    ids: &[[Option<u32>; 2]],
-) -> [Shifts; 2] {
+fn own_shifts(link: &Link, design: &Design<'_>, weights: &[f32], ids: &[[Option<u32>; 2]]) -> [Shifts; 2] {
     let heights = link.heights();
     let mut chances = heights.clone();
     let surprise = |(example, &level): (usize, &usize)| {
@@ -213,22 +162,14 @@ fn own_shifts(
         Shifts::fit(
             ids.iter()
                 .zip(&surprises)
-                .filter_map(|(ids, &(surprise, information))| {
-                    Some((ids[side]?, surprise, information))
-                }),
+                .filter_map(|(ids, &(surprise, information))| Some((ids[side]?, surprise, information))),
         )
     })
 }
 
 /// On a continuous scale the levels are coarser than the ratings. This is how far the mean should
 /// move from the distribution's towards that of the rating models, by least squares.
-fn detail(
-    design: &Design<'_>,
-    weights: &[f32],
-    examples: &Examples,
-    factors: &Factors,
-    log: &Ratings,
-) -> f32 {
+fn detail(design: &Design<'_>, weights: &[f32], examples: &Examples, factors: &Factors, log: &Ratings) -> f32 {
     let levels = log.scale().levels();
     let (mut chances, mut along, mut squares) = (levels.to_vec(), 0.0, 0.0);
     for (example, (pair, &value)) in examples.pairs.iter().zip(&examples.values).enumerate() {
@@ -238,9 +179,5 @@ fn detail(
         along += gap * (f64::from(value) - mean);
         squares += gap * gap;
     }
-    if squares > 0.0 {
-        (along / squares).clamp(0.0, 1.0) as f32
-    } else {
-        0.0
-    }
+    if squares > 0.0 { (along / squares).clamp(0.0, 1.0) as f32 } else { 0.0 }
 }

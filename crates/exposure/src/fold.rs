@@ -43,9 +43,8 @@ impl Fold {
         let mut factors = Factors::new(&train, settings)?;
         factors.fit(&train, settings.schedules(log.len(), false), control)?;
 
-        let users: Vec<usize> = (0..log.users().len())
-            .filter(|&user| !held_out.by_user().row(user).is_empty())
-            .collect();
+        let users: Vec<usize> =
+            (0..log.users().len()).filter(|&user| !held_out.by_user().row(user).is_empty()).collect();
         let one_in = (users.len() * folds).div_ceil(NEWCOMERS).max(2);
         let describe = |block: std::ops::Range<usize>| {
             let mut examples = Examples::default();
@@ -53,52 +52,29 @@ impl Fold {
                 for (item, value) in ratings.iter() {
                     let mut pair = person.pair(&factors, Some(item));
                     // The counts that the whole log would give.
-                    pair.own.iter_mut().for_each(|own| {
-                        own[COUNT] = (own[COUNT].exp_m1() / (1.0 - share as f32)).ln_1p()
-                    });
-                    examples.push(
-                        pair,
-                        [&person.profile, factors.item_profile(Some(item))],
-                        value,
-                    );
+                    pair.own
+                        .iter_mut()
+                        .for_each(|own| own[COUNT] = (own[COUNT].exp_m1() / (1.0 - share as f32)).ln_1p());
+                    examples.push(pair, [&person.profile, factors.item_profile(Some(item))], value);
                 }
             };
             for at in block {
-                let (ratings, history) = (
-                    held_out.by_user().row(users[at]),
-                    train.by_user().row(users[at]),
-                );
+                let (ratings, history) = (held_out.by_user().row(users[at]), train.by_user().row(users[at]));
                 add(factors.known_user(&train, users[at] as u32), ratings);
                 let length = HISTORIES[(at / one_in + fold) % HISTORIES.len()];
                 if (at + fold) % one_in == 0 && length < history.len() {
                     let seed = seed.wrapping_sub((1 + at * FOLDS + fold) as u64);
-                    let [history, ratings] = [
-                        sample(history, length, seed),
-                        sample(ratings, MOST_PER_NEWCOMER, seed),
-                    ];
-                    let [history, ratings] =
-                        [&history, &ratings].map(|(indices, values)| Row { indices, values });
+                    let [history, ratings] = [sample(history, length, seed), sample(ratings, MOST_PER_NEWCOMER, seed)];
+                    let [history, ratings] = [&history, &ratings].map(|(indices, values)| Row { indices, values });
                     add(factors.fold_in(log.scale(), history), ratings);
                 }
             }
             examples
         };
         let mut examples = Examples::default();
-        parallel::map_blocks(users.len(), 512, describe)
-            .into_iter()
-            .for_each(|part| examples.append(part));
-        let questions = ranker::questions(
-            &factors,
-            &train,
-            &held_out,
-            QUESTIONS / folds,
-            seed.rotate_left(32),
-        );
-        Ok(Self {
-            factors,
-            examples,
-            questions,
-        })
+        parallel::map_blocks(users.len(), 512, describe).into_iter().for_each(|part| examples.append(part));
+        let questions = ranker::questions(&factors, &train, &held_out, QUESTIONS / folds, seed.rotate_left(32));
+        Ok(Self { factors, examples, questions })
     }
 
     /// Adds the examples and questions of `other`, and keeps these factors.

@@ -36,9 +36,7 @@ pub(crate) struct Examples {
 impl Examples {
     pub fn push(&mut self, pair: Pair<f32>, profiles: [&[f32]; 2], value: f32) {
         self.pairs.push(pair);
-        profiles
-            .iter()
-            .for_each(|profile| self.habits.extend(&profile[1..]));
+        profiles.iter().for_each(|profile| self.habits.extend(&profile[1..]));
         self.values.push(value);
     }
 
@@ -54,38 +52,17 @@ impl Examples {
 pub(crate) fn polynomials(levels: usize, degrees: usize) -> Vec<Vec<f64>> {
     let mut all = vec![DVector::from_element(levels, 1.0).normalize()];
     for degree in 1..=degrees {
-        let mut next = DVector::from_fn(levels, |v, _| {
-            (v as f64 - (levels - 1) as f64 / 2.0) * all[degree - 1][v]
-        });
-        all.iter()
-            .for_each(|earlier| next -= earlier * earlier.dot(&next));
-        all.push(if degree < levels {
-            next.normalize()
-        } else {
-            next * 0.0
-        });
+        let mut next = DVector::from_fn(levels, |v, _| (v as f64 - (levels - 1) as f64 / 2.0) * all[degree - 1][v]);
+        all.iter().for_each(|earlier| next -= earlier * earlier.dot(&next));
+        all.push(if degree < levels { next.normalize() } else { next * 0.0 });
     }
-    all[1..]
-        .iter()
-        .map(|unit| {
-            unit.iter()
-                .map(|x| x * (levels as f64).sqrt() / 2.0)
-                .collect()
-        })
-        .collect()
+    all[1..].iter().map(|unit| unit.iter().map(|x| x * (levels as f64).sqrt() / 2.0).collect()).collect()
 }
 
 /// The mean and variance of `values` under `chances`.
 pub(crate) fn moments(chances: &[f64], values: &[f64]) -> (f64, f64) {
     let mean = dot(chances, values);
-    (
-        mean,
-        chances
-            .iter()
-            .zip(values)
-            .map(|(chance, value)| chance * (value - mean).powi(2))
-            .sum(),
-    )
+    (mean, chances.iter().zip(values).map(|(chance, value)| chance * (value - mean).powi(2)).sum())
 }
 
 /// How features are made and standardised, and the polynomials: the part that both settings share.
@@ -121,22 +98,14 @@ impl Link {
             // A feature that hardly varies is not blown up, and none is trusted far beyond its range.
             let scale = 1.0 / (variance + 0.01).sqrt();
             let (low, high) = column.fold((mean, mean), |(low, high), x| (low.min(x), high.max(x)));
-            [
-                mean,
-                scale,
-                (low - mean) * scale - 1.0,
-                (high - mean) * scale + 1.0,
-            ]
-            .map(|x| x as f32)
+            [mean, scale, (low - mean) * scale - 1.0, (high - mean) * scale + 1.0].map(|x| x as f32)
         };
         let levels = scale.levels().len();
         let shapes = polynomials(levels, SHAPES);
         Self {
             units,
             standards: (0..FEATURES).flat_map(standard).collect(),
-            basis: (0..levels)
-                .flat_map(|v| shapes.iter().map(move |shape| shape[v] as f32))
-                .collect(),
+            basis: (0..levels).flat_map(|v| shapes.iter().map(move |shape| shape[v] as f32)).collect(),
         }
     }
 
@@ -174,10 +143,8 @@ impl Link {
     ) {
         let zero = f32x16::splat(shift.simd, 0.0);
         let (mut shapes, slopes) = ([shift, zero, zero], &weights[..HABITS]);
-        for (k, (&x, &[mean, scale, low, high])) in expand(pair, &self.units)
-            .iter()
-            .zip(self.standards.as_chunks().0)
-            .enumerate()
+        for (k, (&x, &[mean, scale, low, high])) in
+            expand(pair, &self.units).iter().zip(self.standards.as_chunks().0).enumerate()
         {
             let x = ((x - mean) * scale).max(low).min(high);
             for (j, shape) in shapes.iter_mut().enumerate() {
@@ -186,10 +153,8 @@ impl Link {
         }
         let (mut most, mut total) = (zero + f32::MIN, zero);
         for (v, (logit, basis)) in out.iter_mut().zip(self.basis()).enumerate() {
-            *logit = habits[0][v].mul_add(
-                weights[HABITS],
-                habits[1][v].mul_add(weights[HABITS + 1], weights[INTERCEPTS + v]),
-            );
+            *logit = habits[0][v]
+                .mul_add(weights[HABITS], habits[1][v].mul_add(weights[HABITS + 1], weights[INTERCEPTS + v]));
             for (shape, &height) in shapes.iter().zip(basis) {
                 *logit = shape.mul_add(height, *logit);
             }
@@ -206,12 +171,7 @@ impl Link {
     }
 
     pub fn is_sound(&self, levels: usize) -> bool {
-        let finite = self
-            .units
-            .scales
-            .iter()
-            .chain(&self.units.counts)
-            .all(|x| x.is_finite());
+        let finite = self.units.scales.iter().chain(&self.units.counts).all(|x| x.is_finite());
         finite && self.standards.len() == 4 * FEATURES && self.basis.len() == levels * SHAPES
     }
 }

@@ -11,9 +11,7 @@ use crate::survey::Shifts;
 use crate::sweep::Catalogues;
 use absentia_baselines::Error;
 use absentia_numeric::{kernels::dot, packed, special::normalise};
-use absentia_ratings::{
-    Estimate, Output, Prediction, RatingModel, Ratings, Row, Scale, Setting, Trace, UserState,
-};
+use absentia_ratings::{Estimate, Output, Prediction, RatingModel, Ratings, Row, Scale, Setting, Trace, UserState};
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 use serde::{Deserialize, Serialize};
@@ -60,10 +58,7 @@ impl Exposure {
 
     /// The number of dimensions of taste that the ratings were found to have.
     pub fn rank(&self) -> usize {
-        self.factors
-            .als(PLAIN)
-            .rank()
-            .max(self.factors.als(INFORMED).rank())
+        self.factors.als(PLAIN).rank().max(self.factors.als(INFORMED).rank())
     }
 
     fn validate(&self) -> Result<(), Error> {
@@ -73,45 +68,25 @@ impl Exposure {
             && self.newcomers.len() == FEATURES + 1
             && [self.chosen.len(), self.asked.len()] == [INTERCEPTS + levels; 2]
             && self.selection.log_odds().len() == levels
-            && self
-                .ranking
-                .iter()
-                .chain([&self.detail])
-                .all(|x| x.is_finite());
+            && self.ranking.iter().chain([&self.detail]).all(|x| x.is_finite());
         sound.then_some(()).ok_or(Error::Damaged)
     }
 
     /// A user of the log.
     pub(crate) fn user(&self, user: u32) -> User<'_> {
         let ratings = self.log.by_user().row(user as usize).len();
-        self.state(
-            self.factors.known_user(&self.log, user),
-            ratings,
-            self.shifts[0].get(Some(user)),
-        )
+        self.state(self.factors.known_user(&self.log, user), ratings, self.shifts[0].get(Some(user)))
     }
 
     /// Someone who is known only by these ratings.
     pub(crate) fn stranger(&self, ratings: Row<'_>) -> User<'_> {
-        self.state(
-            self.factors.fold_in(self.log.scale(), ratings),
-            ratings.len(),
-            0.0,
-        )
+        self.state(self.factors.fold_in(self.log.scale(), ratings), ratings.len(), 0.0)
     }
 
     fn state(&self, person: Person, ratings: usize, shift: f32) -> User<'_> {
         let (mut asked, novelty) = (self.asked.clone(), novelty(ratings));
-        asked[..FEATURES]
-            .iter_mut()
-            .zip(&self.newcomers)
-            .for_each(|(weight, change)| *weight += novelty * change);
-        User {
-            model: self,
-            person,
-            asked,
-            shift: shift + novelty * self.newcomers[FEATURES],
-        }
+        asked[..FEATURES].iter_mut().zip(&self.newcomers).for_each(|(weight, change)| *weight += novelty * change);
+        User { model: self, person, asked, shift: shift + novelty * self.newcomers[FEATURES] }
     }
 }
 
@@ -141,10 +116,7 @@ impl RatingModel for Exposure {
         if setting == Setting::Asked || wanted > MOST_WANTED {
             return self.score_users(users, setting, scores);
         }
-        for (&user, row) in users
-            .iter()
-            .zip(scores.chunks_exact_mut(self.log.items().len()))
-        {
+        for (&user, row) in users.iter().zip(scores.chunks_exact_mut(self.log.items().len())) {
             self.score_best(user, wanted, row);
         }
     }
@@ -165,20 +137,11 @@ pub(crate) struct User<'a> {
 
 /// Writes the distribution of one pair, and returns its score and the rating models' prediction.
 #[simd]
-fn answer<S: Simd>(
-    simd: S,
-    user: &User<'_>,
-    item: Option<u32>,
-    setting: Setting,
-    out: &mut [f64],
-) -> (f32, f32) {
+fn answer<S: Simd>(simd: S, user: &User<'_>, item: Option<u32>, setting: Setting, out: &mut [f64]) -> (f32, f32) {
     let (model, zero) = (user.model, f32x16::splat(simd, 0.0));
     let pair = user.person.pair(&model.factors, item);
     let mut habits = [[zero; Scale::MAX_LEVELS]; 2];
-    for (habit, profile) in habits
-        .iter_mut()
-        .zip([&user.person.profile[..], model.factors.item_profile(item)])
-    {
+    for (habit, profile) in habits.iter_mut().zip([&user.person.profile[..], model.factors.item_profile(item)]) {
         for (vector, &x) in habit.iter_mut().zip(&profile[1..]) {
             *vector = zero + x;
         }
@@ -188,22 +151,13 @@ fn answer<S: Simd>(
         Setting::Chosen => (&model.chosen, 0.0),
     };
     let chances = &mut [zero; Scale::MAX_LEVELS][..out.len()];
-    model.link.probabilities(
-        weights,
-        &gather(simd, &[pair]),
-        [&habits[0], &habits[1]],
-        zero + shift,
-        chances,
-    );
-    out.iter_mut()
-        .zip(&*chances)
-        .for_each(|(out, chance)| *out = chance[0].into());
+    model.link.probabilities(weights, &gather(simd, &[pair]), [&habits[0], &habits[1]], zero + shift, chances);
+    out.iter_mut().zip(&*chances).for_each(|(out, chance)| *out = chance[0].into());
     normalise(out);
     let score = match setting {
         Setting::Asked => model.sure_rating(chances),
         Setting::Chosen => {
-            let inputs =
-                ranker::inputs(&model.factors, &user.person, item).map(|x| f32x16::splat(simd, x));
+            let inputs = ranker::inputs(&model.factors, &user.person, item).map(|x| f32x16::splat(simd, x));
             ranker::score(inputs, &model.link.units, &model.ranking)
         }
     };
@@ -224,12 +178,7 @@ fn smooth_median(levels: &[f64], probabilities: &[f64]) -> f64 {
 }
 
 impl UserState for User<'_> {
-    fn predict(
-        &self,
-        item: Option<u32>,
-        setting: Setting,
-        probabilities: &mut [f64],
-    ) -> Prediction {
+    fn predict(&self, item: Option<u32>, setting: Setting, probabilities: &mut [f64]) -> Prediction {
         let (model, scale) = (self.model, self.model.log.scale());
         let answer = |setting, out: &mut [f64]| dispatch!(Level::new(), simd => answer(simd, self, item, setting, out));
         let (score, rating) = answer(setting, probabilities);
@@ -237,19 +186,15 @@ impl UserState for User<'_> {
         if scale.is_continuous() {
             let chosen = &mut [0.0; Scale::MAX_LEVELS][..probabilities.len()];
             answer(Setting::Chosen, chosen);
-            let detail = f64::from(model.detail)
-                * (model.factors.standard.rating(rating) - dot(chosen, scale.levels()));
+            let detail =
+                f64::from(model.detail) * (model.factors.standard.rating(rating) - dot(chosen, scale.levels()));
             estimate.mean = scale.nearest(estimate.mean + detail);
             estimate.median = scale.nearest(smooth_median(scale.levels(), probabilities) + detail);
         }
-        Prediction {
-            estimate: Some(estimate),
-            score: score.into(),
-        }
+        Prediction { estimate: Some(estimate), score: score.into() }
     }
 
     fn score_all(&self, setting: Setting, scores: &mut [f32]) {
-        self.model
-            .sweep(std::slice::from_ref(self), setting, scores);
+        self.model.sweep(std::slice::from_ref(self), setting, scores);
     }
 }

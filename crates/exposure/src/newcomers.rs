@@ -36,11 +36,7 @@ pub(crate) fn sample(ratings: Row<'_>, count: usize, seed: u64) -> (Vec<u32>, Ve
 /// How much of the correction someone with this many `ratings` gets. With none they are the average user,
 /// who needs none.
 pub(crate) fn novelty(ratings: usize) -> f32 {
-    if ratings == 0 {
-        0.0
-    } else {
-        (1.0 / (1 + ratings) as f32 - 1.0 / (1 + ESTABLISHED) as f32).max(0.0)
-    }
+    if ratings == 0 { 0.0 } else { (1.0 / (1 + ratings) as f32 - 1.0 / (1 + ESTABLISHED) as f32).max(0.0) }
 }
 
 /// A random unrated cell, as seen from a history that has been cut short.
@@ -55,15 +51,9 @@ struct Lesson {
 
 impl Exposure {
     /// The correction, per unit of [`novelty`]: what to add to w₁, and last a shift along B₁.
-    pub(crate) fn fit_newcomers(
-        &self,
-        seed: u64,
-        control: &Control,
-    ) -> Result<Vec<f32>, Cancelled> {
+    pub(crate) fn fit_newcomers(&self, seed: u64, control: &Control) -> Result<Vec<f32>, Cancelled> {
         let (lessons, heights) = (self.lessons(seed), self.link.heights());
-        let features = self
-            .link
-            .features(&lessons.iter().map(|lesson| lesson.pair).collect::<Vec<_>>());
+        let features = self.link.features(&lessons.iter().map(|lesson| lesson.pair).collect::<Vec<_>>());
         let design = DMatrix::from_fn(FEATURES + 1, lessons.len(), |k, at| {
             lessons[at].novelty * features[at].get(k).map_or(1.0, |&x| x.into())
         });
@@ -82,44 +72,22 @@ impl Exposure {
                 surprises[at] = lesson.target - mean;
                 weighted.column_mut(at).scale_mut(variance);
             }
-            Expansion {
-                value,
-                gradient: &design * surprises,
-                curvature: weighted * design.transpose(),
-            }
+            Expansion { value, gradient: &design * surprises, curvature: weighted * design.transpose() }
         };
         let none = DVector::zeros(FEATURES + 1);
-        Ok(single(&newton::mode(
-            &none,
-            &none,
-            &DVector::from_element(FEATURES + 1, PRECISION),
-            expand,
-            control,
-        )?))
+        Ok(single(&newton::mode(&none, &none, &DVector::from_element(FEATURES + 1, PRECISION), expand, control)?))
     }
 
     fn lessons(&self, seed: u64) -> Vec<Lesson> {
         let (by_user, heights) = (self.log.by_user(), self.link.heights());
-        let users: Vec<usize> = (0..by_user.rows())
-            .filter(|&user| by_user.row(user).len() >= ESTABLISHED)
-            .collect();
+        let users: Vec<usize> = (0..by_user.rows()).filter(|&user| by_user.row(user).len() >= ESTABLISHED).collect();
         let imitations = USERS.min(users.len() * HISTORIES.len());
         let imitate = |at: usize| {
-            let (user, seed) = (
-                users[at * users.len() / imitations],
-                seed.wrapping_add(at as u64),
-            );
+            let (user, seed) = (users[at * users.len() / imitations], seed.wrapping_add(at as u64));
             let rated = by_user.row(user);
             let (indices, values) = sample(rated, HISTORIES[at % HISTORIES.len()], seed);
-            let (whole, cut) = (
-                self.user(user as u32),
-                self.stranger(Row {
-                    indices: &indices,
-                    values: &values,
-                }),
-            );
-            let drawn =
-                (1..=ITEMS).map(|k| (uniform_at(seed, k << 32) * by_user.columns() as f64) as u32);
+            let (whole, cut) = (self.user(user as u32), self.stranger(Row { indices: &indices, values: &values }));
+            let drawn = (1..=ITEMS).map(|k| (uniform_at(seed, k << 32) * by_user.columns() as f64) as u32);
             let lesson = |item| {
                 let mut chances = heights.clone();
                 whole.predict(Some(item), Setting::Asked, &mut chances);
@@ -132,14 +100,8 @@ impl Exposure {
                     target,
                 }
             };
-            drawn
-                .filter(|&item| rated.get(item).is_none())
-                .map(lesson)
-                .collect::<Vec<_>>()
+            drawn.filter(|&item| rated.get(item).is_none()).map(lesson).collect::<Vec<_>>()
         };
-        (0..imitations)
-            .into_par_iter()
-            .flat_map_iter(imitate)
-            .collect()
+        (0..imitations).into_par_iter().flat_map_iter(imitate).collect()
     }
 }

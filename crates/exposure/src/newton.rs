@@ -19,11 +19,7 @@ pub(crate) struct Expansion {
 
 impl Expansion {
     pub fn zeros(size: usize) -> Self {
-        Self {
-            value: 0.0,
-            gradient: DVector::zeros(size),
-            curvature: DMatrix::zeros(size, size),
-        }
+        Self { value: 0.0, gradient: DVector::zeros(size), curvature: DMatrix::zeros(size, size) }
     }
 
     pub fn merge(self, other: Self) -> Self {
@@ -79,21 +75,11 @@ pub(crate) fn mode(
 pub(crate) fn check_derivatives(point: &DVector<f64>, expand: impl Fn(&DVector<f64>) -> Expansion) {
     let (here, step) = (expand(point), 1e-2);
     for k in 0..point.len() {
-        let [below, above] = [-step, step].map(|shift| {
-            expand(&DVector::from_fn(point.len(), |j, _| {
-                point[j] + if j == k { shift } else { 0.0 }
-            }))
-        });
+        let [below, above] = [-step, step]
+            .map(|shift| expand(&DVector::from_fn(point.len(), |j, _| point[j] + if j == k { shift } else { 0.0 })));
         let slope = (above.value - below.value) / (2.0 * step);
-        assert!(
-            (slope - here.gradient[k]).abs() < 1e-2,
-            "{k}: {slope} against {}",
-            here.gradient[k]
-        );
+        assert!((slope - here.gradient[k]).abs() < 1e-2, "{k}: {slope} against {}", here.gradient[k]);
         let bend = (below.gradient - above.gradient) / (2.0 * step);
-        assert!(
-            (bend - here.curvature.column(k)).amax() < 1e-2,
-            "the curvature in {k}"
-        );
+        assert!((bend - here.curvature.column(k)).amax() < 1e-2, "the curvature in {k}");
     }
 }

@@ -24,77 +24,39 @@ pub(crate) struct Design<'a> {
 
 impl<'a> Design<'a> {
     pub fn new(link: &'a Link, examples: &'a Examples, scale: &Scale) -> Self {
-        let levels = examples
-            .values
-            .iter()
-            .map(|&value| scale.level(value))
-            .collect();
-        Self {
-            link,
-            features: link.features(&examples.pairs),
-            habits: &examples.habits,
-            levels,
-        }
+        let levels = examples.values.iter().map(|&value| scale.level(value)).collect();
+        Self { link, features: link.features(&examples.pairs), habits: &examples.habits, levels }
     }
 
     /// The weights for the ratings of a log in which each level has `counts`.
     pub fn fit(&self, counts: &[usize], control: &Control) -> Result<DVector<f64>, Cancelled> {
         let size = INTERCEPTS + counts.len();
-        let centre = DVector::from_fn(size, |k, _| {
-            k.checked_sub(INTERCEPTS)
-                .map_or(0.0, |v| (counts[v] as f64 + 0.5).ln())
-        });
+        let centre =
+            DVector::from_fn(size, |k, _| k.checked_sub(INTERCEPTS).map_or(0.0, |v| (counts[v] as f64 + 0.5).ln()));
         // Where ratings are almost certain, the intercepts and the weight of the predicted rating are
         // huge, so those are held back only while the examples are few.
         let loose = (30.0 / self.levels.len() as f64).powi(2).clamp(1e-4, 1.0);
         let precisions = DVector::from_fn(size, |k, _| match k {
             _ if k == RATING => loose,
-            ..HABITS => {
-                PRECISIONS[k / FEATURES]
-                    * if k % FEATURES < FIRST_PRODUCT {
-                        1.0
-                    } else {
-                        4.0
-                    }
-            }
+            ..HABITS => PRECISIONS[k / FEATURES] * if k % FEATURES < FIRST_PRODUCT { 1.0 } else { 4.0 },
             HABITS..INTERCEPTS => 10.0,
             _ => loose,
         });
         // The early steps of the search need only a sample.
-        let sampled = |weights: &DVector<f64>| {
-            self.expand_every(self.levels.len().div_ceil(SAMPLE).max(1), weights)
-        };
+        let sampled = |weights: &DVector<f64>| self.expand_every(self.levels.len().div_ceil(SAMPLE).max(1), weights);
         let start = newton::mode(&centre, &centre, &precisions, sampled, control)?;
-        newton::mode(
-            &start,
-            &centre,
-            &precisions,
-            |weights| self.expand(weights),
-            control,
-        )
+        newton::mode(&start, &centre, &precisions, |weights| self.expand(weights), control)
     }
 
     /// Writes the probability of each level for one example, under single-precision `weights`.
     pub fn probabilities(&self, weights: &[f32], example: usize, out: &mut [f64]) {
         let (user, item) = self.habits[example * 2 * out.len()..].split_at(out.len());
-        let shapes: [f32; SHAPES] = std::array::from_fn(|j| {
-            dot(
-                &weights[j * FEATURES..][..FEATURES],
-                &self.features[example],
-            )
-        });
+        let shapes: [f32; SHAPES] =
+            std::array::from_fn(|j| dot(&weights[j * FEATURES..][..FEATURES], &self.features[example]));
         for (v, (logit, basis)) in out.iter_mut().zip(self.link.basis()).enumerate() {
-            let shaped: f32 = shapes
-                .iter()
-                .zip(basis)
-                .map(|(shape, height)| shape * height)
-                .sum();
-            *logit = f64::from(
-                weights[INTERCEPTS + v]
-                    + shaped
-                    + weights[HABITS] * user[v]
-                    + weights[HABITS + 1] * item[v],
-            );
+            let shaped: f32 = shapes.iter().zip(basis).map(|(shape, height)| shape * height).sum();
+            *logit =
+                f64::from(weights[INTERCEPTS + v] + shaped + weights[HABITS] * user[v] + weights[HABITS + 1] * item[v]);
         }
         softmax(out);
     }
@@ -108,10 +70,7 @@ impl<'a> Design<'a> {
     fn expand_every(&self, nth: usize, weights: &DVector<f64>) -> Expansion {
         let weights = single(weights);
         let block = |block: std::ops::Range<usize>| {
-            self.expand_block(
-                &weights,
-                block.start..block.start + block.len().div_ceil(nth),
-            )
+            self.expand_block(&weights, block.start..block.start + block.len().div_ceil(nth))
         };
         parallel::reduce_blocks(self.levels.len(), 1024, block, Expansion::merge)
     }
@@ -126,32 +85,20 @@ impl<'a> Design<'a> {
         let (plain, paired) = (2 + levels, SHAPE_PAIRS.len() * FEATURES);
         let columns = paired + SHAPES * (plain + 1);
         let mut sums = Expansion::zeros(HABITS + plain);
-        let (mut partners, mut small) = (
-            vec![0.0; block.len() * columns],
-            DMatrix::<f64>::zeros(plain, plain),
-        );
+        let (mut partners, mut small) = (vec![0.0; block.len() * columns], DMatrix::<f64>::zeros(plain, plain));
         let (p, centred) = (&mut vec![0.0; levels], &mut vec![[0.0; DENSE]; levels]);
         for (example, partner) in block.clone().zip(partners.chunks_exact_mut(columns)) {
             self.probabilities(weights, example, p);
             let (level, habits) = (self.levels[example], &self.habits[example * 2 * levels..]);
             let (mut mean, mut covariance) = ([0.0; DENSE], [[0.0; DENSE]; DENSE]);
-            for (v, (statistics, &[shift, spread, skew])) in
-                centred.iter_mut().zip(self.link.basis()).enumerate()
-            {
+            for (v, (statistics, &[shift, spread, skew])) in centred.iter_mut().zip(self.link.basis()).enumerate() {
                 *statistics = [shift, spread, skew, habits[v], habits[levels + v]].map(f64::from);
-                mean.iter_mut()
-                    .zip(*statistics)
-                    .for_each(|(mean, x)| *mean += p[v] * x);
+                mean.iter_mut().zip(*statistics).for_each(|(mean, x)| *mean += p[v] * x);
             }
             for (v, statistics) in centred.iter_mut().enumerate() {
-                statistics
-                    .iter_mut()
-                    .zip(mean)
-                    .for_each(|(x, mean)| *x -= mean);
+                statistics.iter_mut().zip(mean).for_each(|(x, mean)| *x -= mean);
                 for (row, x) in covariance.iter_mut().zip(*statistics) {
-                    row.iter_mut()
-                        .zip(*statistics)
-                        .for_each(|(sum, y)| *sum += p[v] * x * y);
+                    row.iter_mut().zip(*statistics).for_each(|(sum, y)| *sum += p[v] * x * y);
                 }
                 sums.gradient[INTERCEPTS + v] += f64::from(v == level) - p[v];
                 small[(2 + v, 2 + v)] += p[v];
@@ -164,58 +111,32 @@ impl<'a> Design<'a> {
                 (0..=h).for_each(|g| small[(g, h)] += covariance[SHAPES + g][SHAPES + h]);
             }
             let (products, rest) = partner.split_at_mut(paired);
-            for (out, (j, k)) in products
-                .as_chunks_mut::<FEATURES>()
-                .0
-                .iter_mut()
-                .zip(SHAPE_PAIRS)
-            {
+            for (out, (j, k)) in products.as_chunks_mut::<FEATURES>().0.iter_mut().zip(SHAPE_PAIRS) {
                 *out = self.features[example].map(|x| x * covariance[j][k] as f32);
             }
             for (j, out) in rest.chunks_exact_mut(plain + 1).enumerate() {
-                let with_levels = p
-                    .iter()
-                    .zip(&*centred)
-                    .map(|(p, statistics)| p * statistics[j]);
-                let all = covariance[j][SHAPES..]
-                    .iter()
-                    .copied()
-                    .chain(with_levels)
-                    .chain([centred[level][j]]);
+                let with_levels = p.iter().zip(&*centred).map(|(p, statistics)| p * statistics[j]);
+                let all = covariance[j][SHAPES..].iter().copied().chain(with_levels).chain([centred[level][j]]);
                 out.iter_mut().zip(all).for_each(|(out, x)| *out = x as f32);
             }
         }
         let mut product = vec![0.0; FEATURES * columns];
-        let features = View::new(
-            self.features[block.clone()].as_flattened(),
-            block.len(),
-            FEATURES,
-        );
-        gemm_f32(
-            1.0,
-            features.t(),
-            View::new(&partners, block.len(), columns),
-            0.0,
-            &mut product,
-        );
+        let features = View::new(self.features[block.clone()].as_flattened(), block.len(), FEATURES);
+        gemm_f32(1.0, features.t(), View::new(&partners, block.len(), columns), 0.0, &mut product);
         for (feature, row) in product.chunks_exact(columns).enumerate() {
             let mut set = |j: usize, first: usize, values: &[f32]| {
-                values.iter().enumerate().for_each(|(k, &x)| {
-                    sums.curvature[(j * FEATURES + feature, first + k)] = x.into()
-                });
+                values
+                    .iter()
+                    .enumerate()
+                    .for_each(|(k, &x)| sums.curvature[(j * FEATURES + feature, first + k)] = x.into());
             };
-            SHAPE_PAIRS
-                .iter()
-                .zip(row.chunks(FEATURES))
-                .for_each(|(&(j, k), values)| set(k, j * FEATURES, values));
+            SHAPE_PAIRS.iter().zip(row.chunks(FEATURES)).for_each(|(&(j, k), values)| set(k, j * FEATURES, values));
             for (j, values) in row[paired..].chunks_exact(plain + 1).enumerate() {
                 set(j, HABITS, &values[..plain]);
                 sums.gradient[j * FEATURES + feature] = values[plain].into();
             }
         }
-        sums.curvature
-            .view_range_mut(HABITS.., HABITS..)
-            .copy_from(&small);
+        sums.curvature.view_range_mut(HABITS.., HABITS..).copy_from(&small);
         sums.curvature.fill_lower_triangle_with_upper_triangle();
         sums
     }
@@ -272,11 +193,6 @@ mod tests {
             link.probabilities(&weights, &gather(simd, &examples.pairs), [&habits[..5], &habits[5..]], out[0], &mut out);
             out.map(|vector| vector[3])
         });
-        assert!(
-            fitted
-                .iter()
-                .zip(served)
-                .all(|(a, b)| (a - f64::from(b)).abs() < 1e-5)
-        );
+        assert!(fitted.iter().zip(served).all(|(a, b)| (a - f64::from(b)).abs() < 1e-5));
     }
 }

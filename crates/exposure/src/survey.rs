@@ -45,12 +45,7 @@ fn directions(prior: &DVector<f64>) -> (DMatrix<f64>, Vec<Doubt>) {
         add(Doubt::Shares, INTERCEPTS, shape, 0.4 / (degree + 1) as f64);
     }
     for shape in 0..SHAPES {
-        add(
-            Doubt::Confidence,
-            shape * FEATURES,
-            &prior.as_slice()[shape * FEATURES..][..FEATURES],
-            0.15,
-        );
+        add(Doubt::Confidence, shape * FEATURES, &prior.as_slice()[shape * FEATURES..][..FEATURES], 0.15);
     }
     (HABITS..INTERCEPTS).for_each(|habit| add(Doubt::Confidence, habit, &[1.0], 0.15));
     for k in 0..2 * FEATURES {
@@ -60,18 +55,10 @@ fn directions(prior: &DVector<f64>) -> (DMatrix<f64>, Vec<Doubt>) {
 }
 
 /// The posterior mean of the weights, given the survey in `design`.
-pub(crate) fn correct(
-    design: &Design<'_>,
-    prior: &DVector<f64>,
-    control: &Control,
-) -> Result<DVector<f64>, Cancelled> {
+pub(crate) fn correct(design: &Design<'_>, prior: &DVector<f64>, control: &Control) -> Result<DVector<f64>, Cancelled> {
     let (directions, doubts) = directions(prior);
     let expand = |steps: &DVector<f64>| {
-        let Expansion {
-            value,
-            gradient,
-            curvature,
-        } = design.expand(&(prior + &directions * steps));
+        let Expansion { value, gradient, curvature } = design.expand(&(prior + &directions * steps));
         Expansion {
             value,
             gradient: directions.transpose() * gradient,
@@ -79,59 +66,33 @@ pub(crate) fn correct(
         }
     };
     let precisions = |sizes: [f64; 3]| {
-        DVector::from_iterator(
-            doubts.len(),
-            doubts.iter().map(|&doubt| sizes[doubt as usize].powi(-2)),
-        )
+        DVector::from_iterator(doubts.len(), doubts.iter().map(|&doubt| sizes[doubt as usize].powi(-2)))
     };
     let unmoved = DVector::zeros(doubts.len());
-    let mut steps = newton::mode(
-        &unmoved,
-        &unmoved,
-        &precisions([5.0, 1.0, 1.0]),
-        expand,
-        control,
-    )?;
+    let mut steps = newton::mode(&unmoved, &unmoved, &precisions([5.0, 1.0, 1.0]), expand, control)?;
     let trust = 1.0 / (1.0 + HALF_TRUSTED / design.levels.len() as f64);
     // Near a point the likelihood is normal, and each degree of doubt has a closed form.
     for _ in 0..2 {
         control.check()?;
-        let Expansion {
-            gradient,
-            curvature,
-            ..
-        } = expand(&steps);
+        let Expansion { gradient, curvature, .. } = expand(&steps);
         let pull = gradient + &curvature * &steps;
         let (mut evidence, mut means) = (Vec::new(), Vec::new());
         let usual = &DEGREES[..3];
-        for degrees in DEGREES.iter().flat_map(|a| {
-            usual
-                .iter()
-                .flat_map(move |b| usual.iter().map(move |c| [a, b, c]))
-        }) {
+        for degrees in DEGREES.iter().flat_map(|a| usual.iter().flat_map(move |b| usual.iter().map(move |c| [a, b, c])))
+        {
             let precisions = precisions(degrees.map(|degree| degree.0));
             if let Some(factor) = (&curvature + DMatrix::from_diagonal(&precisions)).cholesky() {
                 let mean = factor.solve(&pull);
-                let trusted = |degree: &(f64, f64)| {
-                    degree.1 * if *degree == DEGREES[0] { 1.0 } else { trust }
-                };
+                let trusted = |degree: &(f64, f64)| degree.1 * if *degree == DEGREES[0] { 1.0 } else { trust };
                 let ln_prior: f64 = degrees.into_iter().map(|degree| trusted(degree).ln()).sum();
-                evidence.push(
-                    ln_prior
-                        + 0.5
-                            * (pull.dot(&mean) + precisions.map(f64::ln).sum()
-                                - factor.ln_determinant()),
-                );
+                evidence
+                    .push(ln_prior + 0.5 * (pull.dot(&mean) + precisions.map(f64::ln).sum() - factor.ln_determinant()));
                 means.push(mean);
             }
         }
         softmax(&mut evidence);
-        steps = means
-            .into_iter()
-            .zip(evidence)
-            .map(|(mean, weight)| mean * weight)
-            .reduce(|a, b| a + b)
-            .unwrap_or(steps);
+        steps =
+            means.into_iter().zip(evidence).map(|(mean, weight)| mean * weight).reduce(|a, b| a + b).unwrap_or(steps);
     }
     Ok(prior + directions * steps)
 }
@@ -159,8 +120,7 @@ impl Shifts {
         }
         let mut evidence = SHIFT_SIZES.map(|size| {
             let each = |(surprise, information): &(f64, f64)| {
-                surprise * surprise / (information + size.powi(-2))
-                    - (information * size * size).ln_1p()
+                surprise * surprise / (information + size.powi(-2)) - (information * size * size).ln_1p()
             };
             0.5 * totals.values().map(each).sum::<f64>() - 3.0 * size
         });
@@ -172,16 +132,11 @@ impl Shifts {
                 .map(|(size, weight)| weight * surprise / (information + size.powi(-2)))
                 .sum::<f64>() as f32
         };
-        Self {
-            indices: totals.keys().copied().collect(),
-            shifts: totals.values().map(shift).collect(),
-        }
+        Self { indices: totals.keys().copied().collect(), shifts: totals.values().map(shift).collect() }
     }
 
     pub fn get(&self, index: Option<u32>) -> f32 {
         let at = index.and_then(|index| self.indices.binary_search(&index).ok());
-        at.and_then(|at| self.shifts.get(at))
-            .copied()
-            .unwrap_or(0.0)
+        at.and_then(|at| self.shifts.get(at)).copied().unwrap_or(0.0)
     }
 }

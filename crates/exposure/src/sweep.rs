@@ -33,23 +33,15 @@ impl Exposure {
         self.catalogues.get_or_init(|| {
             let (factors, items) = (&self.factors, self.log.items().len());
             let model = |model| {
-                Catalogue::new(items, |item| {
-                    without_bias(model, factors.item_row(model, Some(item)))
-                        .iter()
-                        .copied()
-                })
+                Catalogue::new(items, |item| without_bias(model, factors.item_row(model, Some(item))).iter().copied())
             };
             let own = Catalogue::new(items, |item| {
-                let [plain, informed] =
-                    [PLAIN, INFORMED].map(|model| factors.item_row(model, Some(item))[0]);
+                let [plain, informed] = [PLAIN, INFORMED].map(|model| factors.item_row(model, Some(item))[0]);
                 [plain, informed, self.shifts[1].get(Some(item))]
                     .into_iter()
                     .chain(factors.item_profile(Some(item)).iter().copied())
             });
-            Catalogues {
-                models: std::array::from_fn(model),
-                own,
-            }
+            Catalogues { models: std::array::from_fn(model), own }
         })
     }
 
@@ -76,20 +68,11 @@ impl Exposure {
     #[inline(always)]
     pub(crate) fn sure_rating<S: Simd>(&self, probabilities: &[f32x16<S>]) -> f32x16<S> {
         let levels = self.log.scale().levels();
-        let (low, span) = (
-            levels[0] as f32,
-            (levels[levels.len() - 1] - levels[0]) as f32,
-        );
+        let (low, span) = (levels[0] as f32, (levels[levels.len() - 1] - levels[0]) as f32);
         let mut worth = probabilities[0];
         for (probability, &level) in probabilities.iter().zip(levels).skip(1) {
             let doublings = DOUBLINGS * (level as f32 - low) / span.max(f32::MIN_POSITIVE);
-            worth = probability.mul_add(
-                exp(f32x16::splat(
-                    worth.simd,
-                    doublings * std::f32::consts::LN_2,
-                )),
-                worth,
-            );
+            worth = probability.mul_add(exp(f32x16::splat(worth.simd, doublings * std::f32::consts::LN_2)), worth);
         }
         ln(worth).mul_add(span * std::f32::consts::LOG2_E / DOUBLINGS, low)
     }
@@ -97,56 +80,25 @@ impl Exposure {
 
 /// One model's inner products for a tile, without biases.
 #[inline(always)]
-fn products<S: Simd>(
-    simd: S,
-    items: &Catalogues,
-    user: &User<'_>,
-    model: usize,
-    tile: usize,
-) -> [f32x16<S>; VECTORS] {
-    items.models[model].tile(
-        simd,
-        tile,
-        without_bias(model, &user.person.rows[model]),
-        0.0,
-    )
+fn products<S: Simd>(simd: S, items: &Catalogues, user: &User<'_>, model: usize, tile: usize) -> [f32x16<S>; VECTORS] {
+    items.models[model].tile(simd, tile, without_bias(model, &user.person.rows[model]), 0.0)
 }
 
 #[simd]
-fn chosen<S: Simd>(
-    simd: S,
-    model: &Exposure,
-    items: &Catalogues,
-    user: &User<'_>,
-    tile: usize,
-    out: &mut [f32],
-) {
+fn chosen<S: Simd>(simd: S, model: &Exposure, items: &Catalogues, user: &User<'_>, tile: usize, out: &mut [f32]) {
     let picks = products(simd, items, user, PICKS, tile);
     let likes = products(simd, items, user, LIKES, tile);
     let mut scores = products(simd, items, user, INFORMED, tile);
     for (k, score) in scores.iter_mut().enumerate() {
-        let (bias, popularity) = (
-            items.own.column(simd, tile, INFORMED_BIAS, k),
-            items.own.column(simd, tile, PROFILE, k),
-        );
-        *score = ranker::score(
-            [picks[k], likes[k], *score, bias, popularity],
-            &model.link.units,
-            &model.ranking,
-        );
+        let (bias, popularity) =
+            (items.own.column(simd, tile, INFORMED_BIAS, k), items.own.column(simd, tile, PROFILE, k));
+        *score = ranker::score([picks[k], likes[k], *score, bias, popularity], &model.link.units, &model.ranking);
     }
     Catalogue::store(scores, out);
 }
 
 #[simd]
-fn asked<S: Simd>(
-    simd: S,
-    model: &Exposure,
-    items: &Catalogues,
-    user: &User<'_>,
-    tile: usize,
-    out: &mut [f32],
-) {
+fn asked<S: Simd>(simd: S, model: &Exposure, items: &Catalogues, user: &User<'_>, tile: usize, out: &mut [f32]) {
     let (zero, width) = (f32x16::splat(simd, 0.0), user.person.profile.len());
     let mut all = [[zero; VECTORS]; MODELS];
     for (index, scores) in all.iter_mut().enumerate() {
@@ -156,11 +108,7 @@ fn asked<S: Simd>(
     for (vector, &x) in user_profile.iter_mut().zip(&user.person.profile) {
         *vector = zero + x;
     }
-    let user_own = own(
-        zero + user.person.rows[PLAIN][0],
-        zero + user.person.rows[INFORMED][0],
-        &user_profile[..width],
-    );
+    let user_own = own(zero + user.person.rows[PLAIN][0], zero + user.person.rows[INFORMED][0], &user_profile[..width]);
     let mut scores = [zero; VECTORS];
     for (k, score) in scores.iter_mut().enumerate() {
         for (column, vector) in item_profile[..width].iter_mut().enumerate() {
@@ -171,21 +119,9 @@ fn asked<S: Simd>(
             items.own.column(simd, tile, INFORMED_BIAS, k),
             &item_profile[..width],
         );
-        let pair = Pair {
-            scores: std::array::from_fn(|index| all[index][k]),
-            own: [user_own, item_own],
-        };
-        let (shift, chances) = (
-            items.own.column(simd, tile, SHIFT, k) + user.shift,
-            &mut chances[1..width],
-        );
-        model.link.probabilities(
-            &user.asked,
-            &pair,
-            [&user_profile[1..], &item_profile[1..]],
-            shift,
-            chances,
-        );
+        let pair = Pair { scores: std::array::from_fn(|index| all[index][k]), own: [user_own, item_own] };
+        let (shift, chances) = (items.own.column(simd, tile, SHIFT, k) + user.shift, &mut chances[1..width]);
+        model.link.probabilities(&user.asked, &pair, [&user_profile[1..], &item_profile[1..]], shift, chances);
         *score = model.sure_rating(chances);
     }
     Catalogue::store(scores, out);

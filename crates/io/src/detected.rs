@@ -25,12 +25,7 @@ pub struct Detected {
 }
 
 impl Detected {
-    pub(crate) fn new(
-        input: &Input,
-        separator: Separator,
-        decimal: Option<Decimal>,
-        header: bool,
-    ) -> Self {
+    pub(crate) fn new(input: &Input, separator: Separator, decimal: Option<Decimal>, header: bool) -> Self {
         Self {
             name: input.name.clone(),
             sheet: input.sheet.clone(),
@@ -44,8 +39,7 @@ impl Detected {
     /// Notes that `count` of `noun` were treated in some way, unless there are none.
     pub(crate) fn note(&mut self, count: usize, noun: &str, treatment: &str) {
         if count > 0 {
-            self.notes
-                .push(format!("{} {treatment}", counted(count, noun)));
+            self.notes.push(format!("{} {treatment}", counted(count, noun)));
         }
     }
 }

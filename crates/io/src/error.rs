@@ -72,9 +72,7 @@ impl Fault {
         let before = |offset: usize| &text[..offset.min(text.len())];
         Error::Data {
             file: file.to_owned(),
-            line: self
-                .offset
-                .map(|offset| first_line + crate::text::count_lines(before(offset))),
+            line: self.offset.map(|offset| first_line + crate::text::count_lines(before(offset))),
             cause: self.cause,
         }
     }

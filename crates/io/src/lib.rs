@@ -43,7 +43,7 @@ pub use matrix::{Format, Layout, MatrixFile, MatrixOptions, read_matrix, write_m
 pub use options::{Decimal, ReadOptions, Separator};
 pub use output::{Output, Rows, TableWriter};
 pub use ratings::{
-    Candidates, Pairs, RatingsFile, RatingsOptions, read_candidates, read_history, read_pairs,
-    read_ratings, read_users, usual_columns,
+    Candidates, Pairs, RatingsFile, RatingsOptions, read_candidates, read_history, read_pairs, read_ratings,
+    read_users, usual_columns,
 };
 pub use text::Source;

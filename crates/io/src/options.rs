@@ -40,14 +40,8 @@ pub enum Separator {
 
 impl Separator {
     /// Every separator, in the order of preference when several fit a file equally well.
-    pub(crate) const ALL: [Self; 6] = [
-        Self::Tab,
-        Self::DoubleColon,
-        Self::Semicolon,
-        Self::Comma,
-        Self::Pipe,
-        Self::Space,
-    ];
+    pub(crate) const ALL: [Self; 6] =
+        [Self::Tab, Self::DoubleColon, Self::Semicolon, Self::Comma, Self::Pipe, Self::Space];
 
     /// The separator as it is written in a file.
     pub const fn symbol(self) -> &'static str {
@@ -82,9 +76,7 @@ impl FromStr for Separator {
         let text = if text == "\\t" { "\t" } else { text };
         let named = |it: &Self| it.symbol() == text || it.name().eq_ignore_ascii_case(text);
         Self::ALL.into_iter().find(named).ok_or_else(|| {
-            Error::Usage(format!(
-                "{text:?} is not a separator; use tab, comma, semicolon, pipe, space or ::"
-            ))
+            Error::Usage(format!("{text:?} is not a separator; use tab, comma, semicolon, pipe, space or ::"))
         })
     }
 }
@@ -106,9 +98,7 @@ impl FromStr for Decimal {
         match text.to_ascii_lowercase().as_str() {
             "." | "point" | "dot" => Ok(Self::Point),
             "," | "comma" => Ok(Self::Comma),
-            _ => Err(Error::Usage(format!(
-                "{text:?} is not a decimal mark; use point or comma"
-            ))),
+            _ => Err(Error::Usage(format!("{text:?} is not a decimal mark; use point or comma"))),
         }
     }
 }

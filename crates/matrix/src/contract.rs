@@ -20,31 +20,16 @@ pub fn check<M: Imputer + Serialize + DeserializeOwned>(fit: impl Fn(&Matrix) ->
         table(4, 90, |_, _, value| value),
         table(20, 5, |_, _, _| 7.0),
         table(20, 5, |_, _, _| 0.0),
-        table(
-            20,
-            5,
-            |row, _, value| if row % 2 == 0 { 3.0 } else { value },
-        ),
+        table(20, 5, |row, _, value| if row % 2 == 0 { 3.0 } else { value }),
         table(20, 5, |row, _, _| row as f64),
-        table(20, 5, |row, column, value| {
-            if row == 4 || column == 1 {
-                f64::NAN
-            } else {
-                value
-            }
-        }),
+        table(20, 5, |row, column, value| if row == 4 || column == 1 { f64::NAN } else { value }),
         table(20, 5, |_, _, value| value * 1e40),
         table(20, 5, |_, _, value| value * 1e-40),
         usual.map(|value| if value.is_nan() { 20.0 } else { value }),
     ];
     for table in awkward {
         let model = fit(&table);
-        assert!(
-            answers(&model, &table).is_some(),
-            "refused its own {} × {} table",
-            table.rows(),
-            table.columns()
-        );
+        assert!(answers(&model, &table).is_some(), "refused its own {} × {} table", table.rows(), table.columns());
     }
 }
 
@@ -53,11 +38,7 @@ fn table(rows: usize, columns: usize, change: impl Fn(usize, usize, f64) -> f64)
     let draw = |seed, at: usize| uniform_at(seed, at as u64) - 0.5;
     let cell = |at| {
         let (row, column) = (at / columns, at % columns);
-        change(
-            row,
-            column,
-            20.0 + 6.0 * draw(1, row) + 9.0 * draw(2, row) * draw(3, column) + 0.5 * draw(4, at),
-        )
+        change(row, column, 20.0 + 6.0 * draw(1, row) + 9.0 * draw(2, row) * draw(3, column) + 0.5 * draw(4, at))
     };
     let names = |prefix: &str, count| Some((0..count).map(|n| format!("{prefix}{n}")).collect());
     let whole = Matrix::new(rows, columns, (0..rows * columns).map(cell).collect());
@@ -69,15 +50,9 @@ fn table(rows: usize, columns: usize, change: impl Fn(usize, usize, f64) -> f64)
 fn answers(model: &dyn Imputer, table: &Matrix) -> Option<Vec<f64>> {
     let (control, mut all) = (Control::default(), Vec::new());
     let mut keep = |result: Matrix| {
-        assert_eq!(
-            (result.row_labels(), result.column_labels()),
-            (table.row_labels(), table.column_labels())
-        );
+        assert_eq!((result.row_labels(), result.column_labels()), (table.row_labels(), table.column_labels()));
         for (&given, &found) in table.values().iter().zip(result.values()) {
-            assert!(
-                found.is_finite() && (given.is_nan() || given == found),
-                "{given} became {found}"
-            );
+            assert!(found.is_finite() && (given.is_nan() || given == found), "{given} became {found}");
         }
         all.extend(result.into_values());
     };
@@ -85,22 +60,11 @@ fn answers(model: &dyn Imputer, table: &Matrix) -> Option<Vec<f64>> {
         let filled = model.fill(table, role, &control).ok()?;
         match model.fill_with_errors(table, role, &control) {
             Ok((again, errors)) => {
-                assert_eq!(
-                    again.values(),
-                    filled.values(),
-                    "asking for errors changed the estimates"
-                );
+                assert_eq!(again.values(), filled.values(), "asking for errors changed the estimates");
                 for (given, &error) in table.values().iter().zip(errors.values()) {
-                    assert!(
-                        error.is_finite() && error >= 0.0 && (given.is_nan() || error == 0.0),
-                        "{given} ± {error}"
-                    );
+                    assert!(error.is_finite() && error >= 0.0 && (given.is_nan() || error == 0.0), "{given} ± {error}");
                 }
-                keep(
-                    model
-                        .draw(table, role, 3, &control)
-                        .expect("a method with errors can draw"),
-                );
+                keep(model.draw(table, role, 3, &control).expect("a method with errors can draw"));
             }
             Err(error) => assert!(matches!(error, Error::Unsupported(_)), "{error}"),
         }
@@ -108,13 +72,7 @@ fn answers(model: &dyn Imputer, table: &Matrix) -> Option<Vec<f64>> {
     }
     if let Some(noise) = model.noise() {
         assert_eq!((noise.rows.len(), noise.columns.len()), model.shape());
-        assert!(
-            noise
-                .rows
-                .iter()
-                .chain(&noise.columns)
-                .all(|variance| variance.is_finite() && *variance >= 0.0)
-        );
+        assert!(noise.rows.iter().chain(&noise.columns).all(|variance| variance.is_finite() && *variance >= 0.0));
     }
     Some(all)
 }
@@ -124,34 +82,17 @@ fn check_new_data(model: &dyn Imputer, table: &Matrix) {
     let every = |count| (0..count).map(Some).collect::<Vec<_>>();
     let cases = [
         (Role::NewSamples, every(table.rows()), vec![Some(4), None]),
-        (
-            Role::NewFeatures,
-            vec![Some(9), Some(2), Some(30), None],
-            every(table.columns()),
-        ),
+        (Role::NewFeatures, vec![Some(9), Some(2), Some(30), None], every(table.columns())),
     ];
     for (role, rows, columns) in cases {
         let part = table.select(&rows, &columns).expect("a part");
         let alone = model.fill(&part, role, &control).expect("fills a part");
         let together = model.fill(table, role, &control).expect("fills the whole");
-        for (a, b) in alone
-            .values()
-            .iter()
-            .zip(together.select(&rows, &columns).expect("a part").values())
-        {
-            assert!(
-                a.is_finite() && (b.is_nan() || (a - b).abs() < 1e-4),
-                "{role:?}: {a} alone, {b} among others"
-            );
+        for (a, b) in alone.values().iter().zip(together.select(&rows, &columns).expect("a part").values()) {
+            assert!(a.is_finite() && (b.is_nan() || (a - b).abs() < 1e-4), "{role:?}: {a} alone, {b} among others");
         }
-        assert!(matches!(
-            model.fill(&part, Role::Fitted, &control),
-            Err(Error::Shape { .. })
-        ));
+        assert!(matches!(model.fill(&part, Role::Fitted, &control), Err(Error::Shape { .. })));
     }
     control.cancel();
-    assert!(matches!(
-        model.fill(table, Role::NewSamples, &control),
-        Err(Error::Cancelled(_))
-    ));
+    assert!(matches!(model.fill(table, Role::NewSamples, &control), Err(Error::Cancelled(_))));
 }

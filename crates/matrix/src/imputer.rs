@@ -42,23 +42,12 @@ pub trait Imputer: Send + Sync {
     fn fill(&self, table: &Matrix, role: Role, control: &Control) -> Result<Matrix, Error>;
 
     /// What [`fill`](Self::fill) gives, and the standard error of each cell: 0 where it was observed.
-    fn fill_with_errors(
-        &self,
-        _table: &Matrix,
-        _role: Role,
-        _control: &Control,
-    ) -> Result<(Matrix, Matrix), Error> {
+    fn fill_with_errors(&self, _table: &Matrix, _role: Role, _control: &Control) -> Result<(Matrix, Matrix), Error> {
         Err(Error::Unsupported("standard errors"))
     }
 
     /// `table` with its gaps drawn jointly from their predictive distribution, for multiple imputation.
-    fn draw(
-        &self,
-        _table: &Matrix,
-        _role: Role,
-        _seed: u64,
-        _control: &Control,
-    ) -> Result<Matrix, Error> {
+    fn draw(&self, _table: &Matrix, _role: Role, _seed: u64, _control: &Control) -> Result<Matrix, Error> {
         Err(Error::Unsupported("draws"))
     }
 

@@ -19,9 +19,7 @@ pub struct Masked {
 /// observed cells, so that masking a masked table with the same seed hides other cells.
 fn lots(table: &Matrix, seed: u64) -> impl Iterator<Item = (f64, usize)> + Clone {
     let observed = (0..table.values().len()).filter(|&at| !table.values()[at].is_nan());
-    observed
-        .zip(0..)
-        .map(move |(at, count)| (uniform_at(seed, count), at))
+    observed.zip(0..).map(move |(at, count)| (uniform_at(seed, count), at))
 }
 
 /// Hides about `fraction` of the observed cells, whatever their values.
@@ -33,14 +31,8 @@ pub fn at_random(table: &Matrix, fraction: f64, seed: u64) -> Masked {
 /// hidden falls along a logistic curve whose scale is a quarter of the table's standard deviation.
 pub fn low_first(table: &Matrix, fraction: f64, seed: u64) -> Masked {
     let values = table.values();
-    let spread =
-        stats::mean_variance(values.iter().copied()).map_or(0.0, |(_, variance)| variance.sqrt());
-    let signal = |(lot, at): (f64, usize)| {
-        (
-            values[at] + 0.25 * spread * special::logit(lot.max(1e-12)),
-            at,
-        )
-    };
+    let spread = stats::mean_variance(values.iter().copied()).map_or(0.0, |(_, variance)| variance.sqrt());
+    let signal = |(lot, at): (f64, usize)| (values[at] + 0.25 * spread * special::logit(lot.max(1e-12)), at);
     let signals = lots(table, seed).map(signal);
     let limit = stats::quantile(signals.clone().map(|cell| cell.0), fraction);
     hide(table, signals, limit.unwrap_or(f64::NEG_INFINITY))
@@ -51,16 +43,9 @@ fn hide(table: &Matrix, cells: impl Iterator<Item = (f64, usize)>, limit: f64) -
     let mut order: Vec<(f64, usize)> = cells.filter(|cell| cell.0 < limit).collect();
     order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
     let (mut in_row, mut in_column) = table.observed_counts();
-    let mut masked = Masked {
-        table: table.clone(),
-        hidden: Vec::new(),
-    };
+    let mut masked = Masked { table: table.clone(), hidden: Vec::new() };
     for (_, at) in order {
-        let (row, column, value) = (
-            at / table.columns(),
-            at % table.columns(),
-            table.values()[at],
-        );
+        let (row, column, value) = (at / table.columns(), at % table.columns(), table.values()[at]);
         if in_row[row] > 1 && in_column[column] > 1 {
             in_row[row] -= 1;
             in_column[column] -= 1;

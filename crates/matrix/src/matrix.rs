@@ -16,15 +16,7 @@ pub struct Matrix {
 }
 
 pub(crate) fn expect_count(what: &'static str, expected: usize, found: usize) -> Result<(), Error> {
-    if expected == found {
-        Ok(())
-    } else {
-        Err(Error::Shape {
-            what,
-            expected,
-            found,
-        })
-    }
+    if expected == found { Ok(()) } else { Err(Error::Shape { what, expected, found }) }
 }
 
 fn label(labels: Option<&[String]>, index: usize) -> String {
@@ -51,57 +43,24 @@ impl Matrix {
         if values.is_empty() {
             return Err(Error::Empty);
         }
-        let table = Self {
-            rows,
-            columns,
-            values,
-            row_labels: None,
-            column_labels: None,
-        };
-        table.reject(
-            |value| value.abs() > Self::MAX_VALUE,
-            "is infinite or beyond 1e100",
-        )?;
+        let table = Self { rows, columns, values, row_labels: None, column_labels: None };
+        table.reject(|value| value.abs() > Self::MAX_VALUE, "is infinite or beyond 1e100")?;
         Ok(table)
     }
 
     /// Fails with the first cell that is `bad`.
-    pub(crate) fn reject(
-        &self,
-        bad: impl Fn(f64) -> bool,
-        problem: &'static str,
-    ) -> Result<(), Error> {
+    pub(crate) fn reject(&self, bad: impl Fn(f64) -> bool, problem: &'static str) -> Result<(), Error> {
         let Some(at) = self.values.iter().position(|&value| bad(value)) else {
             return Ok(());
         };
-        let (row, column) = (
-            self.row_label(at / self.columns),
-            self.column_label(at % self.columns),
-        );
-        Err(Error::Cell {
-            row,
-            column,
-            value: self.values[at],
-            problem,
-        })
+        let (row, column) = (self.row_label(at / self.columns), self.column_label(at % self.columns));
+        Err(Error::Cell { row, column, value: self.values[at], problem })
     }
 
     /// The same table with these labels.
-    pub fn with_labels(
-        mut self,
-        rows: Option<Vec<String>>,
-        columns: Option<Vec<String>>,
-    ) -> Result<Self, Error> {
-        expect_count(
-            "row labels",
-            self.rows,
-            rows.as_ref().map_or(self.rows, Vec::len),
-        )?;
-        expect_count(
-            "column labels",
-            self.columns,
-            columns.as_ref().map_or(self.columns, Vec::len),
-        )?;
+    pub fn with_labels(mut self, rows: Option<Vec<String>>, columns: Option<Vec<String>>) -> Result<Self, Error> {
+        expect_count("row labels", self.rows, rows.as_ref().map_or(self.rows, Vec::len))?;
+        expect_count("column labels", self.columns, columns.as_ref().map_or(self.columns, Vec::len))?;
         (self.row_labels, self.column_labels) = (rows.map(Arc::from), columns.map(Arc::from));
         Ok(self)
     }
@@ -180,10 +139,7 @@ impl Matrix {
     pub fn observed_counts(&self) -> (Vec<usize>, Vec<usize>) {
         let mut columns = vec![0; self.columns];
         let rows = self.iter_rows().map(|row| {
-            columns
-                .iter_mut()
-                .zip(row)
-                .for_each(|(count, value)| *count += usize::from(!value.is_nan()));
+            columns.iter_mut().zip(row).for_each(|(count, value)| *count += usize::from(!value.is_nan()));
             row.iter().filter(|value| !value.is_nan()).count()
         });
         (rows.collect(), columns)
@@ -191,29 +147,15 @@ impl Matrix {
 
     /// The mean of each row's observed cells; NaN where there is none.
     pub fn row_means(&self) -> Vec<f64> {
-        let mean =
-            |row: &[f64]| absentia_numeric::stats::mean(row.iter().copied()).unwrap_or(f64::NAN);
-        self.values
-            .par_chunks_exact(self.columns)
-            .map(mean)
-            .collect()
+        let mean = |row: &[f64]| absentia_numeric::stats::mean(row.iter().copied()).unwrap_or(f64::NAN);
+        self.values.par_chunks_exact(self.columns).map(mean).collect()
     }
 
     /// A table of the same shape and labels, with `change` applied to every cell.
     #[must_use]
     pub fn map(&self, change: impl Fn(f64) -> f64 + Sync) -> Self {
-        let values = self
-            .values
-            .par_iter()
-            .with_min_len(1 << 14)
-            .map(|&value| change(value))
-            .collect();
-        Self {
-            values,
-            row_labels: self.row_labels.clone(),
-            column_labels: self.column_labels.clone(),
-            ..*self
-        }
+        let values = self.values.par_iter().with_min_len(1 << 14).map(|&value| change(value)).collect();
+        Self { values, row_labels: self.row_labels.clone(), column_labels: self.column_labels.clone(), ..*self }
     }
 
     /// The transpose, labels included.
@@ -221,24 +163,15 @@ impl Matrix {
     pub fn transposed(&self) -> Self {
         const BAND: usize = 16;
         let mut values = vec![0.0; self.values.len()];
-        values
-            .par_chunks_mut(BAND * self.rows)
-            .enumerate()
-            .for_each(|(band, out)| {
-                for (row, cells) in self.iter_rows().enumerate() {
-                    for (offset, &value) in cells[band * BAND..].iter().take(BAND).enumerate() {
-                        out[offset * self.rows + row] = value;
-                    }
+        values.par_chunks_mut(BAND * self.rows).enumerate().for_each(|(band, out)| {
+            for (row, cells) in self.iter_rows().enumerate() {
+                for (offset, &value) in cells[band * BAND..].iter().take(BAND).enumerate() {
+                    out[offset * self.rows + row] = value;
                 }
-            });
+            }
+        });
         let (row_labels, column_labels) = (self.column_labels.clone(), self.row_labels.clone());
-        Self {
-            rows: self.columns,
-            columns: self.rows,
-            values,
-            row_labels,
-            column_labels,
-        }
+        Self { rows: self.columns, columns: self.rows, values, row_labels, column_labels }
     }
 
     /// A table without labels of the given rows and columns, in that order. `None`, like an index
@@ -246,14 +179,12 @@ impl Matrix {
     pub fn select(&self, rows: &[Option<usize>], columns: &[Option<usize>]) -> Result<Self, Error> {
         let mut values = Vec::with_capacity(rows.len() * columns.len());
         for row in rows {
-            let cells = row
-                .filter(|&row| row < self.rows)
-                .map_or(&[][..], |row| self.row(row));
-            values.extend(columns.iter().map(|column| {
-                column
-                    .and_then(|column| cells.get(column).copied())
-                    .unwrap_or(Self::UNMEASURED)
-            }));
+            let cells = row.filter(|&row| row < self.rows).map_or(&[][..], |row| self.row(row));
+            values.extend(
+                columns
+                    .iter()
+                    .map(|column| column.and_then(|column| cells.get(column).copied()).unwrap_or(Self::UNMEASURED)),
+            );
         }
         Self::new(rows.len(), columns.len(), values)
     }

@@ -28,25 +28,16 @@ impl Noise {
 
     /// Which rows are noisy.
     pub fn flagged_rows(&self) -> Vec<bool> {
-        self.row_ratios()
-            .iter()
-            .map(|&ratio| ratio > Self::FLAG_RATIO)
-            .collect()
+        self.row_ratios().iter().map(|&ratio| ratio > Self::FLAG_RATIO).collect()
     }
 
     /// Which columns are noisy.
     pub fn flagged_columns(&self) -> Vec<bool> {
-        self.column_ratios()
-            .iter()
-            .map(|&ratio| ratio > Self::FLAG_RATIO)
-            .collect()
+        self.column_ratios().iter().map(|&ratio| ratio > Self::FLAG_RATIO).collect()
     }
 }
 
 fn ratios(own: &[f64], across: &[f64]) -> Vec<f64> {
-    let [typical, across] =
-        [own, across].map(|variances| median(variances.iter().copied()).unwrap_or(0.0));
-    own.iter()
-        .map(|variance| (variance + across) / (typical + across).max(f64::MIN_POSITIVE))
-        .collect()
+    let [typical, across] = [own, across].map(|variances| median(variances.iter().copied()).unwrap_or(0.0));
+    own.iter().map(|variance| (variance + across) / (typical + across).max(f64::MIN_POSITIVE)).collect()
 }

@@ -21,27 +21,16 @@ impl RowMean {
     pub fn fit(table: &Matrix) -> Result<Self, Error> {
         let means = table.row_means();
         let overall = mean(means.iter().copied()).ok_or(Error::Empty)?;
-        Ok(Self {
-            means: or_else(means, overall),
-            columns: table.columns(),
-            trace: Trace::default(),
-        })
+        Ok(Self { means: or_else(means, overall), columns: table.columns(), trace: Trace::default() })
     }
 
     fn validate(&self) -> Result<(), Error> {
-        if self.means.is_empty() || self.columns == 0 {
-            Err(Error::Empty)
-        } else {
-            Ok(())
-        }
+        if self.means.is_empty() || self.columns == 0 { Err(Error::Empty) } else { Ok(()) }
     }
 }
 
 fn or_else(means: Vec<f64>, fallback: f64) -> Vec<f64> {
-    means
-        .into_iter()
-        .map(|mean| if mean.is_nan() { fallback } else { mean })
-        .collect()
+    means.into_iter().map(|mean| if mean.is_nan() { fallback } else { mean }).collect()
 }
 
 impl Imputer for RowMean {
@@ -57,21 +46,12 @@ impl Imputer for RowMean {
         role.check(self.shape(), table)?;
         control.check()?;
         let means = match role {
-            Role::NewFeatures => &or_else(
-                table.row_means(),
-                mean(self.means.iter().copied()).ok_or(Error::Empty)?,
-            ),
+            Role::NewFeatures => &or_else(table.row_means(), mean(self.means.iter().copied()).ok_or(Error::Empty)?),
             Role::Fitted | Role::NewSamples => &self.means,
         };
         let mut filled = table.clone();
-        for (row, &mean) in filled
-            .values_mut()
-            .chunks_exact_mut(table.columns())
-            .zip(means)
-        {
-            row.iter_mut()
-                .filter(|cell| cell.is_nan())
-                .for_each(|cell| *cell = mean);
+        for (row, &mean) in filled.values_mut().chunks_exact_mut(table.columns()).zip(means) {
+            row.iter_mut().filter(|cell| cell.is_nan()).for_each(|cell| *cell = mean);
         }
         Ok(filled)
     }

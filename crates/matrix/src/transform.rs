@@ -50,13 +50,7 @@ impl Transform {
             (low, high) = (low.min(value), high.max(value));
             least_positive = least_positive.min(if value > 0.0 { value } else { f64::INFINITY });
         }
-        let log = Self::Log2 {
-            offset: if low > 0.0 {
-                0.0
-            } else {
-                least_positive.min(high.max(1.0))
-            },
-        };
+        let log = Self::Log2 { offset: if low > 0.0 { 0.0 } else { least_positive.min(high.max(1.0)) } };
         match mode {
             LogMode::Always if low < 0.0 => Self::Log2 { offset: 0.0 },
             LogMode::Always => log,
@@ -77,13 +71,8 @@ impl Transform {
         let Self::Log2 { offset } = self else {
             return Ok(std::borrow::Cow::Borrowed(table));
         };
-        table.reject(
-            |value| value.max(0.0) + offset <= 0.0 && !value.is_nan(),
-            "has no logarithm",
-        )?;
-        Ok(std::borrow::Cow::Owned(
-            table.map(|value| self.forward(value)),
-        ))
+        table.reject(|value| value.max(0.0) + offset <= 0.0 && !value.is_nan(), "has no logarithm")?;
+        Ok(std::borrow::Cow::Owned(table.map(|value| self.forward(value))))
     }
 
     /// One of the table's own values on the modelled scale.
@@ -110,11 +99,7 @@ impl Transform {
     /// The standard error of a modelled value on the table's own scale, by the delta method.
     #[inline]
     pub fn invert_error(self, modelled: f64, error: f64) -> f64 {
-        if self.is_log() {
-            (modelled.exp2() * std::f64::consts::LN_2 * error).min(Matrix::MAX_VALUE)
-        } else {
-            error
-        }
+        if self.is_log() { (modelled.exp2() * std::f64::consts::LN_2 * error).min(Matrix::MAX_VALUE) } else { error }
     }
 }
 
@@ -129,32 +114,20 @@ impl std::fmt::Display for Transform {
 }
 
 fn prefers_log(table: &Matrix, has_negatives: bool) -> bool {
-    let rows = table
-        .iter_rows()
-        .step_by(table.values().len().div_ceil(SAMPLE));
+    let rows = table.iter_rows().step_by(table.values().len().div_ceil(SAMPLE));
     let quantile = |p| stats::quantile(rows.clone().flatten().copied(), p).unwrap_or(0.0);
     // The top hundredth is left out, so that a slip of the decimal point decides nothing.
-    let (mostly_positive, high) = (
-        quantile(0.05) >= 0.0,
-        if table.values().len() < 100 {
-            quantile(1.0)
-        } else {
-            quantile(0.99)
-        },
-    );
+    let (mostly_positive, high) =
+        (quantile(0.05) >= 0.0, if table.values().len() < 100 { quantile(1.0) } else { quantile(0.99) });
     let usable = |&value: &f64| value > 0.0 && value <= high;
-    let mut rows: Vec<Vec<f64>> = rows
-        .map(|row| row.iter().copied().filter(usable).collect())
-        .collect();
+    let mut rows: Vec<Vec<f64>> = rows.map(|row| row.iter().copied().filter(usable).collect()).collect();
     let all = rows.concat();
     rows.retain(|row| row.len() > 1);
     if rows.is_empty() {
         rows.push(all.clone());
     }
     let within_rows = |scale: fn(f64) -> f64| -> f64 {
-        let squares = |row: &Vec<f64>| {
-            Some(stats::mean_variance(row.iter().map(|&x| scale(x)))?.1 * row.len() as f64)
-        };
+        let squares = |row: &Vec<f64>| Some(stats::mean_variance(row.iter().map(|&x| scale(x)))?.1 * row.len() as f64);
         rows.iter().filter_map(squares).sum()
     };
     let jacobian = stats::mean(rows.iter().flatten().map(|x| x.ln())).unwrap_or(0.0);

@@ -22,14 +22,8 @@ impl Cells {
         let (by_user, scale) = (log.by_user(), log.scale());
         let levels = scale.levels().len();
         let profiles = Profiles::of(by_user, scale);
-        let ratings = by_user
-            .indices()
-            .par_iter()
-            .zip(by_user.values())
-            .with_min_len(1 << 14);
-        let cells: Vec<u32> = ratings
-            .map(|(&item, &value)| item * levels as u32 + scale.level(value) as u32)
-            .collect();
+        let ratings = by_user.indices().par_iter().zip(by_user.values()).with_min_len(1 << 14);
+        let cells: Vec<u32> = ratings.map(|(&item, &value)| item * levels as u32 + scale.level(value) as u32).collect();
 
         let mut offsets = vec![0];
         for count in profiles.iter().flatten() {

@@ -27,21 +27,15 @@ pub(crate) fn choose(
     settings: &MixtureSettings,
     control: &Control,
 ) -> Result<usize, Error> {
-    let affordable =
-        |classes: usize| classes <= 16 || (classes <= MOST && bytes(log, classes) <= BUDGET);
+    let affordable = |classes: usize| classes <= 16 || (classes <= MOST && bytes(log, classes) <= BUDGET);
     if log.len() > 2 * SAMPLE {
         let share = SAMPLE as f64 / log.len() as f64;
-        let drawn =
-            log.filter(|_, rating| uniform_at(settings.seed ^ 1, rating.user.into()) < share);
+        let drawn = log.filter(|_, rating| uniform_at(settings.seed ^ 1, rating.user.into()) < share);
         if let Ok(sample) = drawn.standalone() {
             let selection = estimate_selection(&sample, None, settings, &control.silent())?;
             let classes = search(&sample, selection.as_ref(), settings, control, affordable)?;
             // The whole log supports more classes than its sample.
-            return Ok(if affordable(2 * classes) {
-                2 * classes
-            } else {
-                classes
-            });
+            return Ok(if affordable(2 * classes) { 2 * classes } else { classes });
         }
     }
     search(log, selection, settings, control, affordable)
@@ -56,12 +50,7 @@ fn search(
 ) -> Result<usize, Error> {
     let split = split::random(log, HELD_OUT, settings.seed);
     let cells = Cells::new(&split.train);
-    let short = MixtureSettings {
-        max_iter: Some(SHORT_RUN),
-        tol: Some(1e-4),
-        restarts: Some(1),
-        ..settings.clone()
-    };
+    let short = MixtureSettings { max_iter: Some(SHORT_RUN), tol: Some(1e-4), restarts: Some(1), ..settings.clone() };
     let mut tried = 0;
     let mut try_classes = |classes: usize| -> Result<Vec<f64>, Error> {
         control.step("choosing the number of classes", tried, 6)?;
@@ -97,9 +86,7 @@ fn search(
 /// The sum of the users' paired differences, less its standard error.
 fn sure_gain(fit: &[f64], other: &[f64]) -> f64 {
     let (gains, users) = (fit.iter().zip(other).map(|(a, b)| a - b), fit.len() as f64);
-    mean_variance(gains).map_or(0.0, |(mean, variance)| {
-        users * mean - (users * variance).sqrt()
-    })
+    mean_variance(gains).map_or(0.0, |(mean, variance)| users * mean - (users * variance).sqrt())
 }
 
 /// For each user with ratings in `held_out`, the log-probability of their levels given that they
@@ -107,18 +94,13 @@ fn sure_gain(fit: &[f64], other: &[f64]) -> f64 {
 fn log_likelihoods(model: &Mixture, held_out: &Ratings) -> Vec<f64> {
     let (rows, scale) = (held_out.by_user(), held_out.scale());
     let of_user = |user: usize| {
-        let (state, mut probabilities) = (
-            model.known_user(user as u32),
-            vec![0.0; scale.levels().len()],
-        );
+        let (state, mut probabilities) = (model.known_user(user as u32), vec![0.0; scale.levels().len()]);
         let term = |(item, value)| {
             state.predict(Some(item), Setting::Chosen, &mut probabilities);
             probabilities[scale.level(value)].max(1e-12).ln()
         };
         rows.row(user).iter().map(term).sum()
     };
-    let tested = (0..rows.rows())
-        .into_par_iter()
-        .filter(|&user| !rows.row(user).is_empty());
+    let tested = (0..rows.rows()).into_par_iter().filter(|&user| !rows.row(user).is_empty());
     tested.map(of_user).collect()
 }

@@ -55,22 +55,12 @@ enum Step {
 impl<'a> Em<'a> {
     /// The memory that a run takes, with the model that it leaves.
     pub fn bytes(users: usize, cells: usize, classes: usize) -> u64 {
-        (2 * users as u64 + 3 * cells as u64)
-            * (classes.div_ceil(LANES) * size_of::<Lanes>()) as u64
+        (2 * users as u64 + 3 * cells as u64) * (classes.div_ceil(LANES) * size_of::<Lanes>()) as u64
     }
 
     /// Starts from a random division of the users, and log-odds of the levels that have this `shape`.
-    pub fn start(
-        cells: &'a Cells,
-        settings: &MixtureSettings,
-        shape: &[f64],
-        classes: usize,
-        seed: u64,
-    ) -> Self {
-        let (width, missing) = (
-            classes.div_ceil(LANES),
-            settings.missing.with(settings.priors),
-        );
+    pub fn start(cells: &'a Cells, settings: &MixtureSettings, shape: &[f64], classes: usize, seed: u64) -> Self {
+        let (width, missing) = (classes.div_ceil(LANES), settings.missing.with(settings.priors));
         let blank = |observation| Parameters {
             class_weights: Vec::new(),
             log_ratios: rayon::iter::repeat_n(Lanes::default(), cells.items * cells.levels * width)
@@ -117,15 +107,10 @@ impl<'a> Em<'a> {
     /// dropped, and the momentum with it. Returns false if the momentum overshot, which is no sign of
     /// convergence; without momentum only rounding can lower the objective.
     pub fn accelerated_step(&mut self) -> bool {
-        let step = if self.streak > 0 {
-            Step::Extrapolated
-        } else {
-            Step::Direct
-        };
+        let step = if self.streak > 0 { Step::Extrapolated } else { Step::Direct };
         if step == Step::Extrapolated {
             let momentum = self.streak as f32 / (self.streak as f32 + 3.0);
-            self.trial_memberships
-                .extrapolate(&self.memberships, momentum);
+            self.trial_memberships.extrapolate(&self.memberships, momentum);
         }
         let objective = self.try_step(step);
         if objective >= self.objective {
@@ -145,11 +130,7 @@ impl<'a> Em<'a> {
     /// An M-step and an E-step into the trial state. Returns the objective there.
     fn try_step(&mut self, step: Step) -> f64 {
         let (cells, trial) = (self.cells, &mut self.trial);
-        let memberships = if step == Step::Extrapolated {
-            &self.trial_memberships
-        } else {
-            &self.memberships
-        };
+        let memberships = if step == Step::Extrapolated { &self.trial_memberships } else { &self.memberships };
         let evidence = Evidence {
             cells,
             prior: &self.prior,
@@ -159,42 +140,18 @@ impl<'a> Em<'a> {
         };
         let unrated = evidence.estimate(&mut trial.log_ratios);
         trial.observation.clone_from(&self.parameters.observation);
-        self.missing.update(
-            &Counts {
-                cells,
-                unrated: &unrated,
-            },
-            &mut trial.observation,
-        );
+        self.missing.update(&Counts { cells, unrated: &unrated }, &mut trial.observation);
         let class_count = self.priors.class_count;
-        trial.class_weights = memberships
-            .sizes
-            .iter()
-            .map(|size| (size + class_count).max(1e-30))
-            .collect();
+        trial.class_weights = memberships.sizes.iter().map(|size| (size + class_count).max(1e-30)).collect();
         normalise(&mut trial.class_weights);
 
         let classes = trial.class_weights.len();
-        let sums = tabulate(
-            cells,
-            &self.prior,
-            &trial.observation,
-            classes,
-            &mut trial.log_ratios,
-        );
+        let sums = tabulate(cells, &self.prior, &trial.observation, classes, &mut trial.log_ratios);
         let log_weights = trial.class_weights.iter().map(|weight| weight.ln());
-        let log_priors = class_count * log_weights.clone().sum::<f64>()
-            + self.missing.log_prior(&trial.observation);
-        let shared: Vec<f64> = log_weights
-            .zip(&sums.log_unrated)
-            .map(|(weight, unrated)| weight + unrated)
-            .collect();
+        let log_priors = class_count * log_weights.clone().sum::<f64>() + self.missing.log_prior(&trial.observation);
+        let shared: Vec<f64> = log_weights.zip(&sums.log_unrated).map(|(weight, unrated)| weight + unrated).collect();
         trial.log_unrated = sums.log_unrated;
-        sums.log_terms
-            + log_priors
-            + self
-                .trial_memberships
-                .infer(cells, &trial.log_ratios, &shared)
+        sums.log_terms + log_priors + self.trial_memberships.infer(cells, &trial.log_ratios, &shared)
     }
 
     fn accept(&mut self, objective: f64) {
@@ -210,25 +167,16 @@ fn divide(cells: &Cells, classes: usize, seed: u64) -> Memberships {
     const LEAN: f64 = 0.1;
     let generosity = |user: usize| {
         let rated = cells.of_user(user);
-        let levels: f64 = rated
-            .iter()
-            .map(|cell| f64::from(cell % cells.levels as u32))
-            .sum();
+        let levels: f64 = rated.iter().map(|cell| f64::from(cell % cells.levels as u32)).sum();
         let mean = (levels + 0.5) / (rated.len() * cells.levels + 1) as f64;
         (mean + uniform_at(seed, user as u64), user)
     };
-    let mut order: Vec<(f64, usize)> = (0..cells.users)
-        .into_par_iter()
-        .with_min_len(1024)
-        .map(generosity)
-        .collect();
+    let mut order: Vec<(f64, usize)> = (0..cells.users).into_par_iter().with_min_len(1024).map(generosity).collect();
     order.par_sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
     let even = (1.0 - LEAN) / classes as f64;
     let row = row_of(&vec![even; classes], 0.0);
-    let mut memberships = Memberships {
-        rows: row.repeat(cells.users),
-        sizes: vec![even * cells.users as f64; classes],
-    };
+    let mut memberships =
+        Memberships { rows: row.repeat(cells.users), sizes: vec![even * cells.users as f64; classes] };
     for (rank, &(_, user)) in order.iter().enumerate() {
         let class = rank * classes / cells.users;
         memberships.rows[user * row.len() + class / LANES].0[class % LANES] += LEAN as f32;

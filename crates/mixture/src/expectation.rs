@@ -39,11 +39,7 @@ impl Memberships {
             dispatch!(Level::new(), simd => infer_block(simd, cells, log_ratios, &shared, users, rows))
         });
         self.sizes = total(blocks.iter().map(|(sizes, _)| &sizes[..]), self.sizes.len());
-        blocks
-            .iter()
-            .map(|(_, log_likelihood)| log_likelihood)
-            .sum::<f64>()
-            + top * cells.users as f64
+        blocks.iter().map(|(_, log_likelihood)| log_likelihood).sum::<f64>() + top * cells.users as f64
     }
 
     /// Replaces these memberships by ones that go on past `latest`, by `momentum` times the way from here.
@@ -109,11 +105,7 @@ fn extrapolate_block<S: Simd>(
     for (row, latest) in rows.chunks_exact_mut(width).zip(latest.chunks_exact(width)) {
         for ((lanes, latest), size) in row.iter_mut().zip(latest).zip(&mut sizes) {
             let latest = latest.load(simd);
-            lanes.store(
-                (latest - lanes.load(simd))
-                    .mul_add(momentum, latest)
-                    .max(0.0),
-            );
+            lanes.store((latest - lanes.load(simd)).mul_add(momentum, latest).max(0.0));
             size.add(simd, lanes.load(simd));
         }
     }

@@ -32,13 +32,7 @@ impl Mixture {
                 Some(classes) => classes,
                 None => classes::choose(log, selection.as_ref(), settings, control)?,
             };
-            best_run(
-                &Cells::new(log),
-                selection.as_ref(),
-                classes,
-                settings,
-                control,
-            )
+            best_run(&Cells::new(log), selection.as_ref(), classes, settings, control)
         })
     }
 }
@@ -50,27 +44,18 @@ pub(crate) fn estimate_selection(
     control: &Control,
 ) -> Result<Option<Selection>, Error> {
     let wanted = settings.missing != Missing::Mar;
-    Ok(wanted
-        .then(|| Selection::fit(log, survey, control))
-        .transpose()?)
+    Ok(wanted.then(|| Selection::fit(log, survey, control)).transpose()?)
 }
 
 /// The memory that fitting so many classes to `log` takes.
 pub(crate) fn bytes(log: &Ratings, classes: usize) -> u64 {
-    Em::bytes(
-        log.users().len(),
-        log.items().len() * log.scale().levels().len(),
-        classes,
-    )
+    Em::bytes(log.users().len(), log.items().len() * log.scale().levels().len(), classes)
 }
 
 fn check_size(log: &Ratings, classes: usize) -> Result<(), Error> {
     let bytes = bytes(log, classes);
     if bytes > MixtureSettings::MAX_BYTES {
-        return Err(Error::TooLarge {
-            classes,
-            gigabytes: bytes.div_ceil(1_000_000_000),
-        });
+        return Err(Error::TooLarge { classes, gigabytes: bytes.div_ceil(1_000_000_000) });
     }
     Ok(())
 }
@@ -85,27 +70,11 @@ pub(crate) fn best_run(
 ) -> Result<Mixture, Error> {
     let run = |restart: usize| -> Result<Mixture, Error> {
         let seed = uniform_at(settings.seed, restart as u64).to_bits();
-        let mut em = Em::start(
-            cells,
-            settings,
-            selection.map_or(&[], Selection::log_odds),
-            classes,
-            seed,
-        );
+        let mut em = Em::start(cells, settings, selection.map_or(&[], Selection::log_odds), classes, seed);
         let trace = iterate(&mut em, settings, control)?;
-        Ok(Mixture::new(
-            &cells.log,
-            settings.missing,
-            em.finish(),
-            selection.cloned(),
-            trace,
-        ))
+        Ok(Mixture::new(&cells.log, settings.missing, em.finish(), selection.cloned(), trace))
     };
-    let by_default = if classes > 1 && cells.log.len() <= SMALL_LOG {
-        3
-    } else {
-        1
-    };
+    let by_default = if classes > 1 && cells.log.len() <= SMALL_LOG { 3 } else { 1 };
     let mut best = run(0)?;
     for restart in 1..settings.restarts.unwrap_or(by_default) {
         let other = run(restart)?;
@@ -123,14 +92,8 @@ fn iterate(em: &mut Em<'_>, settings: &MixtureSettings, control: &Control) -> Re
             em.settle();
         }
     }
-    let (max_iter, tol) = (
-        settings.max_iter.unwrap_or(MAX_ITER),
-        settings.tol.unwrap_or(TOL),
-    );
-    let mut trace = Trace {
-        objective: Vec::new(),
-        stop: StopReason::MaxIterations,
-    };
+    let (max_iter, tol) = (settings.max_iter.unwrap_or(MAX_ITER), settings.tol.unwrap_or(TOL));
+    let mut trace = Trace { objective: Vec::new(), stop: StopReason::MaxIterations };
     for iteration in 0..max_iter {
         control.step("fitting the mixture", iteration, max_iter)?;
         let telling = if settings.accelerate {

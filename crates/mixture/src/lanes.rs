@@ -37,11 +37,7 @@ pub(crate) fn values(row: &[Lanes]) -> impl Iterator<Item = f64> + Clone {
 
 /// A row that holds `values`, and `padding` in the lanes left over.
 pub(crate) fn row_of(values: &[f64], padding: f32) -> Vec<Lanes> {
-    let pack = |chunk: &[f64]| {
-        Lanes(std::array::from_fn(|lane| {
-            chunk.get(lane).map_or(padding, |&x| x as f32)
-        }))
-    };
+    let pack = |chunk: &[f64]| Lanes(std::array::from_fn(|lane| chunk.get(lane).map_or(padding, |&x| x as f32)));
     values.chunks(LANES).map(pack).collect()
 }
 
@@ -77,13 +73,8 @@ pub(crate) fn map_records<T: Send>(
     work: impl Fn(Range<usize>, &mut [Lanes]) -> T + Sync,
 ) -> Vec<T> {
     let block = (table.len() / stride / 64).clamp(16, 256);
-    let blocks = table
-        .par_chunks_mut(block * stride)
-        .enumerate()
-        .with_max_len(1);
-    blocks
-        .map(|(index, part)| work(index * block..index * block + part.len() / stride, part))
-        .collect()
+    let blocks = table.par_chunks_mut(block * stride).enumerate().with_max_len(1);
+    blocks.map(|(index, part)| work(index * block..index * block + part.len() / stride, part)).collect()
 }
 
 /// The sums by class of some rows.
@@ -91,10 +82,7 @@ pub(crate) fn total<'a>(rows: impl Iterator<Item = &'a [Lanes]>, classes: usize)
     let mut total = vec![0.0; classes];
     for row in rows {
         for (total, lanes) in total.chunks_mut(LANES).zip(row) {
-            total
-                .iter_mut()
-                .zip(lanes.0)
-                .for_each(|(sum, x)| *sum += f64::from(x));
+            total.iter_mut().zip(lanes.0).for_each(|(sum, x)| *sum += f64::from(x));
         }
     }
     total
@@ -115,24 +103,16 @@ impl<'a> Warmer<'a> {
     pub fn new(table: &'a [Lanes], vectors: usize) -> Self {
         const CACHE: usize = 16 << 20;
         let threads = rayon::current_num_threads();
-        let pays =
-            threads > 1 && size_of_val(table) <= CACHE && vectors >= 2 * threads * table.len();
+        let pays = threads > 1 && size_of_val(table) <= CACHE && vectors >= 2 * threads * table.len();
         let done = (0..if pays { threads } else { 0 }).map(|_| AtomicBool::new(false));
-        Self {
-            table,
-            done: done.collect(),
-        }
+        Self { table, done: done.collect() }
     }
 
     /// Reads the table, unless this thread already has.
     pub fn warm(&self) {
         let done = rayon::current_thread_index().and_then(|thread| self.done.get(thread));
         if done.is_some_and(|done| !done.load(Relaxed) && !done.swap(true, Relaxed)) {
-            std::hint::black_box(
-                self.table
-                    .iter()
-                    .fold(0, |bits, lanes| bits ^ lanes.0[0].to_bits()),
-            );
+            std::hint::black_box(self.table.iter().fold(0, |bits, lanes| bits ^ lanes.0[0].to_bits()));
         }
     }
 }

@@ -39,9 +39,7 @@ mod settings;
 #[cfg(test)]
 mod tests;
 
-pub use absentia_ratings::{
-    Control, RatingModel, Ratings, Recommender, Setting, StopReason, Survey, Trace,
-};
+pub use absentia_ratings::{Control, RatingModel, Ratings, Recommender, Setting, StopReason, Survey, Trace};
 pub use absentia_selection::Selection;
 pub use model::Mixture;
 pub use settings::{Missing, MixtureSettings, Priors};

@@ -51,10 +51,7 @@ impl Chances {
     #[inline(always)]
     fn of(odds: [f64; Scale::MAX_LEVELS]) -> Self {
         let odds = odds.map(|odds| odds as f32);
-        Self {
-            odds,
-            missed: odds.map(|odds| 1.0 / (1.0 + odds)),
-        }
+        Self { odds, missed: odds.map(|odds| 1.0 / (1.0 + odds)) }
     }
 
     /// g = Σ_v β_v (1 − μ_v).
@@ -76,21 +73,12 @@ fn estimate_block<S: Simd>(
     items: Range<usize>,
     table: &mut [Lanes],
 ) -> Vec<f32> {
-    let (levels, width, odds) = (
-        evidence.cells.levels,
-        sizes.len(),
-        evidence.observation.odds(),
-    );
+    let (levels, width, odds) = (evidence.cells.levels, sizes.len(), evidence.observation.odds());
     let [mut counts, mut working, mut expected] = [(); 3].map(|()| vec![Lanes::default(); levels]);
     let mut unrated_by_cell = Vec::with_capacity(items.len() * levels);
     for (item, rows) in items.zip(table.chunks_exact_mut(levels * width)) {
         for (level, row) in rows.chunks_exact_mut(width).enumerate() {
-            sum_rows(
-                simd,
-                &evidence.memberships.rows,
-                evidence.cells.raters(item, level),
-                row,
-            );
+            sum_rows(simd, &evidence.memberships.rows, evidence.cells.raters(item, level), row);
         }
         let chances = Chances::of(odds(item));
         expected.fill(Lanes::default());
@@ -106,18 +94,10 @@ fn estimate_block<S: Simd>(
             if !evidence.observation.is_ignored() {
                 if let Some(previous) = evidence.previous {
                     for (level, probability) in working.iter_mut().enumerate() {
-                        probability.store(exp(
-                            previous[(item * levels + level) * width + column].load(simd)
-                        ));
+                        probability.store(exp(previous[(item * levels + level) * width + column].load(simd)));
                     }
                 } else {
-                    maximise(
-                        simd,
-                        &counts,
-                        unrated,
-                        &chances.odds[..levels],
-                        &mut working,
-                    );
+                    maximise(simd, &counts, unrated, &chances.odds[..levels], &mut working);
                 }
                 // The unrated pairs divide among the levels as β_v (1 − μ_v) / g.
                 let scale = unrated / chances.unrated(simd, &working);
@@ -133,8 +113,7 @@ fn estimate_block<S: Simd>(
             }
             let scale = sum.recip();
             for (level, count) in counts.iter().enumerate() {
-                rows[level * width + column]
-                    .store((count.load(simd) * scale).max(LEAST_PROBABILITY));
+                rows[level * width + column].store((count.load(simd) * scale).max(LEAST_PROBABILITY));
             }
         }
         for expected in &expected {
@@ -150,18 +129,9 @@ fn estimate_block<S: Simd>(
 /// itself. There β_v = n_v (1 + o_v) / (λ (o_v − min o) + y), with o the `odds` and λ = U + Σ n. Newton's
 /// method on 1 / Σ β rises to the right y from any lower bound without passing it.
 #[inline(always)]
-fn maximise<S: Simd>(
-    simd: S,
-    counts: &[Lanes],
-    unrated: f32x16<S>,
-    odds: &[f32],
-    probabilities: &mut [Lanes],
-) {
+fn maximise<S: Simd>(simd: S, counts: &[Lanes], unrated: f32x16<S>, odds: &[f32], probabilities: &mut [Lanes]) {
     const MAX_STEPS: usize = 30;
-    let (least, zero) = (
-        odds.iter().copied().fold(f32::MAX, f32::min),
-        f32x16::splat(simd, 0.0),
-    );
+    let (least, zero) = (odds.iter().copied().fold(f32::MAX, f32::min), f32x16::splat(simd, 0.0));
     let mut all = unrated;
     for count in counts {
         all += count.load(simd);
@@ -218,10 +188,7 @@ pub(crate) fn tabulate(
     let by_class = |side: usize| total(blocks.iter().map(|(sums, _)| &sums[side][..]), classes);
     Tabulated {
         log_unrated: by_class(0),
-        log_terms: by_class(1)
-            .iter()
-            .chain(blocks.iter().map(|(_, log_seen)| log_seen))
-            .sum(),
+        log_terms: by_class(1).iter().chain(blocks.iter().map(|(_, log_seen)| log_seen)).sum(),
     }
 }
 

@@ -45,10 +45,7 @@ impl Observation {
     /// ignored, and an index past the last item stands for a typical one.
     pub fn odds(&self) -> impl Fn(usize) -> [f64; Scale::MAX_LEVELS] + Sync + '_ {
         let mut by_level = [0.0; Scale::MAX_LEVELS];
-        by_level
-            .iter_mut()
-            .zip(&self.levels)
-            .for_each(|(odds, x)| *odds = x.exp());
+        by_level.iter_mut().zip(&self.levels).for_each(|(odds, x)| *odds = x.exp());
         move |item| {
             let popularity = self.items.get(item).map_or(1.0, |x| x.exp());
             by_level.map(|odds| odds * popularity)
@@ -67,12 +64,7 @@ impl Counts<'_> {
     /// The rated and the unrated count of each level of an item.
     fn of_item(&self, item: usize) -> impl Iterator<Item = (f64, f64)> {
         let unrated = &self.unrated[item * self.cells.levels..];
-        self.cells
-            .profiles
-            .counts(item)
-            .iter()
-            .zip(unrated)
-            .map(|(&rated, &unrated)| (rated.into(), unrated.into()))
+        self.cells.profiles.counts(item).iter().zip(unrated).map(|(&rated, &unrated)| (rated.into(), unrated.into()))
     }
 
     /// Sums `term(item, level, rated, unrated)` over the items, for each level.
@@ -93,10 +85,7 @@ impl Counts<'_> {
     fn totals(&self) -> impl Iterator<Item = (f64, f64)> {
         let mut unrated = vec![0.0; self.cells.levels];
         for item in self.unrated.chunks_exact(self.cells.levels) {
-            unrated
-                .iter_mut()
-                .zip(item)
-                .for_each(|(sum, &count)| *sum += f64::from(count));
+            unrated.iter_mut().zip(item).for_each(|(sum, &count)| *sum += f64::from(count));
         }
         self.cells.profiles.totals().iter().copied().zip(unrated)
     }
@@ -143,26 +132,18 @@ impl Slope {
     pub fn of_counts(rated: f64, unrated: f64, odds: f64) -> Self {
         let missed = 1.0 / (1.0 + odds);
         let seen = odds * missed;
-        Self {
-            gradient: rated * missed - unrated * seen,
-            curvature: (rated + unrated) * seen * missed,
-        }
+        Self { gradient: rated * missed - unrated * seen, curvature: (rated + unrated) * seen * missed }
     }
 
     /// Of a normal prior around zero.
     fn of_prior(precision: f64, at: f64) -> Self {
-        Self {
-            gradient: -precision * at,
-            curvature: precision,
-        }
+        Self { gradient: -precision * at, curvature: precision }
     }
 
     /// The safeguarded Newton step. The curvature of a logistic likelihood grows by at most eˢ over a
     /// distance s, so a step of ln(1 + the Newton step), or any part of it, cannot go downhill.
     pub fn step(self) -> f64 {
-        (self.gradient.abs() / self.curvature.max(1e-200))
-            .ln_1p()
-            .copysign(self.gradient)
+        (self.gradient.abs() / self.curvature.max(1e-200)).ln_1p().copysign(self.gradient)
     }
 }
 
@@ -177,10 +158,7 @@ fn intercept(rated: impl Iterator<Item = f64>, shape: &[f64], cells: f64) -> f64
 }
 
 fn shifted(shape: &[f64], by: f64) -> Vec<f64> {
-    shape
-        .iter()
-        .map(|x| (x + by).clamp(-MAX_LEVEL, MAX_LEVEL))
-        .collect()
+    shape.iter().map(|x| (x + by).clamp(-MAX_LEVEL, MAX_LEVEL)).collect()
 }
 
 struct Mar;
@@ -202,14 +180,8 @@ struct CptV(Priors);
 impl MissingData for CptV {
     fn start(&self, cells: &Cells, shape: &[f64]) -> Observation {
         let rated = cells.profiles.totals().iter().copied();
-        let levels = shifted(
-            shape,
-            intercept(rated, shape, cells.users as f64 * cells.items as f64),
-        );
-        Observation {
-            levels,
-            items: Vec::new(),
-        }
+        let levels = shifted(shape, intercept(rated, shape, cells.users as f64 * cells.items as f64));
+        Observation { levels, items: Vec::new() }
     }
 
     fn update(&self, counts: &Counts<'_>, observation: &mut Observation) {
@@ -224,24 +196,14 @@ impl MissingData for CptV {
         } else {
             let prior = self.0.observe_count.max(1e-200);
             for ((rated, unrated), log_odds) in counts.totals().zip(levels) {
-                *log_odds = ((rated + prior) / (unrated + prior))
-                    .ln()
-                    .clamp(-MAX_LEVEL, MAX_LEVEL);
+                *log_odds = ((rated + prior) / (unrated + prior)).ln().clamp(-MAX_LEVEL, MAX_LEVEL);
             }
         }
     }
 
     fn log_prior(&self, observation: &Observation) -> f64 {
-        let count = if self.0.anchored {
-            0.0
-        } else {
-            self.0.observe_count
-        };
-        observation
-            .levels
-            .iter()
-            .map(|&x| count * (logistic(x).ln() - softplus(x)))
-            .sum()
+        let count = if self.0.anchored { 0.0 } else { self.0.observe_count };
+        observation.levels.iter().map(|&x| count * (logistic(x).ln() - softplus(x))).sum()
     }
 }
 
@@ -249,51 +211,31 @@ struct LogitVd(Priors);
 
 impl LogitVd {
     fn level_precision(&self) -> f64 {
-        if self.0.anchored {
-            0.0
-        } else {
-            self.0.level_precision
-        }
+        if self.0.anchored { 0.0 } else { self.0.level_precision }
     }
 }
 
 impl MissingData for LogitVd {
     fn start(&self, cells: &Cells, shape: &[f64]) -> Observation {
-        let own = |counts: &[u32]| {
-            intercept(
-                counts.iter().map(|&count| count.into()),
-                shape,
-                cells.users as f64,
-            )
-        };
+        let own = |counts: &[u32]| intercept(counts.iter().map(|&count| count.into()), shape, cells.users as f64);
         let items: Vec<f64> = cells.profiles.iter().map(own).collect();
         let typical = absentia_numeric::stats::mean(items.iter().copied()).unwrap_or(0.0);
         Observation {
             levels: shifted(shape, typical),
-            items: items
-                .iter()
-                .map(|x| (x - typical).clamp(-MAX_ITEM, MAX_ITEM))
-                .collect(),
+            items: items.iter().map(|x| (x - typical).clamp(-MAX_ITEM, MAX_ITEM)).collect(),
         }
     }
 
     fn update(&self, counts: &Counts<'_>, observation: &mut Observation) {
         let Observation { levels, items } = observation;
         let level_odds: Vec<f64> = levels.iter().map(|x| x.exp()).collect();
-        items
-            .par_iter_mut()
-            .enumerate()
-            .with_min_len(256)
-            .for_each(|(item, log_odds)| {
-                let (mut slope, popularity) = (
-                    Slope::of_prior(self.0.item_precision, *log_odds),
-                    log_odds.exp(),
-                );
-                for ((rated, unrated), odds) in counts.of_item(item).zip(&level_odds) {
-                    slope += Slope::of_counts(rated, unrated, odds * popularity);
-                }
-                *log_odds = (*log_odds + slope.step()).clamp(-MAX_ITEM, MAX_ITEM);
-            });
+        items.par_iter_mut().enumerate().with_min_len(256).for_each(|(item, log_odds)| {
+            let (mut slope, popularity) = (Slope::of_prior(self.0.item_precision, *log_odds), log_odds.exp());
+            for ((rated, unrated), odds) in counts.of_item(item).zip(&level_odds) {
+                slope += Slope::of_counts(rated, unrated, odds * popularity);
+            }
+            *log_odds = (*log_odds + slope.step()).clamp(-MAX_ITEM, MAX_ITEM);
+        });
         if !self.0.anchored {
             let popularity: Vec<f64> = items.iter().map(|x| x.exp()).collect();
             let slopes = counts.by_level(|item, level, rated, unrated| {

@@ -49,17 +49,11 @@ impl Mixture {
         let (classes, levels) = (parameters.class_weights.len(), log.scale().levels().len());
         let mut ratios = vec![0.0; (log.items().len() + 1) * levels * classes];
         let rows = parameters.log_ratios.par_chunks(classes.div_ceil(LANES));
-        ratios
-            .par_chunks_mut(classes)
-            .zip(rows)
-            .with_min_len(1024)
-            .for_each(|(ratios, row)| {
-                for (ratio, log_ratio) in ratios.iter_mut().zip(values(row)) {
-                    *ratio = (log_ratio as f32)
-                        .exp()
-                        .clamp(*RATIOS.start(), *RATIOS.end());
-                }
-            });
+        ratios.par_chunks_mut(classes).zip(rows).with_min_len(1024).for_each(|(ratios, row)| {
+            for (ratio, log_ratio) in ratios.iter_mut().zip(values(row)) {
+                *ratio = (log_ratio as f32).exp().clamp(*RATIOS.start(), *RATIOS.end());
+            }
+        });
         let (known, unknown) = ratios.split_at_mut(log.items().len() * levels * classes);
         average_item(known, classes, unknown);
         Self {
@@ -78,25 +72,14 @@ impl Mixture {
     fn validate(&self) -> Result<(), &'static str> {
         let (classes, levels, items) = (self.classes(), self.levels(), self.log.items().len());
         let sound = (1..=MixtureSettings::MAX_CLASSES).contains(&classes)
-            && self
-                .class_weights
-                .iter()
-                .all(|&weight| weight > 0.0 && weight <= 1.0)
+            && self.class_weights.iter().all(|&weight| weight > 0.0 && weight <= 1.0)
             && self.log_unrated.len() == classes
             && self.log_unrated.iter().all(|x| x.abs() < 1e15)
             && self.ratios.len() == (items + 1) * levels * classes
-            && self
-                .ratios
-                .iter()
-                .fold(true, |sound, ratio| sound & RATIOS.contains(ratio))
+            && self.ratios.iter().fold(true, |sound, ratio| sound & RATIOS.contains(ratio))
             && self.observation.fits(self.missing, levels, items)
-            && self
-                .selection
-                .as_ref()
-                .is_none_or(|selection| selection.log_odds().len() == levels);
-        sound
-            .then_some(())
-            .ok_or("the mixture's parameters are damaged")
+            && self.selection.as_ref().is_none_or(|selection| selection.log_odds().len() == levels);
+        sound.then_some(()).ok_or("the mixture's parameters are damaged")
     }
 
     pub(crate) fn levels(&self) -> usize {
@@ -105,8 +88,7 @@ impl Mixture {
 
     /// The index at which an item is stored.
     pub(crate) fn slot(&self, item: Option<u32>) -> usize {
-        item.map_or(usize::MAX, |item| item as usize)
-            .min(self.log.items().len())
+        item.map_or(usize::MAX, |item| item as usize).min(self.log.items().len())
     }
 
     /// β / g of the item in `slot`, one row of classes per level.
@@ -133,9 +115,7 @@ impl Mixture {
     /// β_vdk: the probability of each level for an item in a class, before any selection (equation 4).
     /// The item `None` is an average one. The result is `None` if there is no such class.
     pub fn value_probabilities(&self, item: Option<u32>, class: usize) -> Option<Vec<f64>> {
-        let ratios = self
-            .ratios(self.slot(item))
-            .map(|row| row.get(class).map(|&ratio| ratio.into()));
+        let ratios = self.ratios(self.slot(item)).map(|row| row.get(class).map(|&ratio| ratio.into()));
         let mut probabilities: Vec<f64> = ratios.collect::<Option<_>>()?;
         normalise(&mut probabilities);
         Some(probabilities)
@@ -161,15 +141,9 @@ fn average_item(ratios: &[f32], classes: usize, average: &mut [f32]) {
     for item in ratios.chunks_exact(average.len()) {
         totals.fill(0.0);
         for row in item.chunks_exact(classes) {
-            totals
-                .iter_mut()
-                .zip(row)
-                .for_each(|(total, ratio)| *total += ratio);
+            totals.iter_mut().zip(row).for_each(|(total, ratio)| *total += ratio);
         }
-        for (sums, row) in sums
-            .chunks_exact_mut(classes)
-            .zip(item.chunks_exact(classes))
-        {
+        for (sums, row) in sums.chunks_exact_mut(classes).zip(item.chunks_exact(classes)) {
             for ((sum, ratio), total) in sums.iter_mut().zip(row).zip(&totals) {
                 *sum += f64::from(ratio / total);
             }

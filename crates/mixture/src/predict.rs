@@ -2,9 +2,7 @@
 
 use crate::Mixture;
 use absentia_numeric::special::{normalise, softmax};
-use absentia_ratings::{
-    Estimate, Output, Prediction, RatingModel, Ratings, Row, Scale, Setting, Trace, UserState,
-};
+use absentia_ratings::{Estimate, Output, Prediction, RatingModel, Ratings, Row, Scale, Setting, Trace, UserState};
 use fearless_simd::{Level, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
@@ -21,15 +19,11 @@ impl Mixture {
             return self.class_weights.clone();
         }
         let shared = self.class_weights.iter().zip(&self.log_unrated);
-        let mut logs: Vec<f64> = shared
-            .map(|(weight, unrated)| weight.ln() + unrated)
-            .collect();
+        let mut logs: Vec<f64> = shared.map(|(weight, unrated)| weight.ln() + unrated).collect();
         let mut products = vec![1.0; logs.len()];
         for (items, values) in ratings.indices.chunks(RUN).zip(ratings.values.chunks(RUN)) {
             for (&item, &value) in items.iter().zip(values) {
-                let row = self
-                    .ratios(self.slot(Some(item)))
-                    .nth(self.log.scale().level(value));
+                let row = self.ratios(self.slot(Some(item))).nth(self.log.scale().level(value));
                 for (product, &ratio) in products.iter_mut().zip(row.unwrap_or_default()) {
                     *product *= f64::from(ratio);
                 }
@@ -44,11 +38,7 @@ impl Mixture {
 
     /// Both settings are answered alike when the gaps are ignored.
     fn effective(&self, setting: Setting) -> Setting {
-        if self.observation.is_ignored() {
-            Setting::Asked
-        } else {
-            setting
-        }
+        if self.observation.is_ignored() { Setting::Asked } else { setting }
     }
 
     /// Writes each class's score for the item in `slot`: its mean rating if asked, or the chance that
@@ -56,11 +46,7 @@ impl Mixture {
     fn class_scores(&self, slot: usize, odds: &[f64], setting: Setting, scores: &mut [f64]) {
         let (scale, high) = (self.log.scale(), self.log.scale().high_level());
         let mut terms = [(0.0, 0.0); Scale::MAX_LEVELS];
-        for (level, (term, (value, odds))) in terms
-            .iter_mut()
-            .zip(scale.levels().iter().zip(odds))
-            .enumerate()
-        {
+        for (level, (term, (value, odds))) in terms.iter_mut().zip(scale.levels().iter().zip(odds)).enumerate() {
             let missed = 1.0 / (1.0 + odds);
             *term = match setting {
                 Setting::Asked => (value * missed, missed),
@@ -81,8 +67,7 @@ impl Mixture {
     fn score_table(&self, setting: Setting) -> &[f32] {
         self.scores[setting as usize].get_or_init(|| {
             let (items, odds) = (self.log.items().len(), self.observation.odds());
-            let (mut table, mut scores) =
-                (vec![0.0; items * self.classes()], vec![0.0; self.classes()]);
+            let (mut table, mut scores) = (vec![0.0; items * self.classes()], vec![0.0; self.classes()]);
             for item in 0..items {
                 self.class_scores(item, &odds(item), setting, &mut scores);
                 for (class, &score) in scores.iter().enumerate() {
@@ -108,11 +93,7 @@ impl RatingModel for Mixture {
     }
 
     fn fold_in(&self, ratings: Row<'_>) -> Box<dyn UserState + '_> {
-        Box::new(Member {
-            model: self,
-            memberships: self.memberships(ratings),
-            odds: self.observation.odds(),
-        })
+        Box::new(Member { model: self, memberships: self.memberships(ratings), odds: self.observation.odds() })
     }
 }
 
@@ -124,28 +105,13 @@ struct Member<'a, Odds> {
 
 impl<Odds: Fn(usize) -> [f64; Scale::MAX_LEVELS]> UserState for Member<'_, Odds> {
     /// Level v has the weight Σ_k q_k β_vdk / g_dk, times 1 − μ_vd if asked and μ_vd if chosen.
-    fn predict(
-        &self,
-        item: Option<u32>,
-        setting: Setting,
-        probabilities: &mut [f64],
-    ) -> Prediction {
+    fn predict(&self, item: Option<u32>, setting: Setting, probabilities: &mut [f64]) -> Prediction {
         let (model, setting) = (self.model, self.model.effective(setting));
         let slot = model.slot(item);
         let odds = (self.odds)(slot);
-        for ((probability, row), odds) in probabilities.iter_mut().zip(model.ratios(slot)).zip(odds)
-        {
-            let weight: f64 = row
-                .iter()
-                .zip(&self.memberships)
-                .map(|(&ratio, q)| f64::from(ratio) * q)
-                .sum();
-            *probability = weight / (1.0 + odds)
-                * if setting == Setting::Chosen {
-                    odds
-                } else {
-                    1.0
-                };
+        for ((probability, row), odds) in probabilities.iter_mut().zip(model.ratios(slot)).zip(odds) {
+            let weight: f64 = row.iter().zip(&self.memberships).map(|(&ratio, q)| f64::from(ratio) * q).sum();
+            *probability = weight / (1.0 + odds) * if setting == Setting::Chosen { odds } else { 1.0 };
         }
         normalise(probabilities);
         let estimate = Estimate::of_distribution(model.log.scale(), probabilities);
@@ -157,21 +123,12 @@ impl<Odds: Fn(usize) -> [f64; Scale::MAX_LEVELS]> UserState for Member<'_, Odds>
                 absentia_numeric::kernels::dot(&scores, &self.memberships)
             }
         };
-        Prediction {
-            estimate: Some(estimate),
-            score,
-        }
+        Prediction { estimate: Some(estimate), score }
     }
 
     fn score_all(&self, setting: Setting, scores: &mut [f32]) {
         #[simd]
-        fn blend<S: Simd>(
-            _: S,
-            table: &[f32],
-            items: usize,
-            memberships: &[f64],
-            scores: &mut [f32],
-        ) {
+        fn blend<S: Simd>(_: S, table: &[f32], items: usize, memberships: &[f64], scores: &mut [f32]) {
             scores.fill(0.0);
             for (row, &membership) in table.chunks_exact(items).zip(memberships) {
                 if membership > NEGLIGIBLE {

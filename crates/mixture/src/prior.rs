@@ -32,8 +32,7 @@ impl ValuePrior {
     /// The prior with all classes alike.
     pub fn new(cells: &Cells, priors: &Priors, observation: &Observation, width: usize) -> Self {
         let (levels, odds) = (cells.levels, observation.odds());
-        let (mut item_profiles, mut shares) =
-            (Vec::with_capacity(cells.items * levels), vec![0.0; levels]);
+        let (mut item_profiles, mut shares) = (Vec::with_capacity(cells.items * levels), vec![0.0; levels]);
         for item in 0..cells.items {
             let inverse = odds(item).map(|odds| if odds > 0.0 { 1.0 + 1.0 / odds } else { 1.0 });
             cells.profiles.unselected(Some(item), &inverse, &mut shares);
@@ -57,12 +56,7 @@ impl ValuePrior {
     /// Writes the imaginary ratings of each level of `item`, for the classes of one `column` of lanes.
     #[inline(always)]
     pub fn counts<S: Simd>(&self, simd: S, item: usize, column: usize, counts: &mut [Lanes]) {
-        let total = self.product(
-            simd,
-            &self.item_profiles[item * self.levels..],
-            column,
-            counts,
-        );
+        let total = self.product(simd, &self.item_profiles[item * self.levels..], column, counts);
         let scale = f32x16::splat(simd, self.centred_count) / total;
         for count in counts {
             count.store(count.load(simd).mul_add(scale, self.value_count));
@@ -71,13 +65,7 @@ impl ValuePrior {
 
     /// Writes an item's `profile` times the classes' profiles, and returns the sum over the levels.
     #[inline(always)]
-    fn product<S: Simd>(
-        &self,
-        simd: S,
-        profile: &[f32],
-        column: usize,
-        products: &mut [Lanes],
-    ) -> f32x16<S> {
+    fn product<S: Simd>(&self, simd: S, profile: &[f32], column: usize, products: &mut [Lanes]) -> f32x16<S> {
         let mut total = f32x16::splat(simd, 0.0);
         for (level, (product, &share)) in products.iter_mut().zip(profile).enumerate() {
             product.store(self.class_profiles[level * self.width + column].load(simd) * share);
@@ -97,12 +85,7 @@ impl ValuePrior {
         );
         for (at, profile) in self.class_profiles.iter_mut().enumerate() {
             for (lane, profile) in profile.0.iter_mut().enumerate() {
-                let sum = |side: usize| {
-                    blocks
-                        .iter()
-                        .map(|block| block[side][at].0[lane])
-                        .sum::<f32>()
-                };
+                let sum = |side: usize| blocks.iter().map(|block| block[side][at].0[lane]).sum::<f32>();
                 // One imaginary rating holds the profile of a small class near the overall one.
                 *profile = ((*profile * sum(0) + *profile) / (sum(1) + *profile)).clamp(1e-4, 1e4);
             }
@@ -120,14 +103,11 @@ fn tally<S: Simd>(
     items: Range<usize>,
 ) -> [Vec<Lanes>; 2] {
     let (levels, width) = (prior.levels, prior.width);
-    let [mut observed, mut fitted, mut counts] =
-        [(); 3].map(|()| vec![Lanes::default(); levels * width]);
+    let [mut observed, mut fitted, mut counts] = [(); 3].map(|()| vec![Lanes::default(); levels * width]);
     let (mut products, mut shares) = (vec![Lanes::default(); levels], vec![0.0; levels]);
     let mut profile = vec![0.0; levels];
     for item in items {
-        cells
-            .profiles
-            .unselected(Some(item), &[1.0; Scale::MAX_LEVELS], &mut shares);
+        cells.profiles.unselected(Some(item), &[1.0; Scale::MAX_LEVELS], &mut shares);
         for (level, counts) in counts.chunks_exact_mut(width).enumerate() {
             sum_rows(simd, memberships, cells.raters(item, level), counts);
             profile[level] = shares[level] as f32;

@@ -40,12 +40,7 @@ pub struct Priors {
 
 impl Default for Priors {
     fn default() -> Self {
-        Self {
-            value_count: 0.5,
-            centred_count: 20.0,
-            anchored: true,
-            ..Self::PAPER
-        }
+        Self { value_count: 0.5, centred_count: 20.0, anchored: true, ..Self::PAPER }
     }
 }
 
@@ -124,31 +119,15 @@ impl MixtureSettings {
 
     /// The paper's own form: [`Priors::PAPER`] and plain EM.
     pub fn paper(missing: Missing) -> Self {
-        Self {
-            priors: Priors::PAPER,
-            accelerate: false,
-            ..Self::new(missing)
-        }
+        Self { priors: Priors::PAPER, accelerate: false, ..Self::new(missing) }
     }
 
     pub(crate) fn check(&self) -> Result<(), Error> {
-        let require = |holds: bool, name, expected| {
-            holds.then_some(()).ok_or(Error::Setting { name, expected })
-        };
-        let classes = self
-            .classes
-            .is_none_or(|classes| (1..=Self::MAX_CLASSES).contains(&classes));
+        let require = |holds: bool, name, expected| holds.then_some(()).ok_or(Error::Setting { name, expected });
+        let classes = self.classes.is_none_or(|classes| (1..=Self::MAX_CLASSES).contains(&classes));
         require(classes, "the number of classes", "from 1 to 256")?;
-        require(
-            self.max_iter != Some(0),
-            "the number of iterations",
-            "at least 1",
-        )?;
-        require(
-            self.restarts != Some(0),
-            "the number of restarts",
-            "at least 1",
-        )?;
+        require(self.max_iter != Some(0), "the number of iterations", "at least 1")?;
+        require(self.restarts != Some(0), "the number of restarts", "at least 1")?;
         let tol = self.tol.is_none_or(|tol| tol.is_finite() && tol >= 0.0);
         require(tol, "the tolerance", "finite and not negative")?;
         let priors = self.priors;
@@ -160,10 +139,6 @@ impl MixtureSettings {
             priors.level_precision,
             priors.item_precision,
         ];
-        require(
-            strengths.iter().all(|x| (0.0..=1e9).contains(x)),
-            "each prior",
-            "from 0 to 1e9",
-        )
+        require(strengths.iter().all(|x| (0.0..=1e9).contains(x)), "each prior", "from 0 to 1e9")
     }
 }

@@ -24,35 +24,20 @@ impl Reference {
     fn of(em: &Em<'_>, cells: &Cells) -> Self {
         let (parameters, levels) = (&em.parameters, cells.levels);
         let classes = parameters.class_weights.len();
-        let rows: Vec<Vec<f64>> = parameters
-            .log_ratios
-            .chunks(classes.div_ceil(LANES))
-            .map(|row| values(row).collect())
-            .collect();
+        let rows: Vec<Vec<f64>> =
+            parameters.log_ratios.chunks(classes.div_ceil(LANES)).map(|row| values(row).collect()).collect();
         let distribution = |item: usize, class: usize| {
-            let mut beta: Vec<f64> = (0..levels)
-                .map(|level| rows[item * levels + level][class])
-                .collect();
+            let mut beta: Vec<f64> = (0..levels).map(|level| rows[item * levels + level][class]).collect();
             softmax(&mut beta);
             beta
         };
         let observation = &parameters.observation;
         let log_odds = |item: usize| {
-            observation
-                .levels
-                .iter()
-                .map(|sigma| sigma + observation.items.get(item).unwrap_or(&0.0))
-                .collect()
+            observation.levels.iter().map(|sigma| sigma + observation.items.get(item).unwrap_or(&0.0)).collect()
         };
         Self {
             theta: parameters.class_weights.clone(),
-            beta: (0..cells.items)
-                .map(|item| {
-                    (0..classes)
-                        .map(|class| distribution(item, class))
-                        .collect()
-                })
-                .collect(),
+            beta: (0..cells.items).map(|item| (0..classes).map(|class| distribution(item, class)).collect()).collect(),
             log_odds: (!observation.is_ignored()).then(|| (0..cells.items).map(log_odds).collect()),
         }
     }
@@ -60,10 +45,7 @@ impl Reference {
     /// P(x_nd = level, r_nd = rated | class).
     fn joint(&self, item: usize, class: usize, level: usize, rated: bool) -> f64 {
         let sign = if rated { 1.0 } else { -1.0 };
-        let response = self
-            .log_odds
-            .as_ref()
-            .map_or(1.0, |log_odds| logistic(sign * log_odds[item][level]));
+        let response = self.log_odds.as_ref().map_or(1.0, |log_odds| logistic(sign * log_odds[item][level]));
         self.beta[item][class][level] * response
     }
 
@@ -72,14 +54,9 @@ impl Reference {
             let of_class = |class: usize| {
                 let of_item = |item: usize| match log.by_user().row(user).get(item as u32) {
                     Some(value) => self.joint(item, class, log.scale().level(value), true),
-                    None => (0..log.scale().levels().len())
-                        .map(|level| self.joint(item, class, level, false))
-                        .sum(),
+                    None => (0..log.scale().levels().len()).map(|level| self.joint(item, class, level, false)).sum(),
                 };
-                self.theta[class].ln()
-                    + (0..self.beta.len())
-                        .map(|item| of_item(item).ln())
-                        .sum::<f64>()
+                self.theta[class].ln() + (0..self.beta.len()).map(|item| of_item(item).ln()).sum::<f64>()
             };
             softmax(&mut (0..self.theta.len()).map(of_class).collect::<Vec<_>>())
         };
@@ -90,32 +67,17 @@ impl Reference {
     fn log_prior(&self, em: &Em<'_>, settings: &MixtureSettings) -> f64 {
         let (priors, observation) = (settings.priors, &em.parameters.observation);
         let mut sum = priors.class_count * self.theta.iter().map(|theta| theta.ln()).sum::<f64>();
-        let class_profiles: Vec<Vec<f64>> = em
-            .prior
-            .class_profiles
-            .chunks(self.theta.len().div_ceil(LANES))
-            .map(|row| values(row).collect())
-            .collect();
-        for (beta, item_profile) in self
-            .beta
-            .iter()
-            .zip(em.prior.item_profiles.chunks(class_profiles.len()))
-        {
+        let class_profiles: Vec<Vec<f64>> =
+            em.prior.class_profiles.chunks(self.theta.len().div_ceil(LANES)).map(|row| values(row).collect()).collect();
+        for (beta, item_profile) in self.beta.iter().zip(em.prior.item_profiles.chunks(class_profiles.len())) {
             for (class, beta) in beta.iter().enumerate() {
-                let mut centre: Vec<f64> = item_profile
-                    .iter()
-                    .zip(&class_profiles)
-                    .map(|(&a, b)| f64::from(a) * b[class])
-                    .collect();
+                let mut centre: Vec<f64> =
+                    item_profile.iter().zip(&class_profiles).map(|(&a, b)| f64::from(a) * b[class]).collect();
                 normalise(&mut centre);
-                let counts = centre
-                    .iter()
-                    .map(|share| priors.value_count + priors.centred_count * share);
+                let counts = centre.iter().map(|share| priors.value_count + priors.centred_count * share);
                 let total: f64 = counts.clone().sum();
                 let terms = counts.zip(beta).filter(|&(count, _)| count > 0.0);
-                sum += terms
-                    .map(|(count, beta)| count * (beta * total / count).ln())
-                    .sum::<f64>();
+                sum += terms.map(|(count, beta)| count * (beta * total / count).ln()).sum::<f64>();
             }
         }
         for &sigma in observation.levels.iter().filter(|_| !priors.anchored) {
@@ -124,13 +86,7 @@ impl Reference {
                 _ => -0.5 * priors.level_precision * sigma * sigma,
             };
         }
-        sum - 0.5
-            * priors.item_precision
-            * observation
-                .items
-                .iter()
-                .map(|omega| omega * omega)
-                .sum::<f64>()
+        sum - 0.5 * priors.item_precision * observation.items.iter().map(|omega| omega * omega).sum::<f64>()
     }
 }
 
@@ -138,20 +94,14 @@ impl Reference {
 fn random_log(users: u64, items: u64, levels: u64, density: f64, seed: u64) -> Ratings {
     let triple = |cell: u64| {
         let level = (uniform_at(seed, cell).powi(2) * levels as f64).floor();
-        (
-            (cell / items).to_string(),
-            (cell % items).to_string(),
-            level,
-        )
+        ((cell / items).to_string(), (cell % items).to_string(), level)
     };
     let whole = Ratings::from_triples((0..users * items).map(triple)).unwrap();
     whole.filter(|at, _| uniform_at(!seed, at as u64) < density)
 }
 
 fn start<'a>(cells: &'a Cells, settings: &MixtureSettings, classes: usize, slope: f64) -> Em<'a> {
-    let shape: Vec<f64> = (0..cells.levels)
-        .map(|level| slope * level as f64)
-        .collect();
+    let shape: Vec<f64> = (0..cells.levels).map(|level| slope * level as f64).collect();
     let mut em = Em::start(cells, settings, &shape, classes, 1);
     em.settle();
     em
@@ -203,10 +153,7 @@ fn inference_equals_enumeration_over_the_missing_ratings() {
     const ITEMS: usize = 4;
     let log = random_log(12, ITEMS as u64, 3, 0.45, 7);
     let cells = Cells::new(&log);
-    for (missing, classes) in MODELS
-        .into_iter()
-        .flat_map(|missing| [(missing, 3), (missing, 35)])
-    {
+    for (missing, classes) in MODELS.into_iter().flat_map(|missing| [(missing, 3), (missing, 35)]) {
         let mut em = start(&cells, &MixtureSettings::paper(missing), classes, 0.8);
         (0..5).for_each(|_| em.plain_step());
         let reference = Reference::of(&em, &cells);
@@ -214,20 +161,12 @@ fn inference_equals_enumeration_over_the_missing_ratings() {
         // The posterior of the class, and of the first item's level, over every way to complete a row.
         let enumerate = |row: absentia_ratings::Row<'_>, first_is_rated: bool| {
             let (mut by_class, mut by_level) = (vec![0.0; classes], vec![0.0; 3]);
-            for (class, code) in
-                (0..classes).flat_map(|class| (0..81).map(move |code| (class, code)))
-            {
+            for (class, code) in (0..classes).flat_map(|class| (0..81).map(move |code| (class, code))) {
                 let level = |item: usize| code / 3usize.pow(item as u32) % 3;
-                if row
-                    .iter()
-                    .all(|(item, value)| level(item as usize) == log.scale().level(value))
-                {
-                    let rated = |item: usize| {
-                        row.get(item as u32).is_some() || (item == 0 && first_is_rated)
-                    };
-                    let joint: f64 = (0..ITEMS)
-                        .map(|item| reference.joint(item, class, level(item), rated(item)))
-                        .product();
+                if row.iter().all(|(item, value)| level(item as usize) == log.scale().level(value)) {
+                    let rated = |item: usize| row.get(item as u32).is_some() || (item == 0 && first_is_rated);
+                    let joint: f64 =
+                        (0..ITEMS).map(|item| reference.joint(item, class, level(item), rated(item))).product();
                     by_class[class] += reference.theta[class] * joint;
                     by_level[level(0)] += reference.theta[class] * joint;
                 }
@@ -236,31 +175,16 @@ fn inference_equals_enumeration_over_the_missing_ratings() {
             normalise(&mut by_level);
             (by_class, by_level)
         };
-        let close = |found: &[f64], expected: &[f64]| {
-            found
-                .iter()
-                .zip(expected)
-                .all(|(a, b)| (a - b).abs() < 1e-5)
-        };
-        for (row, lanes) in log
-            .by_user()
-            .iter()
-            .zip(em.memberships.rows.chunks(classes.div_ceil(LANES)))
-        {
+        let close = |found: &[f64], expected: &[f64]| found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-5);
+        for (row, lanes) in log.by_user().iter().zip(em.memberships.rows.chunks(classes.div_ceil(LANES))) {
             let (by_class, asked) = enumerate(row, false);
             assert!(close(&values(lanes).collect::<Vec<_>>(), &by_class));
             assert!(row.is_empty() || close(&model.memberships(row), &by_class));
             if !row.is_empty() && row.get(0).is_none() {
-                for (setting, expected) in [
-                    (Setting::Asked, asked),
-                    (Setting::Chosen, enumerate(row, true).1),
-                ] {
+                for (setting, expected) in [(Setting::Asked, asked), (Setting::Chosen, enumerate(row, true).1)] {
                     let mut found = [0.0; 3];
                     model.fold_in(row).predict(Some(0), setting, &mut found);
-                    assert!(
-                        close(&found, &expected),
-                        "{missing:?}, {setting:?}: {found:?} against {expected:?}"
-                    );
+                    assert!(close(&found, &expected), "{missing:?}, {setting:?}: {found:?} against {expected:?}");
                 }
             }
         }
@@ -269,19 +193,11 @@ fn inference_equals_enumeration_over_the_missing_ratings() {
 
 #[test]
 fn the_logistic_slope_equals_finite_differences_and_its_step_climbs() {
-    for (rated, unrated, at) in [
-        (3.0, 40.0, -1.0),
-        (500.0, 2.0, -9.0),
-        (0.0, 7.0, 6.0),
-        (1.0, 1.0, 0.3),
-    ] {
+    for (rated, unrated, at) in [(3.0, 40.0, -1.0), (500.0, 2.0, -9.0), (0.0, 7.0, 6.0), (1.0, 1.0, 0.3)] {
         let value = |x: f64| rated * logistic(x).ln() + unrated * logistic(-x).ln();
         let (slope, h) = (Slope::of_counts(rated, unrated, f64::exp(at)), 1e-3);
         assert!(((value(at + h) - value(at - h)) / (2.0 * h) - slope.gradient).abs() < 1e-5);
-        assert!(
-            ((2.0 * value(at) - value(at + h) - value(at - h)) / (h * h) - slope.curvature).abs()
-                < 1e-5
-        );
+        assert!(((2.0 * value(at) - value(at + h) - value(at - h)) / (h * h) - slope.curvature).abs() < 1e-5);
         assert!(value(at + slope.step()) > value(at));
     }
 }
@@ -291,12 +207,7 @@ fn the_logistic_slope_equals_finite_differences_and_its_step_climbs() {
 fn em_ends_where_the_finite_difference_gradient_vanishes() {
     let log = random_log(60, 5, 3, 0.4, 3);
     let cells = Cells::new(&log);
-    let forms = MODELS.into_iter().flat_map(|missing| {
-        [
-            MixtureSettings::new(missing),
-            MixtureSettings::paper(missing),
-        ]
-    });
+    let forms = MODELS.into_iter().flat_map(|missing| [MixtureSettings::new(missing), MixtureSettings::paper(missing)]);
     for settings in forms {
         let mut em = start(&cells, &settings, 2, 0.7);
         for _ in 0..3000 {
@@ -314,15 +225,9 @@ fn em_ends_where_the_finite_difference_gradient_vanishes() {
                 let reference = Reference::of(&em, &cells);
                 reference.log_likelihood(&log) + reference.log_prior(&em, &settings)
             });
-            assert!(
-                (up - down).abs() / 0.02 < 0.03,
-                "{settings:?}: {}",
-                (up - down) / 0.02
-            );
+            assert!((up - down).abs() / 0.02 < 0.03, "{settings:?}: {}", (up - down) / 0.02);
         };
-        gradient(&|p, h| {
-            p.class_weights = vec![p.class_weights[0] + 0.1 * h, p.class_weights[1] - 0.1 * h]
-        });
+        gradient(&|p, h| p.class_weights = vec![p.class_weights[0] + 0.1 * h, p.class_weights[1] - 0.1 * h]);
         for cell in 0..at.log_ratios.len() {
             gradient(&|p, h| p.log_ratios[cell].0[cell % 2] += h as f32);
         }
@@ -333,12 +238,7 @@ fn em_ends_where_the_finite_difference_gradient_vanishes() {
             gradient(&|p, h| p.observation.levels[level] += h);
         }
         if settings.missing == Missing::CptV {
-            gradient(&|p, h| {
-                p.observation
-                    .levels
-                    .iter_mut()
-                    .for_each(|sigma| *sigma += h)
-            });
+            gradient(&|p, h| p.observation.levels.iter_mut().for_each(|sigma| *sigma += h));
         }
     }
 }

@@ -44,10 +44,7 @@ pub fn solve_upper(l: &[f64], b: &mut [f64]) {
         let row = &l[i * n..][..=i];
         b[i] /= row[i];
         let solved = b[i];
-        b[..i]
-            .iter_mut()
-            .zip(row)
-            .for_each(|(b, l)| *b -= l * solved);
+        b[..i].iter_mut().zip(row).for_each(|(b, l)| *b -= l * solved);
     }
 }
 
@@ -91,20 +88,11 @@ mod tests {
     #[test]
     fn solves_a_system_longer_than_a_vector() {
         let n = 21;
-        let a: Vec<f64> = (0..n * n)
-            .map(|at: usize| 0.6f64.powi((at / n).abs_diff(at % n) as i32))
-            .collect();
-        let mut b: Vec<f64> = a
-            .chunks(n)
-            .map(|row| (0..n).map(|j| row[j] * j as f64).sum())
-            .collect();
+        let a: Vec<f64> = (0..n * n).map(|at: usize| 0.6f64.powi((at / n).abs_diff(at % n) as i32)).collect();
+        let mut b: Vec<f64> = a.chunks(n).map(|row| (0..n).map(|j| row[j] * j as f64).sum()).collect();
         let mut l = a;
         assert!(factor(&mut l, n));
         solve(&l, &mut b);
-        assert!(
-            b.iter()
-                .enumerate()
-                .all(|(j, x)| (x - j as f64).abs() < 1e-11)
-        );
+        assert!(b.iter().enumerate().all(|(j, x)| (x - j as f64).abs() < 1e-11));
     }
 }

@@ -11,10 +11,7 @@ where
     A: PartialEq + Debug + Send,
 {
     let run = |threads| {
-        let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(threads)
-            .build()
-            .expect("a thread pool");
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().expect("a thread pool");
         pool.install(|| {
             let model = fit();
             (postcard::to_stdvec(&model).expect("saves"), answers(&model))
@@ -23,29 +20,19 @@ where
     let (bytes, expected) = run(1);
     for threads in [2, 5] {
         let (other_bytes, other) = run(threads);
-        assert!(
-            other_bytes == bytes,
-            "the model differs at {threads} threads"
-        );
+        assert!(other_bytes == bytes, "the model differs at {threads} threads");
         assert!(other == expected, "the answers differ at {threads} threads");
     }
     let loaded: M = postcard::from_bytes(&bytes).expect("loads");
-    assert!(
-        answers(&loaded) == expected,
-        "the answers differ after loading"
-    );
+    assert!(answers(&loaded) == expected, "the answers differ after loading");
     let json = serde_json::to_string(&loaded).expect("saves as JSON");
     let loaded: M = serde_json::from_str(&json).expect("loads from JSON");
-    assert!(
-        answers(&loaded) == expected,
-        "the answers differ after loading from JSON"
-    );
+    assert!(answers(&loaded) == expected, "the answers differ after loading from JSON");
 
     let mut tree: serde_json::Value = serde_json::from_str(&json).expect("is JSON");
     for path in arrays(&tree, String::new()) {
         let whole = tree.pointer(&path).cloned().expect("the path exists");
-        tree.pointer_mut(&path)
-            .and_then(|array| array.as_array_mut()?.pop());
+        tree.pointer_mut(&path).and_then(|array| array.as_array_mut()?.pop());
         if let Ok(damaged) = M::deserialize(&tree) {
             answers(&damaged);
         }
@@ -56,10 +43,9 @@ where
 /// The JSON pointers of the arrays in `value`, following only the first element of each.
 fn arrays(value: &serde_json::Value, path: String) -> Vec<String> {
     match value {
-        serde_json::Value::Object(fields) => fields
-            .iter()
-            .flat_map(|(name, field)| arrays(field, format!("{path}/{name}")))
-            .collect(),
+        serde_json::Value::Object(fields) => {
+            fields.iter().flat_map(|(name, field)| arrays(field, format!("{path}/{name}"))).collect()
+        }
         serde_json::Value::Array(items) if !items.is_empty() => {
             [arrays(&items[0], format!("{path}/0")), vec![path]].concat()
         }

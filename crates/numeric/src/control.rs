@@ -31,19 +31,13 @@ pub struct Control {
 impl Control {
     /// A control whose `observer` hears of every step, possibly from several threads.
     pub fn observed_by(observer: impl Fn(Progress<'_>) + Send + Sync + 'static) -> Self {
-        Self {
-            observer: Some(Arc::new(observer)),
-            ..Self::default()
-        }
+        Self { observer: Some(Arc::new(observer)), ..Self::default() }
     }
 
     /// The same cancellation flag without the observer, for the inner fits of a search.
     #[must_use]
     pub fn silent(&self) -> Self {
-        Self {
-            cancelled: Arc::clone(&self.cancelled),
-            observer: None,
-        }
+        Self { cancelled: Arc::clone(&self.cancelled), observer: None }
     }
 
     /// Asks the job to stop at its next step.
@@ -53,11 +47,7 @@ impl Control {
 
     /// Fails once the job has been cancelled.
     pub fn check(&self) -> Result<(), Cancelled> {
-        if self.cancelled.load(Ordering::Relaxed) {
-            Err(Cancelled)
-        } else {
-            Ok(())
-        }
+        if self.cancelled.load(Ordering::Relaxed) { Err(Cancelled) } else { Ok(()) }
     }
 
     /// Reports a step, then fails if the job has been cancelled.

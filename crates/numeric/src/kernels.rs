@@ -20,10 +20,7 @@ pub fn dot_with<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
     for (a, b) in a.iter().zip(b) {
         sum = f64x8::from_slice(simd, a).mul_add(f64x8::from_slice(simd, b), sum);
     }
-    a_rest
-        .iter()
-        .zip(b_rest)
-        .fold(sum.reduce_sum(), |sum, (a, b)| sum + a * b)
+    a_rest.iter().zip(b_rest).fold(sum.reduce_sum(), |sum, (a, b)| sum + a * b)
 }
 
 /// Adds `scale` times `x` to `y`.

@@ -29,10 +29,7 @@ impl Number for f64 {
     }
 }
 
-const _: () = assert!(
-    cfg!(target_endian = "little"),
-    "saved models are little-endian"
-);
+const _: () = assert!(cfg!(target_endian = "little"), "saved models are little-endian");
 
 /// Writes `values`.
 pub fn serialize<T: Number, S: Serializer>(values: &[T], serializer: S) -> Result<S::Ok, S::Error> {
@@ -44,9 +41,7 @@ pub fn serialize<T: Number, S: Serializer>(values: &[T], serializer: S) -> Resul
 }
 
 /// Reads what [`serialize`] wrote.
-pub fn deserialize<'de, T: Number, D: Deserializer<'de>>(
-    deserializer: D,
-) -> Result<Vec<T>, D::Error> {
+pub fn deserialize<'de, T: Number, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<T>, D::Error> {
     let values: Vec<T> = if deserializer.is_human_readable() {
         Vec::deserialize(deserializer)?
     } else {
@@ -105,15 +100,11 @@ mod tests {
 
     #[test]
     fn round_trips_and_refuses_what_is_not_finite() {
-        let mut trace = Trace {
-            objective: vec![0.1, -3e300],
-            ..Trace::default()
-        };
+        let mut trace = Trace { objective: vec![0.1, -3e300], ..Trace::default() };
         let json = serde_json::to_string(&trace).unwrap();
         assert!(json.contains("[0.1,-3e"));
         assert_eq!(serde_json::from_str::<Trace>(&json).unwrap(), trace);
-        let reload =
-            |trace: &Trace| postcard::from_bytes::<Trace>(&postcard::to_stdvec(trace).unwrap());
+        let reload = |trace: &Trace| postcard::from_bytes::<Trace>(&postcard::to_stdvec(trace).unwrap());
         assert_eq!(reload(&trace).unwrap(), trace);
         trace.objective.push(f64::NAN);
         assert!(reload(&trace).is_err());

@@ -7,16 +7,9 @@ use rayon::prelude::*;
 use std::ops::Range;
 
 /// Applies `map` to each block of `0..len`, and returns the results in order.
-pub fn map_blocks<T: Send>(
-    len: usize,
-    block: usize,
-    map: impl Fn(Range<usize>) -> T + Sync,
-) -> Vec<T> {
+pub fn map_blocks<T: Send>(len: usize, block: usize, map: impl Fn(Range<usize>) -> T + Sync) -> Vec<T> {
     let block = block.max(1);
-    (0..len.div_ceil(block))
-        .into_par_iter()
-        .map(|b| map(b * block..len.min((b + 1) * block)))
-        .collect()
+    (0..len.div_ceil(block)).into_par_iter().map(|b| map(b * block..len.min((b + 1) * block))).collect()
 }
 
 /// Applies `map` to each block of `0..len` and merges the results along a fixed binary tree, left
@@ -42,10 +35,8 @@ fn reduce<T: Send>(
         return map(range);
     }
     let middle = range.start + blocks / 2 * block;
-    let (left, right) = rayon::join(
-        || reduce(range.start..middle, block, map, merge),
-        || reduce(middle..range.end, block, map, merge),
-    );
+    let (left, right) =
+        rayon::join(|| reduce(range.start..middle, block, map, merge), || reduce(middle..range.end, block, map, merge));
     merge(left, right)
 }
 

@@ -2,20 +2,14 @@
 
 /// The mean.
 pub fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
-    let (sum, count) = values
-        .into_iter()
-        .filter(|x| !x.is_nan())
-        .fold((0.0, 0usize), |(s, n), x| (s + x, n + 1));
+    let (sum, count) = values.into_iter().filter(|x| !x.is_nan()).fold((0.0, 0usize), |(s, n), x| (s + x, n + 1));
     (count > 0).then(|| sum / count as f64)
 }
 
 /// The mean and the mean squared deviation from it.
 pub fn mean_variance(values: impl IntoIterator<Item = f64> + Clone) -> Option<(f64, f64)> {
     let centre = mean(values.clone())?;
-    Some((
-        centre,
-        mean(values.into_iter().map(|x| (x - centre).powi(2)))?,
-    ))
+    Some((centre, mean(values.into_iter().map(|x| (x - centre).powi(2)))?))
 }
 
 /// The `p` quantile, interpolated linearly between order statistics.
@@ -40,10 +34,7 @@ mod tests {
     fn hand_worked_summaries_skip_nan() {
         let values = [4.0, f64::NAN, 1.0, 2.0, 9.0];
         assert_eq!(mean_variance(values), Some((4.0, 9.5)));
-        assert_eq!(
-            (median(values), quantile(values, 1.0)),
-            (Some(3.0), Some(9.0))
-        );
+        assert_eq!((median(values), quantile(values, 1.0)), (Some(3.0), Some(9.0)));
         assert_eq!((mean([f64::NAN]), median([])), (None, None));
     }
 }

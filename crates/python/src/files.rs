@@ -23,37 +23,15 @@ pub struct Spelling {
 
 impl Spelling {
     fn options(self) -> PyResult<ReadOptions> {
-        let Self {
-            separator,
-            header,
-            sheet,
-            encoding,
-            decimal,
-            missing_values,
-        } = self;
-        let separator = separator
-            .map(|name| name.parse())
-            .transpose()
-            .map_err(raise)?;
-        let decimal = decimal
-            .map(|name| name.parse())
-            .transpose()
-            .map_err(raise)?;
-        Ok(ReadOptions {
-            separator,
-            header,
-            sheet,
-            encoding,
-            decimal,
-            missing_values,
-        })
+        let Self { separator, header, sheet, encoding, decimal, missing_values } = self;
+        let separator = separator.map(|name| name.parse()).transpose().map_err(raise)?;
+        let decimal = decimal.map(|name| name.parse()).transpose().map_err(raise)?;
+        Ok(ReadOptions { separator, header, sheet, encoding, decimal, missing_values })
     }
 }
 
 fn notes(detected: &Detected) -> Vec<String> {
-    std::iter::once(detected.to_string())
-        .chain(detected.notes.iter().map(|note| with_keywords(note)))
-        .collect()
+    std::iter::once(detected.to_string()).chain(detected.notes.iter().map(|note| with_keywords(note))).collect()
 }
 
 /// The positions of the user, item, rating and time among `names`, as a file's header would give them.
@@ -100,13 +78,7 @@ impl MatrixFile {
         samples_in_rows: bool,
         zero_is_missing: bool,
     ) -> PyResult<Self> {
-        let options = MatrixOptions {
-            read: spelling.options()?,
-            columns,
-            id_column,
-            samples_in_rows,
-            zero_is_missing,
-        };
+        let options = MatrixOptions { read: spelling.options()?, columns, id_column, samples_in_rows, zero_is_missing };
         run(py, 0, |_| Ok(io::read_matrix(path, &options)?)).map(Self)
     }
 

@@ -32,15 +32,9 @@ impl Column {
         keys: &[K],
         intern: impl Fn(&mut Ids, K) -> Result<u32, Error>,
     ) -> Result<Self, Error> {
-        let mut column = Self {
-            codes: vec![0; keys.len()],
-            ..Self::default()
-        };
+        let mut column = Self { codes: vec![0; keys.len()], ..Self::default() };
         // One more than each key's code, or 0 before it is seen. Small keys, which are the rule, need no hashing.
-        let (mut small, mut large) = (
-            vec![0u32; keys.len().min(1 << 22)],
-            foldhash::HashMap::default(),
-        );
+        let (mut small, mut large) = (vec![0u32; keys.len().min(1 << 22)], foldhash::HashMap::default());
         for (at, (code, &key)) in column.codes.iter_mut().zip(keys).enumerate() {
             let slot = key.try_into().ok().and_then(|index| small.get_mut(index));
             let slot = slot.unwrap_or_else(|| large.entry(key).or_insert(0));
@@ -62,12 +56,7 @@ impl Column {
     }
 
     pub fn pairs<'a>(users: &'a Self, items: &'a Self) -> Pairs<'a> {
-        Pairs {
-            user_ids: &users.ids,
-            item_ids: &items.ids,
-            users: &users.codes,
-            items: &items.codes,
-        }
+        Pairs { user_ids: &users.ids, item_ids: &items.ids, users: &users.codes, items: &items.codes }
     }
 }
 
@@ -83,17 +72,10 @@ impl Column {
 
     /// The column whose entries are `names[code]`.
     #[staticmethod]
-    fn of_codes(
-        py: Python<'_>,
-        codes: PyReadonlyArray1<'_, i64>,
-        names: Vec<PyBackedStr>,
-    ) -> PyResult<Self> {
-        let (codes, name) = (codes.as_slice()?, |code: i64| {
-            names.get(usize::try_from(code).ok()?)
-        });
-        let intern = |ids: &mut Ids, code| {
-            Ok(ids.intern(name(code).ok_or_else(|| Error::Data("an id is missing".into()))?)?)
-        };
+    fn of_codes(py: Python<'_>, codes: PyReadonlyArray1<'_, i64>, names: Vec<PyBackedStr>) -> PyResult<Self> {
+        let (codes, name) = (codes.as_slice()?, |code: i64| names.get(usize::try_from(code).ok()?));
+        let intern =
+            |ids: &mut Ids, code| Ok(ids.intern(name(code).ok_or_else(|| Error::Data("an id is missing".into()))?)?);
         py.detach(|| Self::number(codes, intern)).map_err(raise)
     }
 
@@ -102,9 +84,7 @@ impl Column {
     fn of_objects(objects: &Bound<'_, PyList>, name: &Bound<'_, PyAny>) -> PyResult<Self> {
         let mut column = Self::default();
         for (at, object) in objects.iter().enumerate() {
-            let text = object
-                .extract::<PyBackedStr>()
-                .or_else(|_| name.call1((object,))?.extract())?;
+            let text = object.extract::<PyBackedStr>().or_else(|_| name.call1((object,))?.extract())?;
             column.codes.push(column.ids.intern(&text).map_err(raise)?);
             column.firsts.resize(column.ids.len(), at);
         }
@@ -122,11 +102,8 @@ impl Column {
 
 /// The ids as an array of integers if that loses nothing, unless `as_text`; otherwise as a list of strings.
 pub fn to_python<'py>(py: Python<'py>, ids: &Ids, as_text: bool) -> PyResult<Bound<'py, PyAny>> {
-    let exact = |id: &str| {
-        id.parse::<i64>()
-            .ok()
-            .filter(|&number| !as_text && itoa::Buffer::new().format(number) == id)
-    };
+    let exact =
+        |id: &str| id.parse::<i64>().ok().filter(|&number| !as_text && itoa::Buffer::new().format(number) == id);
     match ids.iter().map(exact).collect::<Option<Vec<_>>>() {
         Some(numbers) => Ok(numbers.into_pyarray(py).into_any()),
         None => Ok(PyList::new(py, ids.iter())?.into_any()),

@@ -17,14 +17,8 @@ static POOLS: Mutex<Vec<(u32, usize, Arc<ThreadPool>)>> = Mutex::new(Vec::new())
 
 /// Rayon's global pool is never used, because a forked child would wait for threads that it does not have.
 fn pool(threads: usize) -> Result<Arc<ThreadPool>, Error> {
-    let (process, mut pools) = (
-        std::process::id(),
-        POOLS.lock().unwrap_or_else(PoisonError::into_inner),
-    );
-    if let Some((_, _, pool)) = pools
-        .iter()
-        .find(|pool| (pool.0, pool.1) == (process, threads))
-    {
+    let (process, mut pools) = (std::process::id(), POOLS.lock().unwrap_or_else(PoisonError::into_inner));
+    if let Some((_, _, pool)) = pools.iter().find(|pool| (pool.0, pool.1) == (process, threads)) {
         return Ok(Arc::clone(pool));
     }
     let pool = Arc::new(absentia::thread_pool(Some(threads))?);
@@ -82,19 +76,9 @@ pub fn with_keywords(message: &str) -> String {
 }
 
 /// The choice called `name`.
-pub fn choice<T: Copy, const N: usize>(
-    what: &str,
-    name: &str,
-    choices: [(&str, T); N],
-) -> PyResult<T> {
-    let found = choices
-        .iter()
-        .find(|choice| choice.0 == name)
-        .map(|choice| choice.1);
+pub fn choice<T: Copy, const N: usize>(what: &str, name: &str, choices: [(&str, T); N]) -> PyResult<T> {
+    let found = choices.iter().find(|choice| choice.0 == name).map(|choice| choice.1);
     found.ok_or_else(|| {
-        PyValueError::new_err(format!(
-            "{what} is one of {}, not {name:?}",
-            choices.map(|choice| choice.0).join(", ")
-        ))
+        PyValueError::new_err(format!("{what} is one of {}, not {name:?}", choices.map(|choice| choice.0).join(", ")))
     })
 }

@@ -1,13 +1,10 @@
 //! Tables and matrix models. Python has samples in rows, and the crates have features in rows.
 
 use absentia::matrix::{
-    self, Application, ApplyOptions, EvaluateOptions, FitOptions, LogMode, Matrix, Missing, Model,
-    Role,
+    self, Application, ApplyOptions, EvaluateOptions, FitOptions, LogMode, Matrix, Missing, Model, Role,
 };
 use absentia::{Control, Error, ModelFile};
-use numpy::{
-    IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray2, PyUntypedArrayMethods,
-};
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -33,36 +30,14 @@ struct Settings {
 
 impl Settings {
     fn options(&self) -> PyResult<FitOptions> {
-        let &Self {
-            rank,
-            max_iter,
-            tol,
-            seed,
-            ..
-        } = self;
-        let missing = choice(
-            "missing",
-            &self.missing,
-            [("auto", Missing::Auto), ("random", Missing::Random)],
-        )?;
+        let &Self { rank, max_iter, tol, seed, .. } = self;
+        let missing = choice("missing", &self.missing, [("auto", Missing::Auto), ("random", Missing::Random)])?;
         let log = choice(
             "log",
             &self.log,
-            [
-                ("auto", LogMode::Auto),
-                ("always", LogMode::Always),
-                ("never", LogMode::Never),
-            ],
+            [("auto", LogMode::Auto), ("always", LogMode::Always), ("never", LogMode::Never)],
         )?;
-        Ok(FitOptions {
-            method: self.method.parse().map_err(raise)?,
-            rank,
-            missing,
-            log,
-            max_iter,
-            tol,
-            seed,
-        })
+        Ok(FitOptions { method: self.method.parse().map_err(raise)?, rank, missing, log, max_iter, tol, seed })
     }
 }
 
@@ -88,15 +63,8 @@ impl Table {
     ) -> PyResult<Self> {
         let (values, by_feature) = (array.as_slice()?.to_vec(), array.is_fortran_contiguous());
         let (rows, columns) = (array.shape()[0], array.shape()[1]);
-        if let Some(at) = values
-            .iter()
-            .position(|value| value.abs() > Matrix::MAX_VALUE)
-        {
-            let (row, column) = if by_feature {
-                (at % rows, at / rows)
-            } else {
-                (at / columns, at % columns)
-            };
+        if let Some(at) = values.iter().position(|value| value.abs() > Matrix::MAX_VALUE) {
+            let (row, column) = if by_feature { (at % rows, at / rows) } else { (at / columns, at % columns) };
             return Err(PyValueError::new_err(format!(
                 "X[{row}, {column}] is {:?}: X may not hold infinity or a value beyond 1e100",
                 values[at]
@@ -105,14 +73,9 @@ impl Table {
         let matrix = if by_feature {
             Matrix::new(columns, rows, values).map_err(raise)?
         } else {
-            run(py, threads, |_| {
-                Ok(Matrix::new(rows, columns, values)?.transposed())
-            })?
+            run(py, threads, |_| Ok(Matrix::new(rows, columns, values)?.transposed()))?
         };
-        matrix
-            .with_labels(features, samples)
-            .map(Self)
-            .map_err(raise)
+        matrix.with_labels(features, samples).map(Self).map_err(raise)
     }
 
     fn evaluate<'py>(
@@ -122,19 +85,9 @@ impl Table {
         holdout: f64,
         settings: Settings,
     ) -> PyResult<Bound<'py, PyDict>> {
-        let methods = methods
-            .iter()
-            .map(|name| name.parse())
-            .collect::<Result<_, _>>()
-            .map_err(raise)?;
-        let options = EvaluateOptions {
-            methods,
-            holdout,
-            fit: settings.options()?,
-        };
-        let evaluation = run(py, settings.threads, |control| {
-            matrix::evaluate(&self.0, &options, control)
-        })?;
+        let methods = methods.iter().map(|name| name.parse()).collect::<Result<_, _>>().map_err(raise)?;
+        let options = EvaluateOptions { methods, holdout, fit: settings.options()? };
+        let evaluation = run(py, settings.threads, |control| matrix::evaluate(&self.0, &options, control))?;
         results::columns(py, &evaluation.results())
     }
 }
@@ -152,21 +105,9 @@ impl MatrixModel {
         job: impl FnOnce(&Application, &Control) -> Result<T, Error> + Send,
     ) -> PyResult<T> {
         let apply = |role| {
-            self.0.apply(
-                &table.0,
-                &ApplyOptions {
-                    role: Some(role),
-                    complete: true,
-                    ..ApplyOptions::default()
-                },
-            )
+            self.0.apply(&table.0, &ApplyOptions { role: Some(role), complete: true, ..ApplyOptions::default() })
         };
-        run(py, threads, |control| {
-            job(
-                &apply(Role::Fitted).or_else(|_| apply(Role::NewSamples))?,
-                control,
-            )
-        })
+        run(py, threads, |control| job(&apply(Role::Fitted).or_else(|_| apply(Role::NewSamples))?, control))
     }
 }
 

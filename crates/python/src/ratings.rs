@@ -2,8 +2,8 @@
 
 use absentia::ModelFile;
 use absentia::ratings::{
-    self, Candidates, Columns, EvaluateOptions, FitOptions, Known, Model, Ratings,
-    RecommendOptions, Recommendations, Setting,
+    self, Candidates, Columns, EvaluateOptions, FitOptions, Known, Model, Ratings, RecommendOptions, Recommendations,
+    Setting,
 };
 use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
@@ -31,16 +31,7 @@ struct Settings {
 
 impl Settings {
     fn options(&self) -> PyResult<FitOptions> {
-        let &Self {
-            classes,
-            rank,
-            max_iter,
-            tol,
-            restarts,
-            paper,
-            seed,
-            ..
-        } = self;
+        let &Self { classes, rank, max_iter, tol, restarts, paper, seed, .. } = self;
         Ok(FitOptions {
             method: self.method.parse().map_err(raise)?,
             classes,
@@ -65,11 +56,7 @@ struct Serving {
 
 impl Serving {
     fn setting(&self) -> PyResult<Setting> {
-        choice(
-            "setting",
-            &self.setting,
-            [("asked", Setting::Asked), ("chosen", Setting::Chosen)],
-        )
+        choice("setting", &self.setting, [("asked", Setting::Asked), ("chosen", Setting::Chosen)])
     }
 
     fn history(&self) -> Option<&Ratings> {
@@ -95,16 +82,11 @@ impl Shortlist {
             setting,
             users: self.users.as_ref().map(|users| &users.get().ids),
             candidates: match (&self.candidate_users, &self.candidate_items) {
-                (Some(users), Some(items)) => {
-                    Candidates::Pairs(Column::pairs(users.get(), items.get()))
-                }
+                (Some(users), Some(items)) => Candidates::Pairs(Column::pairs(users.get(), items.get())),
                 (None, Some(items)) => Candidates::Items(&items.get().ids),
                 (_, None) => Candidates::All,
             },
-            exclude: self
-                .exclude
-                .as_ref()
-                .map(|(users, items)| Column::pairs(users.get(), items.get())),
+            exclude: self.exclude.as_ref().map(|(users, items)| Column::pairs(users.get(), items.get())),
             include_rated: self.include_rated,
         }
     }
@@ -124,25 +106,12 @@ impl Log {
         times: Option<PyReadonlyArray1<'_, f64>>,
         threads: usize,
     ) -> PyResult<Self> {
-        let (values, times) = (
-            values.to_vec()?,
-            times.map(|times| times.to_vec()).transpose()?,
-        );
+        let (values, times) = (values.to_vec()?, times.map(|times| times.to_vec()).transpose()?);
         let build = |_: &_| {
-            let (user_ids, item_ids, times) = (
-                users.ids.clone(),
-                items.ids.clone(),
-                Columns::whole_times(times.unwrap_or_default()),
-            );
-            Ok(Columns {
-                user_ids,
-                item_ids,
-                users: users.codes.clone(),
-                items: items.codes.clone(),
-                values,
-                times,
-            }
-            .build()?)
+            let (user_ids, item_ids, times) =
+                (users.ids.clone(), items.ids.clone(), Columns::whole_times(times.unwrap_or_default()));
+            Ok(Columns { user_ids, item_ids, users: users.codes.clone(), items: items.codes.clone(), values, times }
+                .build()?)
         };
         run(py, threads, build).map(Self)
     }
@@ -153,10 +122,7 @@ impl Log {
 
     /// The distinct users and items.
     fn ids<'py>(&self, py: Python<'py>, as_text: bool) -> PyResult<[Bound<'py, PyAny>; 2]> {
-        Ok([
-            ids::to_python(py, self.0.users(), as_text)?,
-            ids::to_python(py, self.0.items(), as_text)?,
-        ])
+        Ok([ids::to_python(py, self.0.users(), as_text)?, ids::to_python(py, self.0.items(), as_text)?])
     }
 
     /// Where each user's ratings start, then every rating's item, value and time.
@@ -165,17 +131,11 @@ impl Log {
         arrays.set_item("offsets", PyArray1::from_slice(py, rows.offsets()))?;
         arrays.set_item("items", PyArray1::from_slice(py, rows.indices()))?;
         arrays.set_item("values", PyArray1::from_slice(py, rows.values()))?;
-        arrays.set_item(
-            "times",
-            self.0.times().map(|times| PyArray1::from_slice(py, times)),
-        )?;
+        arrays.set_item("times", self.0.times().map(|times| PyArray1::from_slice(py, times)))?;
         Ok(arrays)
     }
 
-    #[expect(
-        clippy::too_many_arguments,
-        reason = "these are the keywords of one Python function"
-    )]
+    #[expect(clippy::too_many_arguments, reason = "these are the keywords of one Python function")]
     fn evaluate<'py>(
         &self,
         py: Python<'py>,
@@ -186,21 +146,12 @@ impl Log {
         holdout: f64,
         settings: Settings,
     ) -> PyResult<Bound<'py, PyDict>> {
-        let methods = methods
-            .iter()
-            .map(|name| name.parse())
-            .collect::<Result<_, _>>()
-            .map_err(raise)?;
-        let options = EvaluateOptions {
-            methods,
-            split: split.parse().map_err(raise)?,
-            holdout,
-            fit: settings.options()?,
-        };
+        let methods = methods.iter().map(|name| name.parse()).collect::<Result<_, _>>().map_err(raise)?;
+        let options =
+            EvaluateOptions { methods, split: split.parse().map_err(raise)?, holdout, fit: settings.options()? };
         let (survey, test) = (survey.map(|log| &log.0), test.map(|log| &log.0));
-        let evaluation = run(py, settings.threads, |control| {
-            ratings::evaluate(&self.0, survey, test, &options, control)
-        })?;
+        let evaluation =
+            run(py, settings.threads, |control| ratings::evaluate(&self.0, survey, test, &options, control))?;
         results::columns(py, &evaluation.results())
     }
 }
@@ -269,13 +220,7 @@ impl RatingModel {
         control: &absentia::Control,
     ) -> Result<Vec<Vec<f64>>, absentia::Error> {
         let distribution = wanted.iter().any(|name| name == "probabilities");
-        let mut found = ratings::predict(
-            &self.0.recommender(history)?,
-            pairs,
-            setting,
-            distribution,
-            control,
-        )?;
+        let mut found = ratings::predict(&self.0.recommender(history)?, pairs, setting, distribution, control)?;
         let each = found.predictions.iter();
         // Bit 0 stands for the user and bit 1 for the item.
         let bits = |known: &Known| {
@@ -285,14 +230,8 @@ impl RatingModel {
             )
         };
         let array = |name: &String| match name.as_str() {
-            "mean" => each
-                .clone()
-                .map(|one| one.estimate.map_or(f64::NAN, |estimate| estimate.mean))
-                .collect(),
-            "median" => each
-                .clone()
-                .map(|one| one.estimate.map_or(f64::NAN, |estimate| estimate.median))
-                .collect(),
+            "mean" => each.clone().map(|one| one.estimate.map_or(f64::NAN, |estimate| estimate.mean)).collect(),
+            "median" => each.clone().map(|one| one.estimate.map_or(f64::NAN, |estimate| estimate.median)).collect(),
             "score" => each.clone().map(|one| one.score).collect(),
             "known" => found.known.iter().map(bits).collect(),
             _ => std::mem::take(&mut found.probabilities),
@@ -307,27 +246,18 @@ impl RatingModel {
         history: Option<&Ratings>,
         control: &absentia::Control,
     ) -> Result<Lists, absentia::Error> {
-        let (recommender, known) = (
-            self.0.recommender(history)?,
-            self.0.rating_model().log().users().len(),
-        );
-        let everyone =
-            options.users.is_none() && !matches!(options.candidates, Candidates::Pairs(_));
+        let (recommender, known) = (self.0.recommender(history)?, self.0.rating_model().log().users().len());
+        let everyone = options.users.is_none() && !matches!(options.candidates, Candidates::Pairs(_));
         let (mut all, mut position) = (Lists::default(), 0);
         Recommendations::new(&recommender, options)?.for_each_batch(control, |users, lists| {
             for (user, list) in users.iter().zip(lists) {
-                let newcomer = history
-                    .filter(|_| everyone && position >= known)
-                    .and_then(|history| history.users().index(user));
+                let newcomer =
+                    history.filter(|_| everyone && position >= known).and_then(|history| history.users().index(user));
                 let length = all.users.len() + list.items.len();
-                all.users.resize(
-                    length,
-                    newcomer.map_or(position, |index| known + index as usize) as i64,
-                );
+                all.users.resize(length, newcomer.map_or(position, |index| known + index as usize) as i64);
                 all.personal.resize(length, list.personal);
                 all.ranks.extend(1..=list.items.len() as i64);
-                all.items
-                    .extend(list.items.iter().map(|item| i64::from(item.index)));
+                all.items.extend(list.items.iter().map(|item| i64::from(item.index)));
                 all.scores.extend(list.items.iter().map(|item| item.score));
                 position += 1;
             }

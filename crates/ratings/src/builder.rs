@@ -13,13 +13,7 @@ pub struct RatingsBuilder {
 impl RatingsBuilder {
     /// Adds a rating. Times may be in any unit, as only their order matters.
     #[inline]
-    pub fn push(
-        &mut self,
-        user: &str,
-        item: &str,
-        value: f64,
-        time: Option<i64>,
-    ) -> Result<(), Error> {
+    pub fn push(&mut self, user: &str, item: &str, value: f64, time: Option<i64>) -> Result<(), Error> {
         if value.is_nan() || value.abs() > Ratings::MAX_VALUE {
             return Err(Error::BadValue(value));
         }
@@ -27,10 +21,7 @@ impl RatingsBuilder {
         if columns.values.len() >= u32::MAX as usize {
             return Err(Error::TooMany("ratings"));
         }
-        let (user, item) = (
-            columns.user_ids.intern(user)?,
-            columns.item_ids.intern(item)?,
-        );
+        let (user, item) = (columns.user_ids.intern(user)?, columns.item_ids.intern(item)?);
         if let Some(time) = time {
             columns.times.resize(columns.values.len(), i64::MIN);
             columns.times.push(time);

@@ -29,25 +29,14 @@ impl Columns {
     /// the greatest time, and among equal or absent times the last.
     pub fn build(self) -> Result<Ratings, Error> {
         self.check()?;
-        let Self {
-            user_ids,
-            item_ids,
-            users,
-            mut items,
-            mut values,
-            mut times,
-        } = self;
+        let Self { user_ids, item_ids, users, mut items, mut values, mut times } = self;
         let mut offsets = offsets_of(&users, user_ids.len());
         if !users.is_sorted() {
             let slots = slots(users, &offsets);
             (items, values) = rayon::join(|| scatter(items, &slots), || scatter(values, &slots));
             times = scatter(times, &slots);
         }
-        let entries = Entries {
-            items: &mut items,
-            values: &mut values,
-            times: &mut times,
-        };
+        let entries = Entries { items: &mut items, values: &mut values, times: &mut times };
         let repeats = entries.sort_rows(&offsets, item_ids.len());
         if repeats > 0 {
             close_gaps(&mut offsets, &mut items, &mut values, &mut times);
@@ -56,40 +45,17 @@ impl Columns {
         values.shrink_to_fit();
         times.shrink_to_fit();
         let scale = Scale::of(&values)?;
-        let by_user = Sparse {
-            columns: item_ids.len(),
-            offsets,
-            indices: items,
-            values,
-        };
+        let by_user = Sparse { columns: item_ids.len(), offsets, indices: items, values };
         let ids = (Arc::new(user_ids), Arc::new(item_ids));
         Ok(Ratings::assemble(ids, scale, by_user, times, repeats))
     }
 
     /// Whole numbers in the same order as `times`, which may have fractions or be NaN for unknown.
     pub fn whole_times(times: Vec<f64>) -> Vec<i64> {
-        let whole = times
-            .iter()
-            .all(|&time| !time.is_finite() || time == time as i64 as f64);
-        let largest = times
-            .iter()
-            .filter(|time| time.is_finite())
-            .fold(1.0, |largest, time| time.abs().max(largest));
-        let unit = if whole {
-            1.0
-        } else {
-            (1e18 / largest).min(1e9)
-        };
-        times
-            .into_iter()
-            .map(|time| {
-                if time.is_nan() {
-                    i64::MIN
-                } else {
-                    (time * unit) as i64
-                }
-            })
-            .collect()
+        let whole = times.iter().all(|&time| !time.is_finite() || time == time as i64 as f64);
+        let largest = times.iter().filter(|time| time.is_finite()).fold(1.0, |largest, time| time.abs().max(largest));
+        let unit = if whole { 1.0 } else { (1e18 / largest).min(1e9) };
+        times.into_iter().map(|time| if time.is_nan() { i64::MIN } else { (time * unit) as i64 }).collect()
     }
 
     fn check(&self) -> Result<(), Error> {
@@ -105,16 +71,10 @@ impl Columns {
             || !fits(&self.items, &self.item_ids)
             || ![0, count].contains(&self.times.len())
         {
-            return Err(Error::Inconsistent(
-                "the columns do not match each other or their ids",
-            ));
+            return Err(Error::Inconsistent("the columns do not match each other or their ids"));
         }
         let usable = |value: f32| value.abs() <= Ratings::MAX_VALUE as f32;
-        if self
-            .values
-            .iter()
-            .fold(true, |all, &value| all & usable(value))
-        {
+        if self.values.iter().fold(true, |all, &value| all & usable(value)) {
             return Ok(());
         }
         let bad = self.values.iter().copied().find(|&value| !usable(value));
@@ -141,12 +101,7 @@ fn scatter<T: Copy + Default>(column: Vec<T>, slots: &[u32]) -> Vec<T> {
     placed
 }
 
-fn close_gaps(
-    offsets: &mut [u32],
-    items: &mut Vec<u32>,
-    values: &mut Vec<f32>,
-    times: &mut Vec<i64>,
-) {
+fn close_gaps(offsets: &mut [u32], items: &mut Vec<u32>, values: &mut Vec<f32>, times: &mut Vec<i64>) {
     let (mut kept, mut start) = (0, 0);
     for end in &mut offsets[1..] {
         let length = items[start..*end as usize].partition_point(|&item| item != DROPPED);
@@ -175,16 +130,8 @@ impl Entries<'_> {
         let (items, values) = (self.items.split_at_mut(at), self.values.split_at_mut(at));
         let times = self.times.split_at_mut(at.min(self.times.len()));
         (
-            Entries {
-                items: items.0,
-                values: values.0,
-                times: times.0,
-            },
-            Entries {
-                items: items.1,
-                values: values.1,
-                times: times.1,
-            },
+            Entries { items: items.0, values: values.0, times: times.0 },
+            Entries { items: items.1, values: values.1, times: times.1 },
         )
     }
 
@@ -201,13 +148,9 @@ impl Entries<'_> {
             );
             return repeats.0 + repeats.1;
         }
-        let mut sorter = Sorter {
-            item_count,
-            ..Sorter::default()
-        };
+        let mut sorter = Sorter { item_count, ..Sorter::default() };
         let rows = offsets.windows(2);
-        rows.map(|row| sorter.sort(self.split(at(row[1])).0.split(at(row[0])).1))
-            .sum()
+        rows.map(|row| sorter.sort(self.split(at(row[1])).0.split(at(row[0])).1)).sum()
     }
 }
 
@@ -239,9 +182,7 @@ impl Sorter {
         reorder(row.values, &self.keys, &mut self.values);
         reorder(row.times, &self.keys, &mut self.times);
         let (kept, dropped) = row.items.split_at_mut(self.keys.len());
-        kept.iter_mut()
-            .zip(&self.keys)
-            .for_each(|(item, key)| *item = (key >> 32) as u32);
+        kept.iter_mut().zip(&self.keys).for_each(|(item, key)| *item = (key >> 32) as u32);
         dropped.fill(DROPPED);
         dropped.len()
     }
@@ -279,12 +220,7 @@ impl Sorter {
 
     fn order_by_comparison(&mut self, items: &[u32], times: &[i64]) {
         self.keys.clear();
-        self.keys.extend(
-            items
-                .iter()
-                .zip(0..)
-                .map(|(&item, position)| u64::from(item) << 32 | position),
-        );
+        self.keys.extend(items.iter().zip(0..).map(|(&item, position)| u64::from(item) << 32 | position));
         self.keys.sort_unstable();
         let time = |key: u64| times.get(key as u32 as usize);
         self.keys.dedup_by(|later, kept| {
@@ -300,10 +236,7 @@ impl Sorter {
 fn reorder<T: Copy>(entries: &mut [T], keys: &[u64], before: &mut Vec<T>) {
     before.clear();
     before.extend_from_slice(entries);
-    entries
-        .iter_mut()
-        .zip(keys)
-        .for_each(|(entry, &key)| *entry = before[key as u32 as usize]);
+    entries.iter_mut().zip(keys).for_each(|(entry, &key)| *entry = before[key as u32 as usize]);
 }
 
 #[cfg(test)]

@@ -19,9 +19,7 @@ pub fn check<M: RatingModel + Serialize + DeserializeOwned>(fit: impl Fn(&Rating
         two_camps(9, 1, stars),
         two_camps(20, 9, |_| 5.0),
         two_camps(20, 9, |taste| f64::from(taste > 0.0)),
-        two_camps(20, 9, |taste| {
-            (taste * 8.0).round().clamp(-10.0, 10.0) / 2.0
-        }),
+        two_camps(20, 9, |taste| (taste * 8.0).round().clamp(-10.0, 10.0) / 2.0),
         two_camps(30, 9, |taste| 1000.0 * taste),
         two_camps(20, 9, stars).filter(|_, rating| rating.user % 3 != 0 && rating.item != 2),
         Ratings::from_triples([("u0", "i0", 0.0)]).expect("one rating"),
@@ -35,8 +33,7 @@ pub fn check<M: RatingModel + Serialize + DeserializeOwned>(fit: impl Fn(&Rating
 
 /// Even users like even items and odd users odd ones; about 40% of the cells are rated.
 fn two_camps(users: u64, items: u64, rate: impl Fn(f64) -> f64) -> Ratings {
-    let cells =
-        (0..users * items).filter(|&cell| cell % (items + 1) == 0 || uniform_at(1, cell) < 0.35);
+    let cells = (0..users * items).filter(|&cell| cell % (items + 1) == 0 || uniform_at(1, cell) < 0.35);
     let triples = cells.map(|cell| {
         let (user, item) = (cell / items, cell % items);
         let taste = if (user + item) % 2 == 0 { 0.6 } else { -0.6 } + uniform_at(2, cell) - 0.5;
@@ -48,59 +45,29 @@ fn two_camps(users: u64, items: u64, rate: impl Fn(f64) -> f64) -> Ratings {
 /// Asks about known and unknown ids, checks each answer, and returns them all.
 fn answers(model: &dyn RatingModel) -> Vec<f64> {
     let (log, scale) = (model.log(), model.log().scale());
-    assert!(
-        model.trace().objective.iter().all(|x| x.is_finite()),
-        "the trace is not finite"
-    );
+    assert!(model.trace().objective.iter().all(|x| x.is_finite()), "the trace is not finite");
     let (mut all, mut scores) = (Vec::new(), vec![f32::NAN; log.items().len()]);
-    for id in log
-        .users()
-        .iter()
-        .take(6)
-        .chain(log.users().iter().last())
-        .chain(["a stranger"])
-    {
+    for id in log.users().iter().take(6).chain(log.users().iter().last()).chain(["a stranger"]) {
         let user = Recommender::new(model).user(id);
         for setting in [Setting::Asked, Setting::Chosen] {
             user.state().score_all(setting, &mut scores);
             for (index, item) in log.items().iter().chain(["a novelty"]).enumerate() {
                 let prediction = user.predict(item, setting);
-                let swept = scores
-                    .get(index)
-                    .map_or(prediction.score, |&score| score.into());
+                let swept = scores.get(index).map_or(prediction.score, |&score| score.into());
                 let allowed = 1e-3 * (prediction.score.abs() + scale.max() - scale.min()) + 1e-6;
-                assert!(
-                    (swept - prediction.score).abs() <= allowed,
-                    "{id}, {item}: {swept} against {prediction:?}"
-                );
-                assert_eq!(
-                    prediction.estimate.is_some(),
-                    model.output() >= Output::Point
-                );
+                assert!((swept - prediction.score).abs() <= allowed, "{id}, {item}: {swept} against {prediction:?}");
+                assert_eq!(prediction.estimate.is_some(), model.output() >= Output::Point);
                 all.push(prediction.score);
                 if let Some(estimate) = prediction.estimate {
-                    assert!(
-                        (scale.min()..=scale.max()).contains(&estimate.mean),
-                        "{id}, {item}: {estimate:?}"
-                    );
-                    assert_eq!(
-                        scale.nearest(estimate.median),
-                        estimate.median,
-                        "the median is off the scale"
-                    );
+                    assert!((scale.min()..=scale.max()).contains(&estimate.mean), "{id}, {item}: {estimate:?}");
+                    assert_eq!(scale.nearest(estimate.median), estimate.median, "the median is off the scale");
                     all.extend([estimate.mean, estimate.median]);
                 }
                 let probabilities = user.probabilities(item, setting);
-                assert_eq!(
-                    probabilities.is_some(),
-                    model.output() == Output::Distribution
-                );
+                assert_eq!(probabilities.is_some(), model.output() == Output::Distribution);
                 if let Some(probabilities) = probabilities {
                     let total: f64 = probabilities.iter().sum();
-                    assert!(
-                        probabilities.iter().all(|&p| p >= 0.0) && (total - 1.0).abs() < 1e-5,
-                        "{probabilities:?}"
-                    );
+                    assert!(probabilities.iter().all(|&p| p >= 0.0) && (total - 1.0).abs() < 1e-5, "{probabilities:?}");
                 }
             }
         }
@@ -113,14 +80,8 @@ fn answers(model: &dyn RatingModel) -> Vec<f64> {
             model.score_users(&[user], setting, &mut scores);
             assert_eq!(row, scores, "scores depend on the batch");
             model.known_user(user).score_all(setting, &mut scores);
-            let allowed =
-                |score: f32| 1e-3 * (score.abs() + (scale.max() - scale.min()) as f32) + 1e-6;
-            assert!(
-                row.iter()
-                    .zip(&scores)
-                    .all(|(a, &b)| (a - b).abs() <= allowed(b)),
-                "a batch scores otherwise"
-            );
+            let allowed = |score: f32| 1e-3 * (score.abs() + (scale.max() - scale.min()) as f32) + 1e-6;
+            assert!(row.iter().zip(&scores).all(|(a, &b)| (a - b).abs() <= allowed(b)), "a batch scores otherwise");
         }
     }
     all
@@ -129,37 +90,16 @@ fn answers(model: &dyn RatingModel) -> Vec<f64> {
 /// Lists that are made together are the top of a full sort of each user's scores.
 fn check_lists(model: &dyn RatingModel) {
     let recommender = Recommender::new(model);
-    for (top, setting) in [
-        (3, Setting::Chosen),
-        (100, Setting::Chosen),
-        (3, Setting::Asked),
-    ] {
-        let shortlist = Shortlist {
-            top,
-            setting,
-            exclude: &[1],
-            ..Shortlist::default()
-        };
-        let requests: Vec<_> = model
-            .log()
-            .users()
-            .iter()
-            .take(20)
-            .map(|id| (id, shortlist))
-            .collect();
+    for (top, setting) in [(3, Setting::Chosen), (100, Setting::Chosen), (3, Setting::Asked)] {
+        let shortlist = Shortlist { top, setting, exclude: &[1], ..Shortlist::default() };
+        let requests: Vec<_> = model.log().users().iter().take(20).map(|id| (id, shortlist)).collect();
         for (list, (id, _)) in recommender.rank_many(&requests).iter().zip(&requests) {
             let mut sorted: Vec<(u32, f32)> =
-                recommender.user(id).with_scores(&shortlist, |scores| {
-                    (0..).zip(scores.iter().copied()).collect()
-                });
+                recommender.user(id).with_scores(&shortlist, |scores| (0..).zip(scores.iter().copied()).collect());
             sorted.retain(|&(_, score)| score > f32::NEG_INFINITY);
             sorted.sort_by(|a, b| (b.1 + 0.0).total_cmp(&(a.1 + 0.0)));
             sorted.truncate(top);
-            let listed: Vec<_> = list
-                .items
-                .iter()
-                .map(|item| (item.index, item.score))
-                .collect();
+            let listed: Vec<_> = list.items.iter().map(|item| (item.index, item.score)).collect();
             assert_eq!(listed, sorted, "the list of {id}");
         }
     }
@@ -168,25 +108,14 @@ fn check_lists(model: &dyn RatingModel) {
 /// A newcomer with a known user's ratings is treated much like that user.
 fn check_fold_in(model: &dyn RatingModel) {
     let log = model.log();
-    let copied = log
-        .triples()
-        .filter(|(user, ..)| *user == "u3")
-        .map(|(_, item, value)| ("twin", item, value));
-    let history =
-        Ratings::from_triples(copied.chain([("twin", "a novelty", 3.0)])).expect("a history");
+    let copied = log.triples().filter(|(user, ..)| *user == "u3").map(|(_, item, value)| ("twin", item, value));
+    let history = Ratings::from_triples(copied.chain([("twin", "a novelty", 3.0)])).expect("a history");
     let recommender = Recommender::with_history(model, &history).expect("the same scale");
     assert_eq!(recommender.unknown_history_items(), 1);
     let (known, twin) = (recommender.user("u3"), recommender.user("twin"));
     for item in log.items().iter() {
         let [a, b] = [&known, &twin].map(|user| user.predict(item, Setting::Asked));
-        let [a, b] = [a, b].map(|prediction| {
-            prediction
-                .estimate
-                .map_or(prediction.score, |estimate| estimate.mean)
-        });
-        assert!(
-            (a - b).abs() < 0.25,
-            "{item}: {a} for the user, {b} for their twin"
-        );
+        let [a, b] = [a, b].map(|prediction| prediction.estimate.map_or(prediction.score, |estimate| estimate.mean));
+        assert!((a - b).abs() < 0.25, "{item}: {a} for the user, {b} for their twin");
     }
 }

@@ -25,9 +25,7 @@ pub enum Error {
         found: String,
     },
     /// A survey or list has no user, or no item, in common with the log.
-    #[error(
-        "no {kind} id here is in the log: this has `{found}` where the log has ids like `{expected}`"
-    )]
+    #[error("no {kind} id here is in the log: this has `{found}` where the log has ids like `{expected}`")]
     NoSharedId {
         /// `user` or `item`.
         kind: &'static str,

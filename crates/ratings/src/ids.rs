@@ -17,9 +17,7 @@ pub struct Ids {
 }
 
 fn slice<'a>(text: &'a str, ends: &[u32], index: u32) -> &'a str {
-    let start = index
-        .checked_sub(1)
-        .map_or(0, |before| ends[before as usize]);
+    let start = index.checked_sub(1).map_or(0, |before| ends[before as usize]);
     &text[start as usize..ends[index as usize] as usize]
 }
 
@@ -46,9 +44,7 @@ impl Ids {
     /// The index of `id`, if it is known.
     #[inline]
     pub fn index(&self, id: &str) -> Option<u32> {
-        self.table
-            .find(self.hasher.hash_one(id), |&index| self.name(index) == id)
-            .copied()
+        self.table.find(self.hasher.hash_one(id), |&index| self.name(index) == id).copied()
     }
 
     /// The index of `id`, which is added if it is new.
@@ -57,20 +53,12 @@ impl Ids {
         if let Some(index) = self.index(id) {
             return Ok(index);
         }
-        let end = u32::try_from(self.text.len() + id.len())
-            .map_err(|_| Error::TooMany("bytes of ids"))?;
+        let end = u32::try_from(self.text.len() + id.len()).map_err(|_| Error::TooMany("bytes of ids"))?;
         let index = self.ends.len() as u32;
-        let Self {
-            text,
-            ends,
-            table,
-            hasher,
-        } = self;
+        let Self { text, ends, table, hasher } = self;
         text.push_str(id);
         ends.push(end);
-        table.insert_unique(hasher.hash_one(id), index, |&other| {
-            hasher.hash_one(slice(text, ends, other))
-        });
+        table.insert_unique(hasher.hash_one(id), index, |&other| hasher.hash_one(slice(text, ends, other)));
         Ok(index)
     }
 
@@ -98,11 +86,7 @@ impl Ids {
             return Ok(());
         }
         let expected = self.iter().next().unwrap_or_default().to_owned();
-        Err(Error::NoSharedId {
-            kind,
-            expected,
-            found: first.to_owned(),
-        })
+        Err(Error::NoSharedId { kind, expected, found: first.to_owned() })
     }
 }
 

@@ -38,10 +38,7 @@ impl Estimate {
     /// The estimate of a point predictor, kept within the scale.
     #[inline]
     pub fn of_point(scale: &Scale, value: f64) -> Self {
-        Self {
-            mean: value.clamp(scale.min(), scale.max()),
-            median: scale.nearest(value),
-        }
+        Self { mean: value.clamp(scale.min(), scale.max()), median: scale.nearest(value) }
     }
 
     /// The estimate from one probability per level.
@@ -55,10 +52,7 @@ impl Estimate {
             }
             below += probability;
         }
-        Self {
-            mean: mean.clamp(scale.min(), scale.max()),
-            median,
-        }
+        Self { mean: mean.clamp(scale.min(), scale.max()), median }
     }
 }
 
@@ -96,10 +90,7 @@ pub trait RatingModel: Send + Sync {
     /// overrides this where it can read its items once for all of them; a user's scores must not
     /// depend on who else is in the batch.
     fn score_users(&self, users: &[u32], setting: Setting, scores: &mut [f32]) {
-        for (&user, row) in users
-            .iter()
-            .zip(scores.chunks_exact_mut(self.log().items().len()))
-        {
+        for (&user, row) in users.iter().zip(scores.chunks_exact_mut(self.log().items().len())) {
             self.known_user(user).score_all(setting, row);
         }
     }
@@ -107,13 +98,7 @@ pub trait RatingModel: Send + Sync {
     /// Like [`score_users`](Self::score_users), but only each user's best `wanted` unrated items, and
     /// those that tie with them, must have their score. Any other may have minus infinity, so a model
     /// that can bound its scores overrides this to skip most items.
-    fn score_contenders(
-        &self,
-        users: &[u32],
-        setting: Setting,
-        _wanted: usize,
-        scores: &mut [f32],
-    ) {
+    fn score_contenders(&self, users: &[u32], setting: Setting, _wanted: usize, scores: &mut [f32]) {
         self.score_users(users, setting, scores);
     }
 }
@@ -122,8 +107,7 @@ pub trait RatingModel: Send + Sync {
 pub trait UserState {
     /// Predicts one item; `None` is an item that the model has not seen. `probabilities` has one slot
     /// per level, which a model of [`Output::Distribution`] fills and others leave alone.
-    fn predict(&self, item: Option<u32>, setting: Setting, probabilities: &mut [f64])
-    -> Prediction;
+    fn predict(&self, item: Option<u32>, setting: Setting, probabilities: &mut [f64]) -> Prediction;
 
     /// Writes the score of every item into `scores`, which has one slot per item. They are the scores
     /// of [`predict`](Self::predict), to single precision.

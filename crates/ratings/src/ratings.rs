@@ -58,13 +58,7 @@ impl Ratings {
             return Err(Error::BadValue(bad.into()));
         }
         let scale = Scale::of(by_user.values())?;
-        Ok(Self::assemble(
-            (Arc::new(users), Arc::new(items)),
-            scale,
-            by_user,
-            Vec::new(),
-            0,
-        ))
+        Ok(Self::assemble((Arc::new(users), Arc::new(items)), scale, by_user, Vec::new(), 0))
     }
 
     pub(crate) fn assemble(
@@ -74,18 +68,8 @@ impl Ratings {
         times: Vec<i64>,
         repeats: usize,
     ) -> Self {
-        let store = Arc::new(Store {
-            by_user,
-            by_item: OnceLock::new(),
-            times,
-            repeats,
-        });
-        Self {
-            users: ids.0,
-            items: ids.1,
-            scale,
-            store,
-        }
+        let store = Arc::new(Store { by_user, by_item: OnceLock::new(), times, repeats });
+        Self { users: ids.0, items: ids.1, scale, store }
     }
 
     /// The number of ratings.
@@ -145,11 +129,7 @@ impl Ratings {
 
     /// The mean rating; the middle of the scale if there are none.
     pub fn mean(&self) -> f64 {
-        let values = self
-            .by_user()
-            .values()
-            .iter()
-            .map(|&value| f64::from(value));
+        let values = self.by_user().values().iter().map(|&value| f64::from(value));
         absentia_numeric::stats::mean(values).unwrap_or(self.scale.min().midpoint(self.scale.max()))
     }
 
@@ -161,31 +141,19 @@ impl Ratings {
     /// How many ratings each item has.
     pub fn item_counts(&self) -> Vec<u32> {
         let mut counts = vec![0; self.items.len()];
-        self.by_user()
-            .indices()
-            .iter()
-            .for_each(|&item| counts[item as usize] += 1);
+        self.by_user().indices().iter().for_each(|&item| counts[item as usize] += 1);
         counts
     }
 
     /// Every rating, in the order of [`by_user`](Self::by_user).
     pub fn iter(&self) -> impl Iterator<Item = Rating> + Clone {
         let rows = self.by_user().iter().zip(0..);
-        rows.flat_map(|(row, user)| {
-            row.iter()
-                .map(move |(item, value)| Rating { user, item, value })
-        })
+        rows.flat_map(|(row, user)| row.iter().map(move |(item, value)| Rating { user, item, value }))
     }
 
     /// Every rating with its ids.
     pub fn triples(&self) -> impl Iterator<Item = (&str, &str, f64)> + Clone {
-        self.iter().map(|rating| {
-            (
-                self.users.name(rating.user),
-                self.items.name(rating.item),
-                rating.value.into(),
-            )
-        })
+        self.iter().map(|rating| (self.users.name(rating.user), self.items.name(rating.item), rating.value.into()))
     }
 
     /// The ratings that `keep` accepts, given each one's position in [`by_user`](Self::by_user).
@@ -194,21 +162,11 @@ impl Ratings {
     pub fn filter(&self, mut keep: impl FnMut(usize, Rating) -> bool) -> Self {
         let all = self.by_user();
         let mut offsets = Vec::with_capacity(all.rows() + 1);
-        let (mut indices, mut values) = (
-            Vec::with_capacity(self.len()),
-            Vec::with_capacity(self.len()),
-        );
+        let (mut indices, mut values) = (Vec::with_capacity(self.len()), Vec::with_capacity(self.len()));
         offsets.push(0);
         for user in 0..all.rows() {
             for (at, (item, value)) in all.span(user).zip(all.row(user).iter()) {
-                if keep(
-                    at,
-                    Rating {
-                        user: user as u32,
-                        item,
-                        value,
-                    },
-                ) {
+                if keep(at, Rating { user: user as u32, item, value }) {
                     indices.push(item);
                     values.push(value);
                 }
@@ -217,19 +175,8 @@ impl Ratings {
         }
         indices.shrink_to_fit();
         values.shrink_to_fit();
-        let by_user = Sparse {
-            columns: all.columns,
-            offsets,
-            indices,
-            values,
-        };
-        Self::assemble(
-            (self.users.clone(), self.items.clone()),
-            self.scale.clone(),
-            by_user,
-            Vec::new(),
-            0,
-        )
+        let by_user = Sparse { columns: all.columns, offsets, indices, values };
+        Self::assemble((self.users.clone(), self.items.clone()), self.scale.clone(), by_user, Vec::new(), 0)
     }
 
     /// These ratings as a log of their own: no user or item without a rating, and a scale taken from
@@ -242,23 +189,9 @@ impl Ratings {
             offsets.push(all.offsets[user + 1]);
         }
         let renumber = |(id, count)| if count > 0 { items.intern(id) } else { Ok(0) };
-        let renumbered = self
-            .items
-            .iter()
-            .zip(self.item_counts())
-            .map(renumber)
-            .collect::<Result<Vec<_>, _>>()?;
-        let indices = all
-            .indices
-            .iter()
-            .map(|&item| renumbered[item as usize])
-            .collect();
-        let by_user = Sparse {
-            columns: items.len(),
-            offsets,
-            indices,
-            values: all.values.clone(),
-        };
+        let renumbered = self.items.iter().zip(self.item_counts()).map(renumber).collect::<Result<Vec<_>, _>>()?;
+        let indices = all.indices.iter().map(|&item| renumbered[item as usize]).collect();
+        let by_user = Sparse { columns: items.len(), offsets, indices, values: all.values.clone() };
         Self::from_sparse(users, items, by_user)
     }
 }

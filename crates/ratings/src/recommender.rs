@@ -49,10 +49,7 @@ pub struct Recommender<'a> {
 impl<'a> Recommender<'a> {
     /// Serves `model` as it was fitted.
     pub fn new(model: &'a dyn RatingModel) -> Self {
-        Self {
-            model,
-            history: None,
-        }
+        Self { model, history: None }
     }
 
     /// Serves `model` with `history` added to what it knows of each user, known or new. A rating in
@@ -63,14 +60,8 @@ impl<'a> Recommender<'a> {
         let extremes = [history.scale().min() as f32, history.scale().max() as f32];
         log.scale()
             .covering(&extremes, log.len())
-            .map_err(|_| Error::OtherScale {
-                expected: log.scale().to_string(),
-                found: history.scale().to_string(),
-            })?;
-        Ok(Self {
-            model,
-            history: Some((history, log.items().locate(history.items()))),
-        })
+            .map_err(|_| Error::OtherScale { expected: log.scale().to_string(), found: history.scale().to_string() })?;
+        Ok(Self { model, history: Some((history, log.items().locate(history.items()))) })
     }
 
     /// The model.
@@ -81,47 +72,29 @@ impl<'a> Recommender<'a> {
     /// How many ratings of the history are of items that the model does not know, and so go unused.
     pub fn unknown_history_items(&self) -> usize {
         self.history.as_ref().map_or(0, |(history, items)| {
-            history
-                .by_user()
-                .indices()
-                .iter()
-                .filter(|&&item| items[item as usize].is_none())
-                .count()
+            history.by_user().indices().iter().filter(|&&item| items[item as usize].is_none()).count()
         })
     }
 
     /// The ids of the log's users, then of those that only the history has.
     pub fn users(&self) -> impl Iterator<Item = &'a str> {
         let logged = self.model.log().users();
-        let added = self
-            .history
-            .iter()
-            .flat_map(|(history, _)| history.users().iter());
-        logged
-            .iter()
-            .chain(added.filter(|id| logged.index(id).is_none()))
+        let added = self.history.iter().flat_map(|(history, _)| history.users().iter());
+        logged.iter().chain(added.filter(|id| logged.index(id).is_none()))
     }
 
     /// Whether the log or the history has a rating by this user that the model can use.
     pub fn knows(&self, id: &str) -> bool {
         let log = self.model.log();
-        let logged = log
-            .users()
-            .index(id)
-            .is_some_and(|user| !log.by_user().row(user as usize).is_empty());
+        let logged = log.users().index(id).is_some_and(|user| !log.by_user().row(user as usize).is_empty());
         logged || self.added(id).next().is_some()
     }
 
     /// The history's ratings by this user of items that the model knows.
     pub(crate) fn added(&self, id: &str) -> impl Iterator<Item = (u32, f32)> {
         self.history.iter().flat_map(move |(history, items)| {
-            let row = history
-                .users()
-                .index(id)
-                .map(|user| history.by_user().row(user as usize));
-            row.unwrap_or_default()
-                .iter()
-                .filter_map(|(item, value)| Some((items[item as usize]?, value)))
+            let row = history.users().index(id).map(|user| history.by_user().row(user as usize));
+            row.unwrap_or_default().iter().filter_map(|(item, value)| Some((items[item as usize]?, value)))
         })
     }
 
@@ -129,28 +102,15 @@ impl<'a> Recommender<'a> {
     pub fn user(&self, id: &str) -> User<'a> {
         let (model, log) = (self.model, self.model.log());
         let index = log.users().index(id);
-        let logged = index
-            .map(|user| log.by_user().row(user as usize))
-            .unwrap_or_default();
+        let logged = index.map(|user| log.by_user().row(user as usize)).unwrap_or_default();
         let mut added = self.added(id).peekable();
         if added.peek().is_none() {
             let state = index.map_or_else(|| model.fold_in(logged), |user| model.known_user(user));
-            return User {
-                log,
-                state,
-                rated: Cow::Borrowed(logged.indices),
-            };
+            return User { log, state, rated: Cow::Borrowed(logged.indices) };
         }
         let merged: BTreeMap<u32, f32> = logged.iter().chain(added).collect();
         let (indices, values): (Vec<u32>, Vec<f32>) = merged.into_iter().unzip();
-        User {
-            log,
-            state: model.fold_in(Row {
-                indices: &indices,
-                values: &values,
-            }),
-            rated: Cow::Owned(indices),
-        }
+        User { log, state: model.fold_in(Row { indices: &indices, values: &values }), rated: Cow::Owned(indices) }
     }
 }
 
@@ -175,15 +135,13 @@ impl User<'_> {
     /// The prediction for the item with this id. It is always the model's, even for a rated item.
     pub fn predict(&self, item: &str, setting: Setting) -> Prediction {
         let probabilities = &mut [0.0; Scale::MAX_LEVELS][..self.log.scale().levels().len()];
-        self.state
-            .predict(self.log.items().index(item), setting, probabilities)
+        self.state.predict(self.log.items().index(item), setting, probabilities)
     }
 
     /// The probability of each level of the scale, if the model gives a distribution.
     pub fn probabilities(&self, item: &str, setting: Setting) -> Option<Vec<f64>> {
         let mut probabilities = vec![f64::NAN; self.log.scale().levels().len()];
-        self.state
-            .predict(self.log.items().index(item), setting, &mut probabilities);
+        self.state.predict(self.log.items().index(item), setting, &mut probabilities);
         (!probabilities[0].is_nan()).then_some(probabilities)
     }
 }

@@ -38,86 +38,39 @@ struct Loaded {
 
 impl Serialize for Ratings {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let (
-            scale,
-            Sparse {
-                offsets,
-                indices,
-                values,
-                ..
-            },
-        ) = (self.scale(), self.by_user());
+        let (scale, Sparse { offsets, indices, values, .. }) = (self.scale(), self.by_user());
         let (levels, values) = if scale.is_continuous() {
             (Vec::new(), &values[..])
         } else {
-            (
-                values
-                    .iter()
-                    .map(|&value| scale.level(value) as u8)
-                    .collect(),
-                &[][..],
-            )
+            (values.iter().map(|&value| scale.level(value) as u8).collect(), &[][..])
         };
-        Saving {
-            users: self.users(),
-            items: self.items(),
-            scale,
-            offsets,
-            indices,
-            levels,
-            values,
-        }
-        .serialize(serializer)
+        Saving { users: self.users(), items: self.items(), scale, offsets, indices, levels, values }
+            .serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Ratings {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Loaded::deserialize(deserializer)?
-            .checked()
-            .map_err(serde::de::Error::custom)
+        Loaded::deserialize(deserializer)?.checked().map_err(serde::de::Error::custom)
     }
 }
 
 impl Loaded {
     fn checked(self) -> Result<Ratings, Error> {
-        let Self {
-            users,
-            items,
-            scale,
-            offsets,
-            indices,
-            levels,
-            mut values,
-        } = self;
+        let Self { users, items, scale, offsets, indices, levels, mut values } = self;
         if !scale.is_continuous() {
             let mut value_of = [f32::NAN; 256];
-            value_of
-                .iter_mut()
-                .zip(scale.levels())
-                .for_each(|(value, &level)| *value = level as f32);
-            values = levels
-                .iter()
-                .map(|&level| value_of[usize::from(level)])
-                .collect();
+            value_of.iter_mut().zip(scale.levels()).for_each(|(value, &level)| *value = level as f32);
+            values = levels.iter().map(|&level| value_of[usize::from(level)]).collect();
         }
         let range = scale.min() as f32..=scale.max() as f32;
-        if !values
-            .iter()
-            .fold(true, |inside, value| inside & range.contains(value))
-        {
+        if !values.iter().fold(true, |inside, value| inside & range.contains(value)) {
             return Err(Error::Inconsistent("a rating is off the scale"));
         }
         let by_user = Sparse::new(items.len(), offsets, indices, values)?;
         if by_user.rows() != users.len() || users.is_empty() || items.is_empty() {
             return Err(Error::Inconsistent("the ids do not match the shape"));
         }
-        Ok(Ratings::assemble(
-            (users, items),
-            scale,
-            by_user,
-            Vec::new(),
-            0,
-        ))
+        Ok(Ratings::assemble((users, items), scale, by_user, Vec::new(), 0))
     }
 }

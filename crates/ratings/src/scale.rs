@@ -40,10 +40,7 @@ impl Scale {
         let mut seen = [*values.first().ok_or(Error::Empty)?; 24];
         let mut count = 1;
         for &value in values {
-            if !seen
-                .iter()
-                .fold(false, |found, &known| found | (known == value))
-            {
+            if !seen.iter().fold(false, |found, &known| found | (known == value)) {
                 if count == Self::MAX_LEVELS {
                     return Ok(Self::grouped(values));
                 }
@@ -51,89 +48,45 @@ impl Scale {
                 count += 1;
             }
         }
-        Ok(Self::discrete(
-            seen[..count]
-                .iter()
-                .map(|&value| as_written(value))
-                .collect(),
-        ))
+        Ok(Self::discrete(seen[..count].iter().map(|&value| as_written(value)).collect()))
     }
 
     fn discrete(mut levels: Vec<f64>) -> Self {
         levels.sort_by(f64::total_cmp);
-        if let Some(step) = levels
-            .windows(2)
-            .map(|pair| pair[1] - pair[0])
-            .reduce(f64::min)
-        {
+        if let Some(step) = levels.windows(2).map(|pair| pair[1] - pair[0]).reduce(f64::min) {
             let steps = |level: f64| (level - levels[0]) / step;
             let last = steps(levels[levels.len() - 1]).round();
-            let even = levels
-                .iter()
-                .all(|&level| (steps(level) - steps(level).round()).abs() < 1e-6);
+            let even = levels.iter().all(|&level| (steps(level) - steps(level).round()).abs() < 1e-6);
             if even && last < Self::MAX_LEVELS as f64 {
                 let at = |n: usize| {
-                    let used = levels
-                        .iter()
-                        .copied()
-                        .find(|&level| steps(level).round() == n as f64);
+                    let used = levels.iter().copied().find(|&level| steps(level).round() == n as f64);
                     used.unwrap_or_else(|| as_written((levels[0] + n as f64 * step) as f32))
                 };
                 levels = (0..=last as usize).map(at).collect();
             }
         }
         // Halfway between neighbouring floats may round up to the higher one.
-        let halfway =
-            |pair: &[f64]| (pair[0].midpoint(pair[1]) as f32).min((pair[1] as f32).next_down());
-        Self {
-            edges: levels.windows(2).map(halfway).collect(),
-            levels,
-            range: None,
-        }
+        let halfway = |pair: &[f64]| (pair[0].midpoint(pair[1]) as f32).min((pair[1] as f32).next_down());
+        Self { edges: levels.windows(2).map(halfway).collect(), levels, range: None }
     }
 
     fn grouped(values: &[f32]) -> Self {
-        let (low, high) = values
-            .iter()
-            .fold((values[0], values[0]), |(low, high), &x| {
-                (low.min(x), high.max(x))
-            });
-        let mut sample: Vec<f32> = values
-            .iter()
-            .copied()
-            .step_by(values.len().div_ceil(GROUPING_SAMPLE))
-            .collect();
+        let (low, high) = values.iter().fold((values[0], values[0]), |(low, high), &x| (low.min(x), high.max(x)));
+        let mut sample: Vec<f32> = values.iter().copied().step_by(values.len().div_ceil(GROUPING_SAMPLE)).collect();
         sample.sort_by(f32::total_cmp);
         let (mut levels, mut edges, mut rest) = (Vec::new(), Vec::new(), &sample[..]);
         while !rest.is_empty() {
             // Ties stay together, and a heavily used value gets a level to itself.
             let size = rest.len().div_ceil(GROUPS - levels.len());
             let last = rest[size - 1];
-            let (before, through) = (
-                rest.partition_point(|&x| x < last),
-                rest.partition_point(|&x| x <= last),
-            );
-            let end = if before > 0 && through - before > size {
-                before
-            } else {
-                through
-            };
+            let (before, through) = (rest.partition_point(|&x| x < last), rest.partition_point(|&x| x <= last));
+            let end = if before > 0 && through - before > size { before } else { through };
             levels.push(rest[..end].iter().map(|&x| f64::from(x)).sum::<f64>() / end as f64);
-            edges.extend(
-                rest.get(end)
-                    .map(|next| next.midpoint(rest[end - 1]).min(next.next_down())),
-            );
+            edges.extend(rest.get(end).map(|next| next.midpoint(rest[end - 1]).min(next.next_down())));
             rest = &rest[end..];
         }
-        let (low, high) = (
-            as_written(low).min(levels[0]),
-            as_written(high).max(levels[levels.len() - 1]),
-        );
-        Self {
-            levels,
-            edges,
-            range: Some((low, high)),
-        }
+        let (low, high) = (as_written(low).min(levels[0]), as_written(high).max(levels[levels.len() - 1]));
+        Self { levels, edges, range: Some((low, high)) }
     }
 
     fn validate(&self) -> Result<(), Error> {
@@ -143,9 +96,7 @@ impl Scale {
             && self.edges.is_sorted()
             && (-crate::Ratings::MAX_VALUE..=self.levels[0]).contains(&self.min())
             && (self.levels[self.edges.len()]..=crate::Ratings::MAX_VALUE).contains(&self.max());
-        sound
-            .then_some(())
-            .ok_or(Error::Inconsistent("the scale's levels are out of order"))
+        sound.then_some(()).ok_or(Error::Inconsistent("the scale's levels are out of order"))
     }
 
     /// The value of each level, rising. There is always at least one.
@@ -157,10 +108,7 @@ impl Scale {
     /// The level that `value` belongs to; beyond the scale, the nearest end.
     #[inline]
     pub fn level(&self, value: f32) -> usize {
-        self.edges
-            .iter()
-            .map(|&edge| usize::from(value > edge))
-            .sum()
+        self.edges.iter().map(|&edge| usize::from(value > edge)).sum()
     }
 
     /// Whether the levels are groups of a continuous scale.
@@ -177,8 +125,7 @@ impl Scale {
     /// The highest rating.
     #[inline]
     pub fn max(&self) -> f64 {
-        self.range
-            .map_or(self.levels[self.levels.len() - 1], |range| range.1)
+        self.range.map_or(self.levels[self.levels.len() - 1], |range| range.1)
     }
 
     /// The value on the scale that is closest to `value`.
@@ -194,16 +141,13 @@ impl Scale {
     /// more for stars or half stars.
     pub fn high_level(&self) -> usize {
         let (low, high) = (self.levels[0], self.levels[self.levels.len() - 1]);
-        self.levels
-            .partition_point(|&level| level < high - 0.250_001 * (high - low))
+        self.levels.partition_point(|&level| level < high - 0.250_001 * (high - low))
     }
 
     /// How many of `values` fall in each level.
     pub fn counts(&self, values: impl IntoIterator<Item = f32>) -> Vec<usize> {
         let mut counts = vec![0; self.levels.len()];
-        values
-            .into_iter()
-            .for_each(|value| counts[self.level(value)] += 1);
+        values.into_iter().for_each(|value| counts[self.level(value)] += 1);
         counts
     }
 
@@ -216,64 +160,28 @@ impl Scale {
         let Ok(other) = Self::of(values) else {
             return Ok(self.clone());
         };
-        let (span, sure) = (
-            self.max() - self.min(),
-            log_size >= 100 && self.levels.len() > 1,
-        );
-        let slack = if self.is_continuous() {
-            0.25 * span
-        } else {
-            0.0
-        };
-        let too_high = other.max()
-            > if sure {
-                self.max() + slack
-            } else {
-                self.max().max(5.0) + span
-            };
-        let floor = if self.min() > 1.0 {
-            self.min().min(0.0)
-        } else {
-            self.min() - slack
-        };
+        let (span, sure) = (self.max() - self.min(), log_size >= 100 && self.levels.len() > 1);
+        let slack = if self.is_continuous() { 0.25 * span } else { 0.0 };
+        let too_high = other.max() > if sure { self.max() + slack } else { self.max().max(5.0) + span };
+        let floor = if self.min() > 1.0 { self.min().min(0.0) } else { self.min() - slack };
         let too_low = other.min() < if sure { floor } else { floor.min(-self.max()) };
-        let stays_low =
-            values.len() >= 30 && self.levels.len() > 2 && other.max() < self.min() + 0.5 * span;
-        let mismatch = || Error::OtherScale {
-            expected: self.to_string(),
-            found: other.to_string(),
-        };
+        let stays_low = values.len() >= 30 && self.levels.len() > 2 && other.max() < self.min() + 0.5 * span;
+        let mismatch = || Error::OtherScale { expected: self.to_string(), found: other.to_string() };
         if too_high
             || too_low
-            || (stays_low
-                && (!self.is_continuous() || other.max() < self.levels[self.levels.len() / 2]))
+            || (stays_low && (!self.is_continuous() || other.max() < self.levels[self.levels.len() / 2]))
         {
             return Err(mismatch());
         }
         if let Some((low, high)) = self.range {
-            return Ok(Self {
-                range: Some((low.min(other.min()), high.max(other.max()))),
-                ..self.clone()
-            });
+            return Ok(Self { range: Some((low.min(other.min()), high.max(other.max()))), ..self.clone() });
         }
-        let off_grid = |&level: &f64| {
-            (self.min()..self.max()).contains(&level) && !self.levels.contains(&level)
-        };
-        if other.is_continuous()
-            || (sure && self.levels.len() > 3 && other.levels.iter().any(off_grid))
-        {
+        let off_grid = |&level: &f64| (self.min()..self.max()).contains(&level) && !self.levels.contains(&level);
+        if other.is_continuous() || (sure && self.levels.len() > 3 && other.levels.iter().any(off_grid)) {
             return Err(mismatch());
         }
-        let both: Vec<f32> = self
-            .levels
-            .iter()
-            .chain(&other.levels)
-            .map(|&level| level as f32)
-            .collect();
-        Self::of(&both)
-            .ok()
-            .filter(|scale| !scale.is_continuous())
-            .ok_or_else(mismatch)
+        let both: Vec<f32> = self.levels.iter().chain(&other.levels).map(|&level| level as f32).collect();
+        Self::of(&both).ok().filter(|scale| !scale.is_continuous()).ok_or_else(mismatch)
     }
 }
 

@@ -28,18 +28,12 @@ impl<'a> Row<'a> {
     /// Each index with its rating.
     #[inline]
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (u32, f32)> + Clone + use<'a> {
-        self.indices
-            .iter()
-            .copied()
-            .zip(self.values.iter().copied())
+        self.indices.iter().copied().zip(self.values.iter().copied())
     }
 
     /// The rating at `index`, if there is one.
     pub fn get(&self, index: u32) -> Option<f32> {
-        self.indices
-            .binary_search(&index)
-            .ok()
-            .map(|at| self.values[at])
+        self.indices.binary_search(&index).ok().map(|at| self.values[at])
     }
 }
 
@@ -54,40 +48,18 @@ pub struct Sparse {
 
 impl Sparse {
     /// Checks and wraps compressed rows: `offsets` has one more entry than there are rows.
-    pub fn new(
-        columns: usize,
-        offsets: Vec<u32>,
-        indices: Vec<u32>,
-        values: Vec<f32>,
-    ) -> Result<Self, Error> {
-        let spans = offsets.first() == Some(&0)
-            && offsets.last().map(|&end| end as usize) == Some(indices.len());
+    pub fn new(columns: usize, offsets: Vec<u32>, indices: Vec<u32>, values: Vec<f32>) -> Result<Self, Error> {
+        let spans = offsets.first() == Some(&0) && offsets.last().map(|&end| end as usize) == Some(indices.len());
         if !spans || !offsets.is_sorted() || values.len() != indices.len() {
-            return Err(Error::Inconsistent(
-                "the row offsets do not span the entries",
-            ));
+            return Err(Error::Inconsistent("the row offsets do not span the entries"));
         }
-        let sparse = Self {
-            columns,
-            offsets,
-            indices,
-            values,
-        };
+        let sparse = Self { columns, offsets, indices, values };
         let sound = |row: Row<'_>| {
-            let rising = row
-                .indices
-                .windows(2)
-                .fold(true, |rising, pair| rising & (pair[0] < pair[1]));
-            rising
-                && row
-                    .indices
-                    .last()
-                    .is_none_or(|&last| (last as usize) < columns)
+            let rising = row.indices.windows(2).fold(true, |rising, pair| rising & (pair[0] < pair[1]));
+            rising && row.indices.last().is_none_or(|&last| (last as usize) < columns)
         };
         if !sparse.iter().all(sound) {
-            return Err(Error::Inconsistent(
-                "a row's indices are out of order or out of range",
-            ));
+            return Err(Error::Inconsistent("a row's indices are out of order or out of range"));
         }
         Ok(sparse)
     }
@@ -113,10 +85,7 @@ impl Sparse {
     /// One row.
     #[inline]
     pub fn row(&self, row: usize) -> Row<'_> {
-        Row {
-            indices: &self.indices[self.span(row)],
-            values: &self.values[self.span(row)],
-        }
+        Row { indices: &self.indices[self.span(row)], values: &self.values[self.span(row)] }
     }
 
     /// The rows in order.
@@ -147,26 +116,15 @@ impl Sparse {
             || self.scatter(&offsets, |row, _| row as u32),
             || self.scatter(&offsets, |_, at| self.values[at]),
         );
-        Self {
-            columns: self.rows(),
-            offsets,
-            indices,
-            values,
-        }
+        Self { columns: self.rows(), offsets, indices, values }
     }
 
     /// Reorders one value per entry, such as a weight, into the order of the transpose.
     pub fn transpose_entries<T: Copy + Default>(&self, entries: &[T]) -> Vec<T> {
-        self.scatter(&offsets_of(&self.indices, self.columns), |_, at| {
-            entries[at]
-        })
+        self.scatter(&offsets_of(&self.indices, self.columns), |_, at| entries[at])
     }
 
-    fn scatter<T: Copy + Default>(
-        &self,
-        offsets: &[u32],
-        entry: impl Fn(usize, usize) -> T,
-    ) -> Vec<T> {
+    fn scatter<T: Copy + Default>(&self, offsets: &[u32], entry: impl Fn(usize, usize) -> T) -> Vec<T> {
         let mut next = offsets.to_vec();
         let mut out = vec![T::default(); self.indices.len()];
         for row in 0..self.rows() {

@@ -14,10 +14,7 @@ pub struct Split {
 }
 
 fn by_position(log: &Ratings, held_out: impl Fn(usize) -> bool + Sync) -> Split {
-    let (train, test) = rayon::join(
-        || log.filter(|at, _| !held_out(at)),
-        || log.filter(|at, _| held_out(at)),
-    );
+    let (train, test) = rayon::join(|| log.filter(|at, _| !held_out(at)), || log.filter(|at, _| held_out(at)));
     Split { train, test }
 }
 
@@ -38,18 +35,13 @@ pub fn folds(log: &Ratings, folds: usize, seed: u64) -> impl Iterator<Item = Spl
 
 /// Holds out the latest `fraction` of the ratings. Those that share a time stay together.
 pub fn by_time(log: &Ratings, fraction: f64) -> Result<Split, Error> {
-    let times = log
-        .times()
-        .filter(|times| !times.contains(&i64::MIN))
-        .ok_or(Error::NoTimes)?;
+    let times = log.times().filter(|times| !times.contains(&i64::MIN)).ok_or(Error::NoTimes)?;
     let kept = (((1.0 - fraction) * times.len() as f64).round() as usize).clamp(1, times.len());
     let mut sorted = times.to_vec();
     let (_, &mut last_kept, later) = sorted.select_nth_unstable(kept - 1);
     // If the cut falls within the very latest time, that whole time is held out.
     let tied = !later.is_empty() && later.iter().all(|&time| time == last_kept);
-    Ok(by_position(log, |at| {
-        times[at] > last_kept || (tied && times[at] == last_kept)
-    }))
+    Ok(by_position(log, |at| times[at] > last_kept || (tied && times[at] == last_kept)))
 }
 
 /// Holds out `fraction` of the users whole. Returns the split, whose `test` is half of those users'
@@ -61,14 +53,6 @@ pub fn new_users(log: &Ratings, fraction: f64, seed: u64) -> (Split, Ratings) {
     is_new.shuffle(&mut rng(seed, 1));
     let train = log.filter(|_, rating| !is_new[rating.user as usize]);
     let theirs = log.filter(|_, rating| is_new[rating.user as usize]);
-    let halves = folds(&theirs, 2, seed)
-        .next()
-        .expect("two folds were asked for");
-    (
-        Split {
-            train,
-            test: halves.test,
-        },
-        halves.train,
-    )
+    let halves = folds(&theirs, 2, seed).next().expect("two folds were asked for");
+    (Split { train, test: halves.test }, halves.train)
 }

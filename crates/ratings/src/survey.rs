@@ -28,11 +28,10 @@ impl Survey {
 
     /// Whether every index exists in `log`, as it does in the log that this survey was matched to.
     pub fn fits(&self, log: &Ratings) -> bool {
-        let inside =
-            |index: Option<u32>, len: usize| index.is_none_or(|index| (index as usize) < len);
-        self.answers.iter().all(|answer| {
-            inside(answer.user, log.users().len()) && inside(answer.item, log.items().len())
-        })
+        let inside = |index: Option<u32>, len: usize| index.is_none_or(|index| (index as usize) < len);
+        self.answers
+            .iter()
+            .all(|answer| inside(answer.user, log.users().len()) && inside(answer.item, log.items().len()))
     }
 }
 
@@ -43,28 +42,16 @@ impl Ratings {
         if answers.is_empty() {
             return Err(Error::Empty);
         }
-        self.items()
-            .require_shared("item", answers.items().iter())?;
-        self.users()
-            .require_shared("user", answers.users().iter())?;
+        self.items().require_shared("item", answers.items().iter())?;
+        self.users().require_shared("user", answers.users().iter())?;
         let mut log = self.clone();
-        log.scale = self
-            .scale()
-            .covering(answers.by_user().values(), self.len())?;
-        let (users, items) = (
-            self.users().locate(answers.users()),
-            self.items().locate(answers.items()),
-        );
+        log.scale = self.scale().covering(answers.by_user().values(), self.len())?;
+        let (users, items) = (self.users().locate(answers.users()), self.items().locate(answers.items()));
         let matched = answers.iter().map(|rating| Answer {
             user: users[rating.user as usize],
             item: items[rating.item as usize],
             value: rating.value,
         });
-        Ok((
-            log,
-            Survey {
-                answers: matched.collect(),
-            },
-        ))
+        Ok((log, Survey { answers: matched.collect() }))
     }
 }

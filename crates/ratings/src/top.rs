@@ -25,13 +25,7 @@ pub struct Shortlist<'a> {
 
 impl Default for Shortlist<'_> {
     fn default() -> Self {
-        Self {
-            top: 10,
-            setting: Setting::Chosen,
-            candidates: None,
-            exclude: &[],
-            include_rated: false,
-        }
+        Self { top: 10, setting: Setting::Chosen, candidates: None, exclude: &[], include_rated: false }
     }
 }
 
@@ -76,14 +70,11 @@ fn with_buffer<T>(len: usize, work: impl FnOnce(&mut [f32]) -> T) -> T {
 impl Shortlist<'_> {
     /// The candidates, if it is quicker to score them one by one.
     fn few(&self, items: &Ids) -> Option<&[u32]> {
-        self.candidates
-            .filter(|candidates| candidates.len() * SWEEP_ADVANTAGE < items.len())
+        self.candidates.filter(|candidates| candidates.len() * SWEEP_ADVANTAGE < items.len())
     }
 
     fn barred<'s>(&'s self, rated: &'s [u32]) -> impl Iterator<Item = &'s u32> {
-        if self.include_rated { &[] } else { rated }
-            .iter()
-            .chain(self.exclude)
+        if self.include_rated { &[] } else { rated }.iter().chain(self.exclude)
     }
 
     fn bar(&self, rated: &[u32], scores: &mut [f32]) {
@@ -97,48 +88,24 @@ impl Shortlist<'_> {
     /// The list, from the scores of all items with the barred ones at minus infinity.
     fn pick<'a>(&self, items: &'a Ids, scores: &mut [f32]) -> Vec<Ranked<'a>> {
         let Some(candidates) = self.candidates else {
-            return self.order(
-                items,
-                dispatch!(Level::new(), simd => contenders(simd, scores, self.top)),
-            );
+            return self.order(items, dispatch!(Level::new(), simd => contenders(simd, scores, self.top)));
         };
         // Taking a score leaves it barred, which drops a repeated candidate.
-        let take = |&item: &u32| {
-            Some((
-                std::mem::replace(scores.get_mut(item as usize)?, f32::NEG_INFINITY),
-                item,
-            ))
-        };
-        self.order(
-            items,
-            candidates
-                .iter()
-                .filter_map(take)
-                .filter(|(score, _)| *score > f32::NEG_INFINITY)
-                .collect(),
-        )
+        let take = |&item: &u32| Some((std::mem::replace(scores.get_mut(item as usize)?, f32::NEG_INFINITY), item));
+        self.order(items, candidates.iter().filter_map(take).filter(|(score, _)| *score > f32::NEG_INFINITY).collect())
     }
 
     fn order<'a>(&self, items: &'a Ids, mut best: Vec<(f32, u32)>) -> Vec<Ranked<'a>> {
         keep_best(&mut best, self.top);
         best.sort_unstable_by(better_first);
-        best.into_iter()
-            .map(|(score, index)| Ranked {
-                item: items.name(index),
-                index,
-                score,
-            })
-            .collect()
+        best.into_iter().map(|(score, index)| Ranked { item: items.name(index), index, score }).collect()
     }
 }
 
 impl<'a> User<'a> {
     /// The `top` unrated items that this user is most likely to pick and rate highly.
     pub fn recommend(&self, top: usize) -> Vec<Ranked<'a>> {
-        self.rank(&Shortlist {
-            top,
-            ..Shortlist::default()
-        })
+        self.rank(&Shortlist { top, ..Shortlist::default() })
     }
 
     /// The best of the shortlist, highest score first. Equal scores keep the order of the log.
@@ -152,27 +119,13 @@ impl<'a> User<'a> {
             allowed.remove(item);
         }
         let probabilities = &mut [0.0; Scale::MAX_LEVELS][..self.log.scale().levels().len()];
-        let score = |&item: &u32| {
-            (
-                self.state
-                    .predict(Some(item), shortlist.setting, probabilities)
-                    .score as f32,
-                item,
-            )
-        };
-        shortlist.order(
-            items,
-            allowed.range(..items.len() as u32).map(score).collect(),
-        )
+        let score = |&item: &u32| (self.state.predict(Some(item), shortlist.setting, probabilities).score as f32, item);
+        shortlist.order(items, allowed.range(..items.len() as u32).map(score).collect())
     }
 
     /// Calls `read` with the score of every item, where a barred item has minus infinity. The
     /// shortlist's `top` and `candidates` play no part.
-    pub fn with_scores<T>(
-        &self,
-        shortlist: &Shortlist<'_>,
-        read: impl FnOnce(&mut [f32]) -> T,
-    ) -> T {
+    pub fn with_scores<T>(&self, shortlist: &Shortlist<'_>, read: impl FnOnce(&mut [f32]) -> T) -> T {
         with_buffer(self.log.items().len(), |scores| {
             self.state.score_all(shortlist.setting, scores);
             shortlist.bar(&self.rated, scores);
@@ -185,10 +138,7 @@ impl<'a> Recommender<'a> {
     /// [`User::rank`] for many users, in parallel and in order. To bound memory, call it for a few
     /// thousand users at a time.
     pub fn rank_many(&self, requests: &[(&str, Shortlist<'_>)]) -> Vec<List<'a>> {
-        requests
-            .par_chunks(BATCH)
-            .flat_map_iter(|batch| self.rank_batch(batch))
-            .collect()
+        requests.par_chunks(BATCH).flat_map_iter(|batch| self.rank_batch(batch)).collect()
     }
 
     fn rank_batch(&self, batch: &[(&str, Shortlist<'_>)]) -> Vec<List<'a>> {
@@ -196,9 +146,8 @@ impl<'a> Recommender<'a> {
         let items = log.items();
         // Only users who stand as they were fitted can share a sweep.
         let sweeps = |(id, shortlist): &(&str, Shortlist<'_>)| {
-            let plain = shortlist.setting == setting
-                && shortlist.few(items).is_none()
-                && self.added(id).next().is_none();
+            let plain =
+                shortlist.setting == setting && shortlist.few(items).is_none() && self.added(id).next().is_none();
             log.users().index(id).filter(|_| plain)
         };
         let swept: Vec<Option<u32>> = batch.iter().map(sweeps).collect();
@@ -210,34 +159,22 @@ impl<'a> Recommender<'a> {
         });
         let shared: Vec<Option<List<'a>>> = with_buffer(users.len() * items.len(), |scores| {
             match wanted {
-                Some(wanted) => self
-                    .model()
-                    .score_contenders(&users, setting, wanted, scores),
+                Some(wanted) => self.model().score_contenders(&users, setting, wanted, scores),
                 None => self.model().score_users(&users, setting, scores),
             }
             let mut rows = scores.chunks_exact_mut(items.len());
             let list = |(user, (_, shortlist)): (&Option<u32>, &(&str, Shortlist<'_>))| {
                 let (rated, scores) = (log.by_user().row((*user)? as usize).indices, rows.next()?);
                 shortlist.bar(rated, scores);
-                Some(List {
-                    items: shortlist.pick(items, scores),
-                    personal: !rated.is_empty(),
-                })
+                Some(List { items: shortlist.pick(items, scores), personal: !rated.is_empty() })
             };
             swept.iter().zip(batch).map(list).collect()
         });
         let alone = |(id, shortlist): &(&str, Shortlist<'_>)| {
             let user = self.user(id);
-            List {
-                items: user.rank(shortlist),
-                personal: user.is_known(),
-            }
+            List { items: user.rank(shortlist), personal: user.is_known() }
         };
-        shared
-            .into_iter()
-            .zip(batch)
-            .map(|(list, request)| list.unwrap_or_else(|| alone(request)))
-            .collect()
+        shared.into_iter().zip(batch).map(|(list, request)| list.unwrap_or_else(|| alone(request))).collect()
     }
 }
 
@@ -250,9 +187,7 @@ fn keep_best(best: &mut Vec<(f32, u32)>, top: usize) -> f32 {
     if best.len() < top {
         return f32::NEG_INFINITY;
     }
-    let bar = top.checked_sub(1).map_or(f32::INFINITY, |last| {
-        best.select_nth_unstable_by(last, better_first).1.0
-    });
+    let bar = top.checked_sub(1).map_or(f32::INFINITY, |last| best.select_nth_unstable_by(last, better_first).1.0);
     best.truncate(top);
     bar
 }
@@ -264,18 +199,11 @@ fn contenders<S: Simd>(simd: S, scores: &[f32], top: usize) -> Vec<(f32, u32)> {
     // The maxima of 32 disjoint sets of items: the `top`th largest of them is a floor for the list.
     let mut maxima = [f32x16::splat(simd, f32::NEG_INFINITY); 2];
     for [first, second] in chunks.as_chunks::<2>().0 {
-        maxima = [
-            maxima[0].max(f32x16::from_slice(simd, first)),
-            maxima[1].max(f32x16::from_slice(simd, second)),
-        ];
+        maxima = [maxima[0].max(f32x16::from_slice(simd, first)), maxima[1].max(f32x16::from_slice(simd, second))];
     }
     let mut maxima = [maxima[0].to_array(), maxima[1].to_array()];
     let mut bar = match top {
-        1..=32 => maxima
-            .as_flattened_mut()
-            .select_nth_unstable_by(32 - top, f32::total_cmp)
-            .1
-            .next_down(),
+        1..=32 => maxima.as_flattened_mut().select_nth_unstable_by(32 - top, f32::total_cmp).1.next_down(),
         _ => f32::NEG_INFINITY,
     };
     let room = top.saturating_mul(2).saturating_add(32);
@@ -291,11 +219,6 @@ fn contenders<S: Simd>(simd: S, scores: &[f32], top: usize) -> Vec<(f32, u32)> {
             bar = keep_best(&mut best, top);
         }
     }
-    best.extend(
-        tail.iter()
-            .copied()
-            .zip(chunks.len() as u32 * 16..)
-            .filter(|&(score, _)| score > bar),
-    );
+    best.extend(tail.iter().copied().zip(chunks.len() as u32 * 16..).filter(|&(score, _)| score > bar));
     best
 }

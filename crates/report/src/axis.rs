@@ -32,12 +32,7 @@ impl Axis {
             .take_while(|value| *value <= end + 1e-9 * step)
             .map(|value| (value, tick_label(value, step)))
             .collect();
-        Self {
-            start,
-            end,
-            log: false,
-            ticks,
-        }
+        Self { start, end, log: false, ticks }
     }
 
     /// A logarithmic axis that covers the positive `values`.
@@ -56,12 +51,7 @@ impl Axis {
             .filter(|value| (start..=end).contains(&value.log10()))
             .map(|value| (value, brief(value)))
             .collect();
-        Self {
-            start,
-            end,
-            log: true,
-            ticks,
-        }
+        Self { start, end, log: true, ticks }
     }
 
     /// `count` slots centred on 1, 2, 3..., of which at most `most` carry their name. Slots with no
@@ -82,8 +72,7 @@ impl Axis {
 
     /// Keeps the ticks that are whole numbers.
     pub fn whole_ticks(mut self) -> Self {
-        self.ticks
-            .retain(|(value, _)| (value - value.round()).abs() < 1e-9);
+        self.ticks.retain(|(value, _)| (value - value.round()).abs() < 1e-9);
         for (value, label) in &mut self.ticks {
             *label = tick_label(*value, value.abs().clamp(1.0, 1e3));
         }
@@ -100,11 +89,7 @@ impl Axis {
     pub fn fraction(&self, value: f64) -> f64 {
         let value = if self.log { value.log10() } else { value };
         let fraction = (value - self.start) / (self.end - self.start);
-        if fraction.is_nan() {
-            0.0
-        } else {
-            fraction.clamp(0.0, 1.0)
-        }
+        if fraction.is_nan() { 0.0 } else { fraction.clamp(0.0, 1.0) }
     }
 }
 
@@ -154,11 +139,7 @@ pub(crate) fn resolution(values: impl Iterator<Item = f64> + Clone) -> f64 {
 /// `value` with no trailing zeros.
 fn brief(value: f64) -> String {
     let rounded: f64 = format!("{value:.2e}").parse().unwrap_or(value);
-    if rounded == 0.0 || (1e-4..1e6).contains(&rounded.abs()) {
-        format!("{rounded}")
-    } else {
-        format!("{rounded:e}")
-    }
+    if rounded == 0.0 || (1e-4..1e6).contains(&rounded.abs()) { format!("{rounded}") } else { format!("{rounded:e}") }
 }
 
 #[cfg(test)]
@@ -171,18 +152,9 @@ mod tests {
 
     #[test]
     fn ticks_fall_on_round_numbers() {
-        assert_eq!(
-            labels(Axis::linear([0.0, 0.93])),
-            ["0", "0.2", "0.4", "0.6", "0.8"]
-        );
-        assert_eq!(
-            labels(Axis::between(-10.0, 10.0)),
-            ["-10", "-5", "0", "5", "10"]
-        );
-        assert_eq!(
-            labels(Axis::log([0.009, 180.0])),
-            ["0.01", "0.1", "1", "10", "100"]
-        );
+        assert_eq!(labels(Axis::linear([0.0, 0.93])), ["0", "0.2", "0.4", "0.6", "0.8"]);
+        assert_eq!(labels(Axis::between(-10.0, 10.0)), ["-10", "-5", "0", "5", "10"]);
+        assert_eq!(labels(Axis::log([0.009, 180.0])), ["0.01", "0.1", "1", "10", "100"]);
     }
 
     #[test]

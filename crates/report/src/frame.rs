@@ -25,10 +25,7 @@ impl Frame {
     pub fn new(figure: &Figure, chart: &Chart, x: Axis, y: Axis) -> Self {
         let mut svg = Svg::default();
         let start = Font::LABEL.anchored("start");
-        let heading = Font {
-            bold: true,
-            ..start.sized(15.0)
-        };
+        let heading = Font { bold: true, ..start.sized(15.0) };
         let below = write_wrapped(&mut svg, &figure.title, heading, 10.0);
         let below = write_wrapped(&mut svg, &figure.note, start.coloured(MUTED), below + 2.0);
         let top = write_legend(&mut svg, chart, below + 6.0) + 12.0;
@@ -42,15 +39,7 @@ impl Frame {
             let hang = 0.72 * text_width(label, 12.0) - x.fraction(*at) * (right - left);
             left = left.max(hang + MARGIN);
         }
-        let mut frame = Self {
-            svg,
-            x,
-            y,
-            left,
-            right,
-            top,
-            bottom: top + PLOT_HEIGHT,
-        };
+        let mut frame = Self { svg, x, y, left, right, top, bottom: top + PLOT_HEIGHT };
         frame.write_y_axis(&figure.y_label);
         frame
     }

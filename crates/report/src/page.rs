@@ -14,10 +14,7 @@ pub struct Report {
 impl Report {
     /// An empty page under this title.
     pub fn new(title: impl AsRef<str>) -> Self {
-        Self {
-            title: escape(title.as_ref()),
-            body: String::new(),
-        }
+        Self { title: escape(title.as_ref()), body: String::new() }
     }
 
     fn element(mut self, tag: &str, markup: &str) -> Self {
@@ -65,11 +62,6 @@ impl Report {
 
     /// The whole page.
     pub fn to_html(&self) -> String {
-        format!(
-            include_str!("page.html"),
-            title = self.title,
-            style = include_str!("page.css"),
-            body = self.body
-        )
+        format!(include_str!("page.html"), title = self.title, style = include_str!("page.css"), body = self.body)
     }
 }

@@ -1,10 +1,8 @@
 //! The numbers that a figure draws.
 
 /// Colours that stay apart under the common kinds of colour blindness (Okabe and Ito's, then Tol's).
-const PALETTE: [&str; 10] = [
-    "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#332288", "#777777",
-    "#882255", "#999933",
-];
+const PALETTE: [&str; 10] =
+    ["#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#332288", "#777777", "#882255", "#999933"];
 
 /// A named list of numbers: bar heights, a curve, a cloud of points, or a sample to summarise.
 #[derive(Debug, Clone, PartialEq)]
@@ -71,10 +69,7 @@ impl Series {
 
     /// A series of the same name and look, with a summary in place of the raw values.
     pub(crate) fn with_values(&self, values: Vec<f64>) -> Self {
-        Self {
-            colour: self.colour,
-            ..Self::new(self.name.clone(), values)
-        }
+        Self { colour: self.colour, ..Self::new(self.name.clone(), values) }
     }
 
     pub(crate) fn style(&self, place: usize) -> usize {
@@ -114,7 +109,5 @@ pub(crate) fn heights(series: &[Series]) -> impl Iterator<Item = f64> + '_ {
 /// The smallest and largest finite value, if there is one.
 pub(crate) fn extent(values: impl IntoIterator<Item = f64>) -> Option<(f64, f64)> {
     let finite = values.into_iter().filter(|v| v.is_finite());
-    finite
-        .map(|v| (v, v))
-        .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+    finite.map(|v| (v, v)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
 }

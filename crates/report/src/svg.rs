@@ -9,10 +9,7 @@ pub(crate) const DASHES: &str = r#" stroke-dasharray="6 4""#;
 
 /// `text` with a space for each character that XML forbids or that would break a line.
 pub(crate) fn printable(text: &str) -> String {
-    text.replace(
-        |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'),
-        " ",
-    )
+    text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), " ")
 }
 
 /// `text` made safe inside an element or a quoted attribute, in HTML and in SVG.
@@ -55,13 +52,7 @@ pub(crate) struct Font {
 }
 
 impl Font {
-    pub const LABEL: Self = Self {
-        size: 12.0,
-        colour: INK,
-        anchor: "middle",
-        bold: false,
-        degrees: 0.0,
-    };
+    pub const LABEL: Self = Self { size: 12.0, colour: INK, anchor: "middle", bold: false, degrees: 0.0 };
 
     pub fn anchored(self, anchor: &'static str) -> Self {
         Self { anchor, ..self }
@@ -103,9 +94,7 @@ impl Svg {
         }
         if font.degrees != 0.0 {
             let degrees = font.degrees;
-            self.push(format_args!(
-                r#" transform="rotate({degrees} {x:.1} {y:.1})""#
-            ));
+            self.push(format_args!(r#" transform="rotate({degrees} {x:.1} {y:.1})""#));
         }
         self.push(format_args!(">{}</text>", escape(text)));
     }
@@ -116,9 +105,7 @@ impl Svg {
         for (x, y) in points {
             self.push(format_args!("{x:.1},{y:.1} "));
         }
-        self.push(format_args!(
-            r#"" fill="none" stroke="{colour}" stroke-width="{width}"{extra}/>"#
-        ));
+        self.push(format_args!(r#"" fill="none" stroke="{colour}" stroke-width="{width}"{extra}/>"#));
     }
 
     /// A rectangle between two opposite corners.
@@ -139,9 +126,7 @@ impl Svg {
             2 => &[(0.0, -1.25), (1.15, 0.85), (-1.15, 0.85)],
             3 => &[(0.0, -1.3), (1.2, 0.0), (0.0, 1.3), (-1.2, 0.0)],
             _ => {
-                return self.push(format_args!(
-                    r#"<circle cx="{x:.1}" cy="{y:.1}" r="{radius}" fill="{colour}"/>"#
-                ));
+                return self.push(format_args!(r#"<circle cx="{x:.1}" cy="{y:.1}" r="{radius}" fill="{colour}"/>"#));
             }
         };
         self.0.push_str(r#"<polygon points=""#);

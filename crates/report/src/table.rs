@@ -14,10 +14,7 @@ pub struct Table {
 impl Table {
     /// An empty table with these column names.
     pub fn new(header: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self {
-            header: strings(header),
-            rows: Vec::new(),
-        }
+        Self { header: strings(header), rows: Vec::new() }
     }
 
     /// Adds a row, cut or padded to the header's length.
@@ -31,10 +28,7 @@ impl Table {
 
     /// Adds several rows.
     #[must_use]
-    pub fn rows(
-        self,
-        rows: impl IntoIterator<Item = impl IntoIterator<Item = impl Into<String>>>,
-    ) -> Self {
+    pub fn rows(self, rows: impl IntoIterator<Item = impl IntoIterator<Item = impl Into<String>>>) -> Self {
         rows.into_iter().fold(self, Self::row)
     }
 
@@ -45,9 +39,7 @@ impl Table {
             matches!(first, "" | "NA") || first.replace(',', "").parse::<f64>().is_ok()
         };
         let columns = 0..self.header.len();
-        columns
-            .map(|column| self.rows.iter().all(|row| number(&row[column])))
-            .collect()
+        columns.map(|column| self.rows.iter().all(|row| number(&row[column]))).collect()
     }
 
     fn lines(&self) -> impl Iterator<Item = &Vec<String>> {
@@ -79,9 +71,7 @@ impl Table {
             let text = printable(text).replace('\\', r"\\").replace('|', r"\|");
             html_escape::encode_text(&text).into_owned()
         };
-        let mut lines: Vec<Vec<String>> = (self.lines())
-            .map(|row| row.iter().map(cell).collect())
-            .collect();
+        let mut lines: Vec<Vec<String>> = (self.lines()).map(|row| row.iter().map(cell).collect()).collect();
         let rule = self.numeric().into_iter();
         lines.insert(1, strings(rule.map(|n| if n { "---:" } else { "---" })));
         let lines = lines.iter().map(|row| format!("| {} |\n", row.join(" | ")));

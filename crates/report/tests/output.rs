@@ -5,10 +5,7 @@ use proptest::prelude::*;
 use roxmltree::{Document, ParsingOptions};
 
 fn parse(markup: &str) -> Document<'_> {
-    let options = ParsingOptions {
-        allow_dtd: true,
-        ..ParsingOptions::default()
-    };
+    let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
     Document::parse_with_options(markup, options).expect("well-formed markup")
 }
 
@@ -60,12 +57,9 @@ fn bars_are_as_tall_as_their_values() {
     let series = Series::new("", [1.0, f64::NAN, 4.0]);
     let svg = Figure::bars("", ["a", "b", "c"], [series]).to_svg();
     let document = parse(&svg);
-    let bars = document
-        .descendants()
-        .filter(|node| node.has_tag_name("rect") && node.attribute("fill") != Some("white"));
-    let mut heights: Vec<f64> = bars
-        .map(|bar| bar.attribute("height").unwrap().parse().unwrap())
-        .collect();
+    let bars =
+        document.descendants().filter(|node| node.has_tag_name("rect") && node.attribute("fill") != Some("white"));
+    let mut heights: Vec<f64> = bars.map(|bar| bar.attribute("height").unwrap().parse().unwrap()).collect();
     heights.sort_by(f64::total_cmp);
     assert_eq!(heights.len(), 2);
     assert!((heights[1] / heights[0] - 4.0).abs() < 0.01);
@@ -83,10 +77,7 @@ fn figures_of_much_data_stay_small() {
 fn tables_align_numbers_to_the_right() {
     let table = Table::new(["name", "error"]).rows([["a|b", "0.5"], ["c", "NA"]]);
     assert_eq!(table.to_text(), "name  error\na|b     0.5\nc        NA\n");
-    assert_eq!(
-        table.to_markdown(),
-        "| name | error |\n| --- | ---: |\n| a\\|b | 0.5 |\n| c | NA |\n"
-    );
+    assert_eq!(table.to_markdown(), "| name | error |\n| --- | ---: |\n| a\\|b | 0.5 |\n| c | NA |\n");
 }
 
 proptest! {

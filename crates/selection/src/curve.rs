@@ -33,11 +33,7 @@ pub(crate) fn basis(scale: &Scale) -> Vec<Pair> {
     let levels = scale.levels();
     let (low, span) = (levels[0], levels[levels.len() - 1] - levels[0]);
     let position = |level: &f64| {
-        if span > 0.0 {
-            2.0 * (level - low) / span - 1.0
-        } else {
-            0.0
-        }
+        if span > 0.0 { 2.0 * (level - low) / span - 1.0 } else { 0.0 }
     };
     levels.iter().map(position).map(|x| [x, x * x]).collect()
 }
@@ -52,11 +48,7 @@ pub(crate) struct Curve {
 
 impl Curve {
     /// The standard normal prior, for a log that says nothing.
-    pub const UNKNOWN: Self = Self {
-        coefficients: [0.0; 2],
-        covariance: [[1.0, 0.0], [0.0, 1.0]],
-        significant: false,
-    };
+    pub const UNKNOWN: Self = Self { coefficients: [0.0; 2], covariance: [[1.0, 0.0], [0.0, 1.0]], significant: false };
 
     /// Gauss-Newton with t, c ≥ 0, re-estimating the covariance of the moments at each step. The
     /// result is shrunk towards zero unless it stands clear of chance.
@@ -77,11 +69,7 @@ impl Curve {
                 curve.significant = gain > SIGNIFICANT;
             }
             curve.covariance = inverse(precision);
-            curve.coefficients = [0, 1].map(|k| {
-                best[k]
-                    .clamp(from[k] - 1.0, from[k] + 1.0)
-                    .min(MAX_COEFFICIENT)
-            });
+            curve.coefficients = [0, 1].map(|k| best[k].clamp(from[k] - 1.0, from[k] + 1.0).min(MAX_COEFFICIENT));
             if (0..2).all(|k| (curve.coefficients[k] - from[k]).abs() < 0.02) {
                 break;
             }
@@ -112,16 +100,9 @@ fn linearise(moments: &Moments<'_>, at: Pair) -> (Square, Pair) {
 
 /// The θ ≥ 0 that minimises θᵀPθ − 2bᵀθ, and how far below zero that lies.
 fn best_nonnegative(precision: Square, pull: Pair) -> (Pair, f64) {
-    let candidates = [
-        times(inverse(precision), pull),
-        [pull[0] / precision[0][0], 0.0],
-        [0.0, pull[1] / precision[1][1]],
-    ];
-    let feasible = candidates
-        .into_iter()
-        .filter(|x| x[0] >= 0.0 && x[1] >= 0.0);
+    let candidates =
+        [times(inverse(precision), pull), [pull[0] / precision[0][0], 0.0], [0.0, pull[1] / precision[1][1]]];
+    let feasible = candidates.into_iter().filter(|x| x[0] >= 0.0 && x[1] >= 0.0);
     let scored = feasible.map(|x| (x, dot(x, pull)));
-    scored
-        .max_by(|a, b| a.1.total_cmp(&b.1))
-        .unwrap_or(([0.0; 2], 0.0))
+    scored.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or(([0.0; 2], 0.0))
 }

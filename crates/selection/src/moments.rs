@@ -60,29 +60,14 @@ pub(crate) struct Moments<'a> {
 
 impl<'a> Moments<'a> {
     /// `None` if the rows are too few, or too alike in length, to compare.
-    pub fn new(
-        ratings: &Sparse,
-        scale: &Scale,
-        basis: &'a [Pair],
-        profiles: &'a Profiles,
-    ) -> Option<Self> {
+    pub fn new(ratings: &Sparse, scale: &Scale, basis: &'a [Pair], profiles: &'a Profiles) -> Option<Self> {
         let columns = columns(basis, profiles);
         let stride = ratings.values().len().div_ceil(MAX_RATINGS).max(1);
-        let rated: Vec<Row<'_>> = ratings
-            .iter()
-            .filter(|row| !row.is_empty())
-            .step_by(stride)
-            .collect();
+        let rated: Vec<Row<'_>> = ratings.iter().filter(|row| !row.is_empty()).step_by(stride).collect();
         let sample = |block: std::ops::Range<usize>| -> Vec<_> {
-            rated[block]
-                .iter()
-                .map(|&row| sample_row(row, scale, basis, &columns))
-                .collect()
+            rated[block].iter().map(|&row| sample_row(row, scale, basis, &columns)).collect()
         };
-        let rows: Vec<SampledRow> = map_blocks(rated.len(), BLOCK, sample)
-            .into_iter()
-            .flatten()
-            .collect();
+        let rows: Vec<SampledRow> = map_blocks(rated.len(), BLOCK, sample).into_iter().flatten().collect();
 
         let fewest = rated.iter().map(Row::len).min()?;
         let longer = rated.iter().filter(|row| row.len() > fewest).count();
@@ -108,22 +93,14 @@ impl<'a> Moments<'a> {
 
     /// The gap under the log-odds t x + c x², for `curve` = (t, c).
     pub fn gap(&self, curve: Pair) -> Gap {
-        let mut terms = if curve == [0.0; 2] {
-            self.unweighted.clone()
-        } else {
-            self.terms(curve)
-        };
+        let mut terms = if curve == [0.0; 2] { self.unweighted.clone() } else { self.terms(curve) };
         for (term, unweighted) in terms.iter_mut().zip(&self.unweighted) {
             *term = [0, 1].map(|k| term[k] + self.truncation * (unweighted[k] - term[k]));
         }
         let count = terms.len() as f64;
         let mean = [0, 1].map(|k| terms.iter().map(|term| term[k]).sum::<f64>() / count);
-        let product = |j: usize, k: usize| -> f64 {
-            terms
-                .iter()
-                .map(|term| (term[j] - mean[j]) * (term[k] - mean[k]))
-                .sum()
-        };
+        let product =
+            |j: usize, k: usize| -> f64 { terms.iter().map(|term| (term[j] - mean[j]) * (term[k] - mean[k])).sum() };
         let covariance = [0, 1].map(|j| [0, 1].map(|k| product(j, k) / (count * count)));
         Gap { mean, covariance }
     }
@@ -133,40 +110,26 @@ impl<'a> Moments<'a> {
         let inverse_odds: Vec<f64> = self.basis.iter().map(|&x| (-dot(x, curve)).exp()).collect();
         // e_d: the odds that a column is rated, with the effect of its values taken out.
         let exposure_of = |counts: &[u32]| {
-            let weighted: f64 = counts
-                .iter()
-                .zip(&inverse_odds)
-                .map(|(&n, w)| f64::from(n) * w)
-                .sum();
+            let weighted: f64 = counts.iter().zip(&inverse_odds).map(|(&n, w)| f64::from(n) * w).sum();
             weighted / (1.0 + self.population - f64::from(counts.iter().sum::<u32>()))
         };
         let exposure: Vec<f64> = self.profiles.iter().map(exposure_of).collect();
         let total: f64 = exposure.iter().sum();
         let weigh = |row: &SampledRow| {
-            let rated: f64 = row
-                .entries
-                .iter()
-                .map(|entry| exposure[entry.column as usize])
-                .sum();
+            let rated: f64 = row.entries.iter().map(|entry| exposure[entry.column as usize]).sum();
             let unrated = (total - rated).max(0.0);
             let (mut weight, mut others) = (0.0, [0.0; 2]);
             for entry in &row.entries {
-                let w = inverse_odds[entry.level as usize]
-                    / (exposure[entry.column as usize] + unrated);
+                let w = inverse_odds[entry.level as usize] / (exposure[entry.column as usize] + unrated);
                 weight += w;
                 others = [0, 1].map(|k| others[k] + w * f64::from(entry.others[k]));
             }
             (weight, others.map(|sum| sum / weight))
         };
-        let blocks = map_blocks(self.rows.len(), BLOCK, |block| {
-            self.rows[block].iter().map(weigh).collect::<Vec<_>>()
-        });
+        let blocks = map_blocks(self.rows.len(), BLOCK, |block| self.rows[block].iter().map(weigh).collect::<Vec<_>>());
         let mut weighed = blocks.concat();
 
-        let cap = MAX_WEIGHT
-            * mean(weighed.iter().map(|(weight, _)| weight.ln()))
-                .unwrap_or(0.0)
-                .exp();
+        let cap = MAX_WEIGHT * mean(weighed.iter().map(|(weight, _)| weight.ln())).unwrap_or(0.0).exp();
         for ((weight, _), row) in weighed.iter_mut().zip(&self.rows) {
             // The other ratings of a shortest row are a history that the log cannot contain.
             let counts = f64::from(row.entries.len() > self.fewest);
@@ -174,10 +137,7 @@ impl<'a> Moments<'a> {
         }
         let mean_weight = mean(weighed.iter().map(|&(weight, _)| weight)).unwrap_or(1.0);
         let term = |(&(weight, others), row): (&(f64, Pair), &SampledRow)| {
-            [0, 1].map(|k| {
-                weight / mean_weight * (others[k] - self.plain_mean[k])
-                    - (row.mean[k] - self.plain_mean[k])
-            })
+            [0, 1].map(|k| weight / mean_weight * (others[k] - self.plain_mean[k]) - (row.mean[k] - self.plain_mean[k]))
         };
         weighed.iter().zip(&self.rows).map(term).collect()
     }
@@ -201,10 +161,7 @@ fn columns(basis: &[Pair], profiles: &Profiles) -> Vec<Column> {
             sum = [0, 1].map(|k| sum[k] + smoothed * x[k]);
             total += smoothed;
         }
-        Column {
-            mean: sum.map(|sum| (sum / total) as f32),
-            share: ((total - SMOOTHING) / ratings) as f32,
-        }
+        Column { mean: sum.map(|sum| (sum / total) as f32), share: ((total - SMOOTHING) / ratings) as f32 }
     };
     profiles.iter().map(of).collect()
 }
@@ -220,21 +177,13 @@ fn sample_row(row: Row<'_>, scale: &Scale, basis: &[Pair], columns: &[Column]) -
         let residual = [0, 1].map(|k| basis[level][k] as f32 - columns[column as usize].mean[k]);
         sum = [0, 1].map(|k| sum[k] + weight * f64::from(residual[k]));
         total += weight;
-        Entry {
-            column,
-            level: level as u32,
-            others: residual,
-        }
+        Entry { column, level: level as u32, others: residual }
     };
     let mut entries: Vec<Entry> = row.iter().map(own).collect();
     for entry in &mut entries {
         let own = weight(entry.column);
         let per_weight = 1.0 / (total - own).max(1e-12 * total);
-        entry.others =
-            [0, 1].map(|k| ((sum[k] - own * f64::from(entry.others[k])) * per_weight) as f32);
+        entry.others = [0, 1].map(|k| ((sum[k] - own * f64::from(entry.others[k])) * per_weight) as f32);
     }
-    SampledRow {
-        entries,
-        mean: sum.map(|sum| sum / total),
-    }
+    SampledRow { entries, mean: sum.map(|sum| sum / total) }
 }

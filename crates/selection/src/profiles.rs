@@ -30,11 +30,7 @@ impl Profiles {
         }
         let mut overall: Vec<f64> = totals.iter().map(|total| total + 0.5).collect();
         normalise(&mut overall);
-        Self {
-            counts,
-            totals,
-            overall,
-        }
+        Self { counts, totals, overall }
     }
 
     /// The counts of one column.

@@ -29,12 +29,8 @@ impl Source {
     pub fn assumption(self) -> &'static str {
         match self {
             Self::Log => "how much people rate is otherwise unrelated to how generous they are",
-            Self::LogByItem => {
-                "the popularity of an item is otherwise unrelated to how well it is liked"
-            }
-            Self::Survey => {
-                "the survey's items were assigned at random and answered whatever people thought of them"
-            }
+            Self::LogByItem => "the popularity of an item is otherwise unrelated to how well it is liked",
+            Self::Survey => "the survey's items were assigned at random and answered whatever people thought of them",
         }
     }
 }
@@ -74,14 +70,8 @@ impl Selection {
         let profiles = Profiles::of(log.by_user(), scale);
         let user_profiles = has_quota(log, &profiles).then(|| Profiles::of(log.by_item(), scale));
         let (source, moments) = match &user_profiles {
-            None => (
-                Source::Log,
-                Moments::new(log.by_user(), scale, &basis, &profiles),
-            ),
-            Some(profiles) => (
-                Source::LogByItem,
-                Moments::new(log.by_item(), scale, &basis, profiles),
-            ),
+            None => (Source::Log, Moments::new(log.by_user(), scale, &basis, &profiles)),
+            Some(profiles) => (Source::LogByItem, Moments::new(log.by_item(), scale, &basis, profiles)),
         };
         let curve = moments.map_or(Ok(Curve::UNKNOWN), |moments| Curve::fit(&moments, control))?;
         let belief = match survey {
@@ -100,15 +90,9 @@ impl Selection {
     fn implied_by(belief: &Belief, log: &Ratings, profiles: &Profiles) -> Self {
         let (values, count) = (log.scale().levels(), belief.mean.len());
         let centre = belief.mean.iter().sum::<f64>() / count as f64;
-        let log_odds: Vec<f64> = belief
-            .mean
-            .iter()
-            .map(|x| (x - centre).clamp(-MAX_LOG_ODDS, MAX_LOG_ODDS))
-            .collect();
+        let log_odds: Vec<f64> = belief.mean.iter().map(|x| (x - centre).clamp(-MAX_LOG_ODDS, MAX_LOG_ODDS)).collect();
         let error_of = |level: usize| {
-            let contrast: Vec<f64> = (0..count)
-                .map(|v| f64::from(v == level) - 1.0 / count as f64)
-                .collect();
+            let contrast: Vec<f64> = (0..count).map(|v| f64::from(v == level) - 1.0 / count as f64).collect();
             belief.variance(&contrast).sqrt()
         };
 
@@ -120,20 +104,14 @@ impl Selection {
         for (item, counts) in profiles.iter().enumerate() {
             let gaps = log.users().len() as f64 - f64::from(counts.iter().sum::<u32>());
             profiles.unselected(Some(item), &inverse_odds, &mut shares);
-            unrated
-                .iter_mut()
-                .zip(&shares)
-                .for_each(|(sum, share)| *sum += gaps * share);
+            unrated.iter_mut().zip(&shares).for_each(|(sum, share)| *sum += gaps * share);
         }
         let chance = |(rated, unrated): (&f64, &f64)| rated / (rated + unrated);
         let observe_probabilities = profiles.totals().iter().zip(&unrated).map(chance).collect();
         normalise(&mut unrated);
         let unrated_mean = dot(&unrated, values);
-        let leverage: Vec<f64> = unrated
-            .iter()
-            .zip(values)
-            .map(|(share, value)| share * (value - unrated_mean))
-            .collect();
+        let leverage: Vec<f64> =
+            unrated.iter().zip(values).map(|(share, value)| share * (value - unrated_mean)).collect();
         Self {
             log_odds,
             log_odds_errors: (0..count).map(error_of).collect(),
@@ -149,31 +127,18 @@ impl Selection {
 
     /// Whether some level lies further from the average than chance explains.
     fn stands_out(&self) -> bool {
-        self.log_odds
-            .iter()
-            .zip(&self.log_odds_errors)
-            .any(|(x, error)| x.abs() > 2.5 * error)
+        self.log_odds.iter().zip(&self.log_odds_errors).any(|(x, error)| x.abs() > 2.5 * error)
     }
 
     fn validate(&self) -> Result<(), &'static str> {
         let levels = self.log_odds.len();
-        let others = [
-            &self.log_odds_errors,
-            &self.observe_probabilities,
-            &self.unrated_shares,
-        ];
+        let others = [&self.log_odds_errors, &self.observe_probabilities, &self.unrated_shares];
         let sound = (1..=Scale::MAX_LEVELS).contains(&levels)
             && others.iter().all(|other| other.len() == levels)
             && self.log_odds.iter().all(|x| x.abs() <= MAX_LOG_ODDS)
-            && self
-                .observe_probabilities
-                .iter()
-                .chain(&self.unrated_shares)
-                .all(|p| (0.0..=1.0).contains(p))
+            && self.observe_probabilities.iter().chain(&self.unrated_shares).all(|p| (0.0..=1.0).contains(p))
             && (self.unrated_mean + self.unrated_mean_error).is_finite();
-        sound
-            .then_some(())
-            .ok_or("the selection estimate is damaged")
+        sound.then_some(()).ok_or("the selection estimate is damaged")
     }
 
     /// σ_v: what each level adds to the log-odds that a given user rates a given item, centred on
@@ -216,20 +181,12 @@ impl Selection {
 
     /// How strong the bias is.
     pub fn strength(&self) -> Strength {
-        if self.significant {
-            Strength::of(self.odds_ratio())
-        } else {
-            Strength::None
-        }
+        if self.significant { Strength::of(self.odds_ratio()) } else { Strength::None }
     }
 
     /// Which values are favoured.
     pub fn shape(&self) -> Shape {
-        if self.strength() == Strength::None {
-            Shape::Flat
-        } else {
-            Shape::of(&self.log_odds)
-        }
+        if self.strength() == Strength::None { Shape::Flat } else { Shape::of(&self.log_odds) }
     }
 
     /// What the estimate rests on.
@@ -248,11 +205,7 @@ impl Selection {
 fn has_quota(log: &Ratings, profiles: &Profiles) -> bool {
     let users = log.users().len() as f64;
     let rated_share = |counts: &[u32]| f64::from(counts.iter().sum::<u32>()) / users;
-    let by_chance: f64 = profiles
-        .iter()
-        .map(rated_share)
-        .map(|p| p * (1.0 - p))
-        .sum();
+    let by_chance: f64 = profiles.iter().map(rated_share).map(|p| p * (1.0 - p)).sum();
     let lengths = log.by_user().iter().map(|row| row.len() as f64);
     absentia_numeric::stats::mean_variance(lengths)
         .is_some_and(|(mean, variance)| mean >= 5.0 && variance < 0.4 * by_chance)

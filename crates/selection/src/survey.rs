@@ -32,12 +32,7 @@ impl Belief {
         for (v, &x) in basis.iter().enumerate() {
             let along = spread.map(|row| dot(row, x));
             let alone = |w: usize| if v == w { (0.35 * doubt).powi(2) } else { 0.0 };
-            covariance.extend(
-                basis
-                    .iter()
-                    .enumerate()
-                    .map(|(w, &y)| dot(along, y) + alone(w)),
-            );
+            covariance.extend(basis.iter().enumerate().map(|(w, &y)| dot(along, y) + alone(w)));
         }
         let mean = basis.iter().map(|&x| dot(x, curve.coefficients)).collect();
         Self { mean, covariance }
@@ -50,10 +45,7 @@ impl Belief {
 }
 
 fn times(matrix: &[f64], x: &[f64]) -> Vec<f64> {
-    matrix
-        .chunks_exact(x.len())
-        .map(|row| kernels::dot(row, x))
-        .collect()
+    matrix.chunks_exact(x.len()).map(|row| kernels::dot(row, x)).collect()
 }
 
 /// The answers of a survey, counted by item and by level.
@@ -70,19 +62,14 @@ impl<'a> Answers<'a> {
             *by_item.entry(answer.item).or_insert(0.0) += 1.0;
             by_level[scale.level(answer.value)] += 1.0;
         }
-        Self {
-            profiles,
-            by_item,
-            by_level,
-        }
+        Self { profiles, by_item, by_level }
     }
 
     /// The posterior, averaged over the degrees of doubt by their evidence.
     pub fn update(&self, curve: &Curve, basis: &[Pair]) -> Belief {
         let (mut weights, mut beliefs) = (Vec::new(), Vec::new());
         for (probability, doubt) in DOUBTS {
-            if let Some((belief, evidence)) = self.posterior(&Belief::of_curve(curve, basis, doubt))
-            {
+            if let Some((belief, evidence)) = self.posterior(&Belief::of_curve(curve, basis, doubt)) {
                 weights.push(probability.ln() + evidence);
                 beliefs.push(belief);
             }
@@ -94,12 +81,7 @@ impl<'a> Answers<'a> {
             kernels::axpy(weight, &belief.mean, &mut mean);
         }
         for (&weight, belief) in weights.iter().zip(&beliefs) {
-            let offset: Vec<f64> = belief
-                .mean
-                .iter()
-                .zip(&mean)
-                .map(|(own, all)| own - all)
-                .collect();
+            let offset: Vec<f64> = belief.mean.iter().zip(&mean).map(|(own, all)| own - all).collect();
             kernels::axpy(weight, &belief.covariance, &mut covariance);
             add_outer(weight, &offset, &mut covariance);
         }
@@ -116,39 +98,21 @@ impl<'a> Answers<'a> {
         let mut log_odds = prior.mean.clone();
         for steps in 0.. {
             let (log_likelihood, mut step, mut curvature) = self.likelihood(&log_odds);
-            let offset: Vec<f64> = log_odds
-                .iter()
-                .zip(&prior.mean)
-                .map(|(x, centre)| x - centre)
-                .collect();
+            let offset: Vec<f64> = log_odds.iter().zip(&prior.mean).map(|(x, centre)| x - centre).collect();
             let restoring = times(&precision, &offset);
             kernels::axpy(-1.0, &restoring, &mut step);
             kernels::axpy(1.0, &precision, &mut curvature);
             cholesky::factor(&mut curvature, levels).then_some(())?;
             cholesky::solve(&curvature, &mut step);
-            let longest = step
-                .iter()
-                .fold(0.0, |longest: f64, x| longest.max(x.abs()));
+            let longest = step.iter().fold(0.0, |longest: f64, x| longest.max(x.abs()));
             if longest < 1e-6 || steps == MAX_STEPS {
-                let complexity =
-                    cholesky::ln_det(&curvature, levels) + cholesky::ln_det(&prior_factor, levels);
-                let evidence =
-                    log_likelihood - 0.5 * (kernels::dot(&offset, &restoring) + complexity);
+                let complexity = cholesky::ln_det(&curvature, levels) + cholesky::ln_det(&prior_factor, levels);
+                let evidence = log_likelihood - 0.5 * (kernels::dot(&offset, &restoring) + complexity);
                 let covariance = cholesky::inverse(&curvature, levels);
-                return Some((
-                    Belief {
-                        mean: log_odds,
-                        covariance,
-                    },
-                    evidence,
-                ));
+                return Some((Belief { mean: log_odds, covariance }, evidence));
             }
             // Damping a Newton step so keeps it uphill on a softmax likelihood.
-            kernels::axpy(
-                (2.0 * longest).ln_1p() / (2.0 * longest),
-                &step,
-                &mut log_odds,
-            );
+            kernels::axpy((2.0 * longest).ln_1p() / (2.0 * longest), &step, &mut log_odds);
         }
         None
     }
@@ -161,8 +125,7 @@ impl<'a> Answers<'a> {
         let mut gradient: Vec<f64> = self.by_level.iter().map(|count| -count).collect();
         let (mut curvature, mut shares) = (vec![0.0; levels * levels], vec![0.0; levels]);
         for (item, &count) in &self.by_item {
-            self.profiles
-                .unselected(item.map(|item| item as usize), &inverse_odds, &mut shares);
+            self.profiles.unselected(item.map(|item| item as usize), &inverse_odds, &mut shares);
             // The first share is A₀ exp(−σ₀) over the normaliser, which gives the normaliser away.
             value += count * (shares[0].ln() + log_odds[0]);
             kernels::axpy(count, &shares, &mut gradient);
@@ -176,9 +139,7 @@ impl<'a> Answers<'a> {
 /// Adds `scale` x xᵀ to `matrix`.
 fn add_outer(scale: f64, x: &[f64], matrix: &mut [f64]) {
     for (row, a) in matrix.chunks_exact_mut(x.len()).zip(x) {
-        row.iter_mut()
-            .zip(x)
-            .for_each(|(cell, b)| *cell += scale * a * b);
+        row.iter_mut().zip(x).for_each(|(cell, b)| *cell += scale * a * b);
     }
 }
 
@@ -189,15 +150,9 @@ mod tests {
 
     #[test]
     fn derivatives_equal_finite_differences() {
-        let log = [
-            ("a", "x", 1.0),
-            ("a", "y", 3.0),
-            ("b", "x", 2.0),
-            ("c", "y", 3.0),
-        ];
+        let log = [("a", "x", 1.0), ("a", "y", 3.0), ("b", "x", 2.0), ("c", "y", 3.0)];
         let asked = [("b", "y", 1.0), ("c", "x", 2.0), ("c", "new", 1.0)];
-        let [log, asked] =
-            [&log[..], &asked[..]].map(|rows| Ratings::from_triples(rows.iter().copied()).unwrap());
+        let [log, asked] = [&log[..], &asked[..]].map(|rows| Ratings::from_triples(rows.iter().copied()).unwrap());
         let (log, survey) = log.with_survey(&asked).unwrap();
         let profiles = Profiles::of(log.by_user(), log.scale());
         let answers = Answers::new(&survey, log.scale(), &profiles);
@@ -209,9 +164,7 @@ mod tests {
             let (moved, moved_gradient, _) = answers.likelihood(&nudged);
             assert!(((moved - value) / 1e-6 - gradient[v]).abs() < 1e-5);
             for w in 0..3 {
-                assert!(
-                    ((gradient[w] - moved_gradient[w]) / 1e-6 - curvature[v * 3 + w]).abs() < 1e-5
-                );
+                assert!(((gradient[w] - moved_gradient[w]) / 1e-6 - curvature[v * 3 + w]).abs() < 1e-5);
             }
         }
     }

@@ -35,9 +35,7 @@ pub enum Shape {
 /// The lowest and the highest of some log-odds.
 pub(crate) fn extremes(log_odds: &[f64]) -> (f64, f64) {
     let widen = |(low, high): (f64, f64), &x: &f64| (low.min(x), high.max(x));
-    log_odds
-        .iter()
-        .fold((f64::INFINITY, f64::NEG_INFINITY), widen)
+    log_odds.iter().fold((f64::INFINITY, f64::NEG_INFINITY), widen)
 }
 
 impl Strength {

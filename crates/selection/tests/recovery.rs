@@ -20,12 +20,7 @@ struct World {
 
 impl World {
     fn new(seed: u64, log_odds: [f64; 5]) -> Self {
-        Self {
-            seed,
-            users: 3000,
-            log_odds,
-            activity: 0.5,
-        }
+        Self { seed, users: 3000, log_odds, activity: 0.5 }
     }
 
     /// A bell-shaped draw of unit variance.
@@ -46,13 +41,8 @@ impl World {
     }
 
     fn ratings(&self, cells: impl Iterator<Item = (u64, u64)>) -> Ratings {
-        let triple = |(user, item): (u64, u64)| {
-            (
-                user.to_string(),
-                item.to_string(),
-                1.0 + self.level(user, item) as f64,
-            )
-        };
+        let triple =
+            |(user, item): (u64, u64)| (user.to_string(), item.to_string(), 1.0 + self.level(user, item) as f64);
         Ratings::from_triples(cells.map(triple)).unwrap()
     }
 
@@ -64,11 +54,7 @@ impl World {
     fn survey(&self, size: usize, round: u64) -> Ratings {
         let cell = |n: u64| (uniform_at(1000 + round, n) * (self.users * ITEMS) as f64) as u64;
         let cells = (0..).map(cell).map(|cell| (cell / ITEMS, cell % ITEMS));
-        self.ratings(
-            cells
-                .filter(|&(user, item)| !self.is_rated(user, item))
-                .take(size),
-        )
+        self.ratings(cells.filter(|&(user, item)| !self.is_rated(user, item)).take(size))
     }
 }
 
@@ -88,15 +74,8 @@ fn slope(selection: &Selection) -> f64 {
 #[test]
 fn no_bias_is_found_where_there_is_none() {
     for (seed, activity) in [(0, 0.3), (1, 0.8), (2, 1.5), (3, 1.5)] {
-        let selection = fit(&World {
-            activity,
-            ..World::new(seed, FLAT)
-        }
-        .log());
-        assert_eq!(
-            (selection.strength(), selection.shape()),
-            (Strength::None, Shape::Flat)
-        );
+        let selection = fit(&World { activity, ..World::new(seed, FLAT) }.log());
+        assert_eq!((selection.strength(), selection.shape()), (Strength::None, Shape::Flat));
         assert!(selection.odds_ratio() < 1.3, "{selection:?}");
     }
 }
@@ -105,10 +84,7 @@ fn no_bias_is_found_where_there_is_none() {
 fn a_rising_curve_is_recovered_from_the_log() {
     let world = World::new(4, RISING);
     let selection = fit(&world.log());
-    assert_eq!(
-        (selection.source(), selection.shape()),
-        (Source::Log, Shape::Rising)
-    );
+    assert_eq!((selection.source(), selection.shape()), (Source::Log, Shape::Rising));
     assert!((slope(&selection) - 1.0).abs() < 0.2, "{selection:?}");
     assert!((selection.unrated_mean() - world.survey(20_000, 0).mean()).abs() < 0.15);
 }
@@ -117,19 +93,12 @@ fn a_rising_curve_is_recovered_from_the_log() {
 fn a_u_shape_is_recovered_from_the_log() {
     let selection = fit(&World::new(5, [1.0, 0.0, -0.3, 0.0, 1.0]).log());
     assert_eq!(selection.shape(), Shape::UShaped);
-    assert!(
-        (2.2..6.0).contains(&selection.odds_ratio()),
-        "{selection:?}"
-    );
+    assert!((2.2..6.0).contains(&selection.odds_ratio()), "{selection:?}");
 }
 
 #[test]
 fn a_log_cut_to_its_busier_users_keeps_its_slope() {
-    let log = World {
-        users: 6000,
-        ..World::new(6, RISING)
-    }
-    .log();
+    let log = World { users: 6000, ..World::new(6, RISING) }.log();
     let cut = log.filter(|_, rating| log.by_user().row(rating.user as usize).len() >= 10);
     let selection = fit(&cut.standalone().unwrap());
     assert!((slope(&selection) - 1.0).abs() < 0.25, "{selection:?}");
@@ -148,23 +117,15 @@ fn items_speak_when_every_user_has_a_quota() {
     let quota_log = |log_odds: [f64; 5]| {
         let world = World::new(8, log_odds);
         let picks = |user: u64| {
-            let wait = |item: u64| {
-                -uniform_at(99, user * ITEMS + item).ln() / log_odds[world.level(user, item)].exp()
-            };
+            let wait = |item: u64| -uniform_at(99, user * ITEMS + item).ln() / log_odds[world.level(user, item)].exp();
             let mut items: Vec<(f64, u64)> = (0..ITEMS).map(|item| (wait(item), item)).collect();
             items.select_nth_unstable_by(20, |a, b| a.0.total_cmp(&b.0));
-            items
-                .into_iter()
-                .take(20)
-                .map(move |(_, item)| (user, item))
+            items.into_iter().take(20).map(move |(_, item)| (user, item))
         };
         world.ratings((0..1500).flat_map(picks))
     };
     let selection = fit(&quota_log(RISING));
-    assert_eq!(
-        (selection.source(), selection.shape()),
-        (Source::LogByItem, Shape::Rising)
-    );
+    assert_eq!((selection.source(), selection.shape()), (Source::LogByItem, Shape::Rising));
     assert!((slope(&selection) - 1.0).abs() < 0.3, "{selection:?}");
     assert_eq!(fit(&quota_log(FLAT)).strength(), Strength::None);
 }
@@ -174,17 +135,9 @@ fn a_large_survey_pins_any_shape() {
     let world = World::new(9, [1.0, 0.8, -0.6, -0.2, -1.0]);
     let (log, answers) = (world.log(), world.survey(20_000, 0));
     let selection = fit_with(&log, &answers);
-    assert_eq!(
-        (selection.source(), selection.shape()),
-        (Source::Survey, Shape::Falling)
-    );
+    assert_eq!((selection.source(), selection.shape()), (Source::Survey, Shape::Falling));
     let gaps = (log.users().len() * log.items().len() - log.len()) as f64;
-    for (level, (rated, asked)) in log
-        .level_counts()
-        .into_iter()
-        .zip(answers.level_counts())
-        .enumerate()
-    {
+    for (level, (rated, asked)) in log.level_counts().into_iter().zip(answers.level_counts()).enumerate() {
         let share = asked as f64 / answers.len() as f64;
         let chance = rated as f64 / (rated as f64 + gaps * share);
         assert!((selection.unrated_shares()[level] - share).abs() < 0.005);
@@ -197,11 +150,7 @@ fn a_large_survey_pins_any_shape() {
 fn errors(world: &World, sizes: [usize; 2]) -> (f64, [f64; 2]) {
     let (log, truth) = (world.log(), world.survey(20_000, 99).mean());
     let error = |selection: Selection| (selection.unrated_mean() - truth).powi(2);
-    let mean_error = |size| {
-        (0..12)
-            .map(|round| error(fit_with(&log, &world.survey(size, round))) / 12.0)
-            .sum()
-    };
+    let mean_error = |size| (0..12).map(|round| error(fit_with(&log, &world.survey(size, round))) / 12.0).sum();
     (error(fit(&log)), sizes.map(mean_error))
 }
 
@@ -212,40 +161,22 @@ fn a_small_survey_counts_in_proportion_to_its_size() {
     assert!(thirty < none + 0.015, "{thirty} against {none}");
     // The log alone cannot find a falling curve.
     let (none, [thirty, many]) = errors(&World::new(11, RISING.map(|x| -0.6 * x)), [30, 300]);
-    assert!(
-        thirty < 0.6 * none && many < 0.3 * thirty,
-        "{none}, {thirty}, {many}"
-    );
+    assert!(thirty < 0.6 * none && many < 0.3 * thirty, "{none}, {thirty}, {many}");
 }
 
 #[test]
 fn awkward_logs_get_a_finite_flat_answer() {
-    let dense = |rate: fn(u32) -> f64| {
-        (0..900)
-            .map(|n| ((n / 30).to_string(), (n % 30).to_string(), rate(n)))
-            .collect()
-    };
-    let logs: [Vec<_>; 3] = [
-        vec![("u".to_owned(), "i".to_owned(), 3.0)],
-        dense(|_| 5.0),
-        dense(|n| f64::from(n * n % 7)),
-    ];
+    let dense =
+        |rate: fn(u32) -> f64| (0..900).map(|n| ((n / 30).to_string(), (n % 30).to_string(), rate(n))).collect();
+    let logs: [Vec<_>; 3] =
+        [vec![("u".to_owned(), "i".to_owned(), 3.0)], dense(|_| 5.0), dense(|n| f64::from(n * n % 7))];
     for triples in logs {
         let whole = Ratings::from_triples(triples).unwrap();
-        for log in [
-            whole.filter(|_, _| false),
-            whole.filter(|at, _| uniform_at(0, at as u64) < 0.5),
-            whole,
-        ] {
+        for log in [whole.filter(|_, _| false), whole.filter(|at, _| uniform_at(0, at as u64) < 0.5), whole] {
             let selection = fit(&log);
             assert_eq!(selection.strength(), Strength::None);
             assert!((selection.unrated_shares().iter().sum::<f64>() - 1.0).abs() < 1e-9);
-            assert!(
-                selection
-                    .observe_probabilities()
-                    .iter()
-                    .all(|p| (0.0..=1.0).contains(p))
-            );
+            assert!(selection.observe_probabilities().iter().all(|p| (0.0..=1.0).contains(p)));
         }
     }
 }
@@ -254,27 +185,15 @@ fn awkward_logs_get_a_finite_flat_answer() {
 fn the_estimate_is_reproducible_and_survives_saving() {
     let world = World::new(12, RISING);
     let (log, answers) = (world.log(), world.survey(100, 0));
-    check_reproducible(
-        || fit_with(&log, &answers),
-        |selection| (selection.shape(), selection.clone()),
-    );
+    check_reproducible(|| fit_with(&log, &answers), |selection| (selection.shape(), selection.clone()));
 }
 
 #[test]
 fn a_foreign_survey_and_cancellation_are_errors() {
-    let world = World {
-        users: 200,
-        ..World::new(13, FLAT)
-    };
+    let world = World { users: 200, ..World::new(13, FLAT) };
     let (log, survey) = world.log().with_survey(&world.survey(50, 0)).unwrap();
-    let (other, control) = (
-        Ratings::from_triples([("u", "i", 1.0)]).unwrap(),
-        Control::default(),
-    );
-    assert_eq!(
-        Selection::fit(&other, Some(&survey), &control),
-        Err(Error::ForeignSurvey)
-    );
+    let (other, control) = (Ratings::from_triples([("u", "i", 1.0)]).unwrap(), Control::default());
+    assert_eq!(Selection::fit(&other, Some(&survey), &control), Err(Error::ForeignSurvey));
     control.cancel();
     assert_eq!(Selection::fit(&log, None, &control), Err(Error::Cancelled));
 }

@@ -23,25 +23,15 @@ const MOST_EVALUATIONS: usize = 20;
 const WOLFE: (f64, f64) = (1e-4, 0.4);
 
 /// Minimises `objective` in place. The trace holds its value per observed cell.
-pub(crate) fn minimise(
-    objective: &mut Objective,
-    budget: Budget,
-    control: &Control,
-) -> Result<Trace, Cancelled> {
-    let mut trace = Trace {
-        objective: Vec::new(),
-        stop: StopReason::MaxIterations,
-    };
+pub(crate) fn minimise(objective: &mut Objective, budget: Budget, control: &Control) -> Result<Trace, Cancelled> {
+    let mut trace = Trace { objective: Vec::new(), stop: StopReason::MaxIterations };
     let pool = Pool::new(objective.step_length());
     while trace.objective.len() < budget.max_iter {
         let done = trace.objective.len();
         control.step("fitting the factors", done, budget.max_iter)?;
         objective.refresh();
         let evaluator = Evaluator::new(objective, &pool, control);
-        let mut round = Round {
-            step: Vector::zero(&pool),
-            costs: Vec::new(),
-        };
+        let mut round = Round { step: Vector::zero(&pool), costs: Vec::new() };
         let outcome = round.run(&evaluator, ROUND.min(budget.max_iter - done));
         control.check()?;
         objective.take_step(round.step.lanes());
@@ -110,13 +100,7 @@ struct Evaluator<'a> {
 
 impl<'a> Evaluator<'a> {
     fn new(objective: &'a Objective, pool: &'a Rc<Pool>, control: &'a Control) -> Self {
-        Self {
-            objective,
-            pool,
-            control,
-            allowed: Cell::new(1),
-            last: RefCell::new(None),
-        }
+        Self { objective, pool, control, allowed: Cell::new(1), last: RefCell::new(None) }
     }
 
     fn at(&self, step: &Vector) -> Result<(f64, Vector), Error> {
@@ -129,8 +113,7 @@ impl<'a> Evaluator<'a> {
         *last = None;
         self.control.check()?;
         let left = self.allowed.get().checked_sub(1);
-        self.allowed
-            .set(left.ok_or_else(|| Error::msg("the line search ran too long"))?);
+        self.allowed.set(left.ok_or_else(|| Error::msg("the line search ran too long"))?);
         let mut cost = 0.0;
         let gradient = Vector::new(self.pool, |gradient| {
             cost = self.objective.evaluate(step.lanes(), gradient);

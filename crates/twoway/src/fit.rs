@@ -62,11 +62,7 @@ pub(crate) fn start<'a>(
     let observed = table.counts.total();
     // Zeros in the gaps shrink the decomposition by the share of cells that they take.
     long.rescale(&vec![(cells.long * cells.short) as f64 / observed; rank]);
-    let data = Data {
-        cells,
-        weights: None,
-        observed,
-    };
+    let data = Data { cells, weights: None, observed };
     let mut objective = Objective::new(data, long, short);
     objective.balance();
 

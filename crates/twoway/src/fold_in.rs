@@ -15,19 +15,11 @@ const SETTLED: f64 = 0.05;
 
 /// The factors of a new line of the same kind as `like`, from its `cells` on the lines `across`.
 pub(crate) fn factors(model: &TwoWay, like: &Lines, across: &Lines, cells: &[f64]) -> Vec<f64> {
-    let free: Vec<usize> = (0..like.width())
-        .filter(|&slot| like.precision[slot] > 0.0)
-        .collect();
+    let free: Vec<usize> = (0..like.width()).filter(|&slot| like.precision[slot] > 0.0).collect();
     // The only factor that is not free is the constant 1, which meets the other side's offset.
-    let mut factors: Vec<f64> = like
-        .precision
-        .iter()
-        .map(|&p| f64::from(p == 0.0))
-        .collect();
-    let mut regression = Regression {
-        precision: free.iter().map(|&slot| like.precision[slot]).collect(),
-        ..Regression::default()
-    };
+    let mut factors: Vec<f64> = like.precision.iter().map(|&p| f64::from(p == 0.0)).collect();
+    let mut regression =
+        Regression { precision: free.iter().map(|&slot| like.precision[slot]).collect(), ..Regression::default() };
     for (line, cell) in cells.iter().enumerate().filter(|(_, cell)| !cell.is_nan()) {
         let other = across.line(line);
         let target = (cell - model.level) / model.scale - dot(&factors, other);
@@ -75,11 +67,7 @@ impl Regression {
             let inner: f64 = self.rows().map(|(row, y)| row[k] * (y - offset)).sum();
             let squares: f64 = (0..across.count()).map(|l| across.line(l)[k].powi(2)).sum();
             // The table's root mean square is 1, so anything less is the rounding error of zero.
-            if squares > 1e-12 {
-                inner / squares
-            } else {
-                0.0
-            }
+            if squares > 1e-12 { inner / squares } else { 0.0 }
         };
         let coefficients = (0..rank.min(self.precision.len())).map(coefficient);
         coefficients.chain([offset]).collect()
@@ -116,10 +104,7 @@ impl Regression {
     fn infer(&mut self, like: &Lines, rank: usize) -> Vec<f64> {
         let (size, usual) = (self.precision.len(), self.precision.clone());
         let rank = rank.min(size);
-        let own = |deviation| {
-            like.centre
-                .map_or(like.variances[0], |c| variance(c, deviation).0)
-        };
+        let own = |deviation| like.centre.map_or(like.variances[0], |c| variance(c, deviation).0);
         let (mut deviation, mut tightness) = (0.0, 1.0);
         for _ in 0..ROUNDS {
             let (mean, Some(factor)) = self.solve(own(deviation)) else {

@@ -109,11 +109,7 @@ pub(crate) fn from_dense(table: &DMatrix<f64>) -> Result<Matrix, Error> {
 
 impl TwoWay {
     /// Fits the observed cells of `table`.
-    pub fn fit(
-        table: &Matrix,
-        settings: &TwoWaySettings,
-        control: &Control,
-    ) -> Result<Self, Error> {
+    pub fn fit(table: &Matrix, settings: &TwoWaySettings, control: &Control) -> Result<Self, Error> {
         let svd = settings.method == Method::Svd;
         let tol = settings.tol.unwrap_or(if svd { SVD_TOL } else { TOL });
         let budget = Budget::new(settings.max_iter, tol)?;
@@ -127,11 +123,7 @@ impl TwoWay {
     }
 
     /// [`fit`](Self::fit) for an nalgebra matrix with NaN in its gaps.
-    pub fn fit_dense(
-        table: &DMatrix<f64>,
-        settings: &TwoWaySettings,
-        control: &Control,
-    ) -> Result<Self, Error> {
+    pub fn fit_dense(table: &DMatrix<f64>, settings: &TwoWaySettings, control: &Control) -> Result<Self, Error> {
         Self::fit(&from_dense(table)?, settings, control)
     }
 
@@ -238,12 +230,7 @@ impl Imputer for TwoWay {
         &self.trace
     }
 
-    fn fill(
-        &self,
-        table: &Matrix,
-        role: Role,
-        control: &Control,
-    ) -> Result<Matrix, absentia_matrix::Error> {
+    fn fill(&self, table: &Matrix, role: Role, control: &Control) -> Result<Matrix, absentia_matrix::Error> {
         role.check(self.shape(), table)?;
         let (rows, columns) = (&self.rows, &self.columns);
         let fill_new = |table, like, across| {
@@ -251,9 +238,7 @@ impl Imputer for TwoWay {
             self.fill_rows(table, across, control, factors)
         };
         match role {
-            Role::Fitted => self.fill_rows(table.clone(), columns, control, |row, _| {
-                rows.line(row).to_vec()
-            }),
+            Role::Fitted => self.fill_rows(table.clone(), columns, control, |row, _| rows.line(row).to_vec()),
             Role::NewFeatures => fill_new(table.clone(), rows, columns),
             Role::NewSamples => Ok(fill_new(table.transposed(), columns, rows)?.transposed()),
         }

@@ -44,9 +44,7 @@ impl Side {
     /// For each slot, twice the cost that its prior puts on it.
     pub fn prior_costs(&self) -> Vec<f64> {
         let pairs = self.squares().into_iter().zip(&self.prior.precision);
-        pairs
-            .map(|(squares, precision)| squares * precision)
-            .collect()
+        pairs.map(|(squares, precision)| squares * precision).collect()
     }
 
     /// Gives each factor, and then each line, the prior that suits it best. The prior on the lines'
@@ -70,16 +68,14 @@ impl Side {
         let (rank, slots) = (self.prior.rank, self.slots());
         let (values, units) = (self.values.par_chunks(slots), self.units.par_chunks(slots));
         let tiles = (&mut self.tightness, values, units).into_par_iter();
-        tiles
-            .with_min_len(BLOCK)
-            .for_each(|(tightness, values, units)| {
-                let mut size = Lanes::ZERO;
-                for (k, precision) in self.prior.precision[..rank].iter().enumerate() {
-                    let square = |lane: usize| values[k][lane].powi(2) + units[k][lane].powi(2);
-                    size = Lanes::from_fn(|lane| size[lane] + precision * square(lane));
-                }
-                *tightness = Lanes::from_fn(|lane| best_tightness(rank, size[lane]));
-            });
+        tiles.with_min_len(BLOCK).for_each(|(tightness, values, units)| {
+            let mut size = Lanes::ZERO;
+            for (k, precision) in self.prior.precision[..rank].iter().enumerate() {
+                let square = |lane: usize| values[k][lane].powi(2) + units[k][lane].powi(2);
+                size = Lanes::from_fn(|lane| size[lane] + precision * square(lane));
+            }
+            *tightness = Lanes::from_fn(|lane| best_tightness(rank, size[lane]));
+        });
     }
 
     /// The part of the variational cost that the values have no share in: what the factors' variances
@@ -87,19 +83,11 @@ impl Side {
     /// log-variances' prior.
     pub fn fixed_cost(&self) -> f64 {
         let divergence = |ratio: f64| {
-            if ratio > 0.0 {
-                ratio - ratio.ln() - 1.0
-            } else {
-                0.0
-            }
+            if ratio > 0.0 { ratio - ratio.ln() - 1.0 } else { 0.0 }
         };
         let precision = &self.prior.precision;
         let costs = self.sum(|slot, _, variance, multiplier| {
-            let once_a_line = if slot == 0 {
-                DEGREES * divergence(multiplier)
-            } else {
-                0.0
-            };
+            let once_a_line = if slot == 0 { DEGREES * divergence(multiplier) } else { 0.0 };
             divergence(precision[slot] * multiplier * variance) + once_a_line
         });
         let widening = match self.prior.has_own_noise() {

@@ -18,17 +18,9 @@ const ENOUGH_HIDDEN: usize = 400;
 const MOST_MASKS: usize = 8;
 /// A larger table is judged on a sample of its longer side: this many cells, or this many lines.
 const SAMPLE: (usize, usize) = (1 << 20, 2000);
-const TRIAL: Budget = Budget {
-    max_iter: 120,
-    tol: 1e-4,
-};
+const TRIAL: Budget = Budget { max_iter: 120, tol: 1e-4 };
 
-pub(crate) fn choose(
-    table: &Matrix,
-    settings: &TwoWaySettings,
-    mean: bool,
-    control: &Control,
-) -> Result<usize, Error> {
+pub(crate) fn choose(table: &Matrix, settings: &TwoWaySettings, mean: bool, control: &Control) -> Result<usize, Error> {
     let sample = sample(table, settings.seed)?;
     let (mut trials, mut hidden) = (Vec::new(), 0);
     while hidden < ENOUGH_HIDDEN && trials.len() < MOST_MASKS {
@@ -87,8 +79,5 @@ fn sample(table: &Matrix, seed: u64) -> Result<Matrix, Error> {
         };
         (0..kept).map(line).collect()
     };
-    Ok(table.select(
-        &lines(rows, rows >= columns),
-        &lines(columns, columns > rows),
-    )?)
+    Ok(table.select(&lines(rows, rows >= columns), &lines(columns, columns > rows))?)
 }

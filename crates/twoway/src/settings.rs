@@ -66,10 +66,7 @@ impl Budget {
     pub fn new(max_iter: Option<usize>, tol: f64) -> Result<Self, Error> {
         check_non_negative("tol", tol)?;
         match max_iter.unwrap_or(1000) {
-            0 => Err(Error::Setting {
-                name: "max_iter",
-                expected: "at least 1",
-            }),
+            0 => Err(Error::Setting { name: "max_iter", expected: "at least 1" }),
             max_iter => Ok(Self { max_iter, tol }),
         }
     }

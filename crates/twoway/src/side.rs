@@ -150,10 +150,7 @@ impl Side {
     #[inline(always)]
     pub fn moved(&self, tile: usize, step: &[Lanes]) -> Vec<Lanes> {
         let mut values = self.tile(&self.values, tile).to_vec();
-        let moves = self
-            .tile(&self.units, tile)
-            .iter()
-            .zip(self.tile(step, tile));
+        let moves = self.tile(&self.units, tile).iter().zip(self.tile(step, tile));
         for (value, (unit, step)) in values.iter_mut().zip(moves) {
             advance(value, unit, step);
         }
@@ -191,8 +188,7 @@ impl Side {
             };
             let multipliers = self.multipliers(tile, slot);
             let from_prior = Lanes::from_fn(|lane| precision * multipliers[lane] * value[lane]);
-            gradient[slot] =
-                Lanes::from_fn(|lane| unit[lane] * (from_cells[lane] + from_prior[lane]));
+            gradient[slot] = Lanes::from_fn(|lane| unit[lane] * (from_cells[lane] + from_prior[lane]));
             cost = Lanes::from_fn(|lane| cost[lane] + from_prior[lane] * value[lane]);
         }
         cost.total()

@@ -8,10 +8,7 @@ use crate::tiles::{Margins, Tiles, zeros};
 use crate::{Error, Matrix};
 
 /// A start needs only a rough decomposition.
-pub(crate) const ROUGH: Budget = Budget {
-    max_iter: 3,
-    tol: 0.0,
-};
+pub(crate) const ROUGH: Budget = Budget { max_iter: 3, tol: 0.0 };
 
 /// A table as (value − level) / scale, which leaves a root mean square of 1 around its offsets.
 pub(crate) struct Scaled {
@@ -50,9 +47,7 @@ impl Scaled {
             Margins { long, short }
         });
         let left = offsets.as_ref().map_or(squares, |offsets| {
-            let square = |tile, line, lane, value: f64| {
-                residual(offsets, (tile, line, lane), value - level).powi(2)
-            };
+            let square = |tile, line, lane, value: f64| residual(offsets, (tile, line, lane), value - level).powi(2);
             raw.margins(square).total()
         });
         // Where the offsets explain everything, what is left is rounding error.
@@ -150,14 +145,7 @@ pub(crate) fn sides(
             units: zeros(values.len()),
             values,
             tightness: vec![Lanes::ONE; weights.len()],
-            prior: Prior {
-                rank,
-                precision,
-                centre: 0.0,
-                tied: false,
-                variational: false,
-                heavy_tailed: false,
-            },
+            prior: Prior { rank, precision, centre: 0.0, tied: false, variational: false, heavy_tailed: false },
         }
     };
     let long_offsets = offsets.map(|offsets| (0, &offsets.long[..]));

@@ -23,13 +23,7 @@ pub(crate) struct Svd {
 }
 
 impl Svd {
-    pub fn new(
-        table: &Tiles,
-        rank: usize,
-        budget: Budget,
-        seed: u64,
-        control: &Control,
-    ) -> Result<Self, Cancelled> {
+    pub fn new(table: &Tiles, rank: usize, budget: Budget, seed: u64, control: &Control) -> Result<Self, Cancelled> {
         let size = (rank + SPARE).min(table.short);
         let random = |row, column| uniform_at(seed, (row * size + column) as u64) - 0.5;
         let mut image = DMatrix::from_fn(table.short, size, random);

@@ -26,11 +26,7 @@ impl Tiles {
         let (rows, columns) = (table.rows(), table.columns());
         let transposed = columns > rows;
         let (long, short) = (rows.max(columns), rows.min(columns));
-        let strides = if transposed {
-            (1, columns)
-        } else {
-            (columns, 1)
-        };
+        let strides = if transposed { (1, columns) } else { (columns, 1) };
         let cells = (0..long.div_ceil(LANES) * short).into_par_iter();
         let cells = cells.with_min_len(BLOCK_CELLS / LANES).map(|at| {
             Lanes::from_fn(|lane| match at / short * LANES + lane {
@@ -38,21 +34,12 @@ impl Tiles {
                 _ => f64::NAN,
             })
         });
-        Self {
-            long,
-            short,
-            transposed,
-            cells: cells.collect(),
-        }
+        Self { long, short, transposed, cells: cells.collect() }
     }
 
     /// Turns (rows, columns) into (long side, short side), and back.
     pub fn orient<T>(&self, (first, second): (T, T)) -> (T, T) {
-        if self.transposed {
-            (second, first)
-        } else {
-            (first, second)
-        }
+        if self.transposed { (second, first) } else { (first, second) }
     }
 
     pub fn count(&self) -> usize {
@@ -71,13 +58,9 @@ impl Tiles {
     /// A table of the same shape, from `change(tile, short line, cells)`.
     pub fn map(&self, change: impl Fn(usize, usize, &Lanes) -> Lanes + Sync) -> Self {
         let cells = self.cells.par_iter().enumerate();
-        let cells = cells
-            .with_min_len(BLOCK_CELLS / LANES)
-            .map(|(at, cells)| change(at / self.short, at % self.short, cells));
-        Self {
-            cells: cells.collect(),
-            ..*self
-        }
+        let cells =
+            cells.with_min_len(BLOCK_CELLS / LANES).map(|(at, cells)| change(at / self.short, at % self.short, cells));
+        Self { cells: cells.collect(), ..*self }
     }
 
     /// Calls `visit(tile, its share of output, sums)` on every tile, and returns the `length` sums.
@@ -135,10 +118,7 @@ pub(crate) struct Margins {
 
 impl Margins {
     pub fn constant(cells: &Tiles, value: f64) -> Self {
-        Self {
-            long: vec![Lanes([value; LANES]); cells.count()],
-            short: vec![value; cells.short],
-        }
+        Self { long: vec![Lanes([value; LANES]); cells.count()], short: vec![value; cells.short] }
     }
 
     /// The sum over the short side: for sums of cells, that of the whole table.
@@ -151,9 +131,7 @@ impl Margins {
         let long = self.long.iter().zip(&other.long);
         let short = self.short.iter().zip(&other.short);
         Self {
-            long: long
-                .map(|(a, b)| Lanes::from_fn(|lane| combine(a[lane], b[lane])))
-                .collect(),
+            long: long.map(|(a, b)| Lanes::from_fn(|lane| combine(a[lane], b[lane]))).collect(),
             short: short.map(|(&a, &b)| combine(a, b)).collect(),
         }
     }

@@ -52,18 +52,11 @@ impl Vector {
         let mut lanes = spare.unwrap_or_else(|| zeros(pool.length));
         write(&mut lanes);
         let pool = Rc::clone(pool);
-        Self {
-            buffer: Rc::new(Buffer { lanes, pool }),
-            factor: 1.0,
-        }
+        Self { buffer: Rc::new(Buffer { lanes, pool }), factor: 1.0 }
     }
 
     pub fn zero(pool: &Rc<Pool>) -> Self {
-        Self::new(pool, |lanes| {
-            lanes
-                .par_chunks_mut(BLOCK)
-                .for_each(|block| block.fill(Lanes::ZERO))
-        })
+        Self::new(pool, |lanes| lanes.par_chunks_mut(BLOCK).for_each(|block| block.fill(Lanes::ZERO)))
     }
 
     /// The numbers of a vector that was made by [`new`](Self::new) or by a sum, as every point is.
@@ -79,10 +72,7 @@ impl Vector {
 
 impl ArgminMul<f64, Self> for Vector {
     fn mul(&self, factor: &f64) -> Self {
-        Self {
-            buffer: Rc::clone(&self.buffer),
-            factor: self.factor * factor,
-        }
+        Self { buffer: Rc::clone(&self.buffer), factor: self.factor * factor }
     }
 }
 
@@ -115,9 +105,7 @@ impl ArgminDot<Self, f64> for Vector {
         let (own, others) = (&self.buffer.lanes, &other.buffer.lanes);
         let block = |range: std::ops::Range<usize>| {
             let pairs = own[range.clone()].iter().zip(&others[range]);
-            pairs
-                .map(|(a, b)| Lanes::from_fn(|lane| a[lane] * b[lane]).total())
-                .sum::<f64>()
+            pairs.map(|(a, b)| Lanes::from_fn(|lane| a[lane] * b[lane]).total()).sum::<f64>()
         };
         let sum = parallel::reduce_blocks(own.len(), BLOCK, block, |a, b| a + b);
         self.factor * other.factor * sum

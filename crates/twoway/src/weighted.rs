@@ -100,11 +100,7 @@ impl WeightedLowRank {
         let precision = (settings.penalty / unit / scale).clamp(LEAST_PENALTY, 1e100);
         let even = Margins::constant(&cells, 1.0);
         let (long, short) = sides(&cells, &svd, &even, None, precision);
-        let data = Data {
-            cells: &cells,
-            weights: Some(&weights),
-            observed,
-        };
+        let data = Data { cells: &cells, weights: Some(&weights), observed };
         let mut objective = Objective::new(data, long, short);
         let mut trace = descent::minimise(&mut objective, budget, control)?;
 

@@ -40,12 +40,9 @@ struct Job<'a> {
 impl Job<'_> {
     fn run(&mut self, front: Front, threads: usize, iterations: Option<usize>) -> Result<Run> {
         let count = iterations.map(|count| count.to_string());
-        let exactly = count
-            .iter()
-            .flat_map(|count| ["--max-iter", count, "--tol", "0"]);
+        let exactly = count.iter().flat_map(|count| ["--max-iter", count, "--tol", "0"]);
         let options: Vec<&str> = self.options.iter().copied().chain(exactly).collect();
-        self.tools
-            .time(front, self.data, self.row.job, &options, threads)
+        self.tools.time(front, self.data, self.row.job, &options, threads)
     }
 
     fn time(&mut self, front: Front, threads: usize) -> Result<Run> {
@@ -53,15 +50,8 @@ impl Job<'_> {
             return self.run(front, threads, self.iterations);
         }
         let extra = if self.size == Size::Small { 100 } else { 40 };
-        let (short, long) = (
-            self.run(front, threads, Some(1))?,
-            self.run(front, threads, Some(1 + extra))?,
-        );
-        Ok(Run {
-            seconds: (long.seconds - short.seconds) / extra as f64,
-            error: None,
-            ..long
-        })
+        let (short, long) = (self.run(front, threads, Some(1))?, self.run(front, threads, Some(1 + extra))?);
+        Ok(Run { seconds: (long.seconds - short.seconds) / extra as f64, error: None, ..long })
     }
 
     /// Finds the fewest iterations whose error is at most `goal`, on every core.
@@ -77,27 +67,13 @@ impl Job<'_> {
 }
 
 /// Measures `row` on `data`, and returns its cells.
-pub fn measure(
-    tools: &mut Tools,
-    row: &Row,
-    size: Size,
-    data: Data,
-    options: &Options,
-) -> Result<Vec<String>> {
+pub fn measure(tools: &mut Tools, row: &Row, size: Size, data: Data, options: &Options) -> Result<Vec<String>> {
     let threads = options.threads.get();
     let peer = row.peer.filter(|_| !options.no_peers);
-    let theirs = peer
-        .map(|peer| tools.time_peer(peer, data, threads))
-        .transpose()?;
+    let theirs = peer.map(|peer| tools.time_peer(peer, data, threads)).transpose()?;
     let method = row.method.iter().flat_map(|&method| ["--method", method]);
-    let mut job = Job {
-        tools,
-        row,
-        size,
-        data,
-        options: method.chain(row.options.iter().copied()).collect(),
-        iterations: None,
-    };
+    let mut job =
+        Job { tools, row, size, data, options: method.chain(row.options.iter().copied()).collect(), iterations: None };
     if row.needs_model() {
         job.tools.save_model(data, &job.options)?;
     }
@@ -116,26 +92,14 @@ pub fn measure(
             cells.push(String::new());
             continue;
         }
-        let run = if front == Front::Crate {
-            ours
-        } else {
-            job.time(front, threads)?
-        };
+        let run = if front == Front::Crate { ours } else { job.time(front, threads)? };
         cells.push(match peer.zip(theirs) {
             None => seconds(run.seconds),
             Some((peer, theirs)) => {
                 // The command cannot help reading its file, so the peer is charged for that too.
-                let reading = if front == Front::Command {
-                    theirs.reading
-                } else {
-                    0.0
-                };
+                let reading = if front == Front::Command { theirs.reading } else { 0.0 };
                 let speed = (theirs.seconds + reading) / run.seconds;
-                format!(
-                    "{}, {}",
-                    seconds(run.seconds),
-                    judged(ratio(speed), speed >= peer.target)
-                )
+                format!("{}, {}", seconds(run.seconds), judged(ratio(speed), speed >= peer.target))
             }
         });
     }
@@ -147,12 +111,7 @@ pub fn measure(
         String::new()
     });
     let both = |show: &dyn Fn(Run) -> Option<String>| {
-        [Some(ours), theirs]
-            .into_iter()
-            .flatten()
-            .filter_map(show)
-            .collect::<Vec<_>>()
-            .join(", ")
+        [Some(ours), theirs].into_iter().flatten().filter_map(show).collect::<Vec<_>>().join(", ")
     };
     cells.push(both(&|run| run.error.map(|error| format!("{error:.4}"))));
     cells.push(both(&|run| Some(bytes(run.bytes))));

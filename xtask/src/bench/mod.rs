@@ -56,19 +56,12 @@ pub fn run(options: &Options) -> Result<()> {
             known.join(", ")
         );
     }
-    let wanted = |name: &str| {
-        options.names.is_empty() || options.names.iter().any(|part| name.contains(part))
-    };
-    let seed = options
-        .seed
-        .unwrap_or(std::time::UNIX_EPOCH.elapsed()?.subsec_micros().into());
+    let wanted = |name: &str| options.names.is_empty() || options.names.iter().any(|part| name.contains(part));
+    let seed = options.seed.unwrap_or(std::time::UNIX_EPOCH.elapsed()?.subsec_micros().into());
     let mut tools = Tools::new(options.scratch.as_deref(), seed)?;
     if options.scale {
         println!("Seed {seed}.\n");
-        return scale::run(
-            &mut tools,
-            scale::CASES.iter().filter(|(name, _)| wanted(name)),
-        );
+        return scale::run(&mut tools, scale::CASES.iter().filter(|(name, _)| wanted(name)));
     }
     println!("Seed {seed}, threads {}.\n", options.threads);
     table::print_header(compare::COLUMNS);

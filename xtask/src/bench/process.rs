@@ -23,31 +23,13 @@ pub struct Run {
 /// Runs a program to its end. Returns its wall time and peak memory, and what it printed.
 fn run(command: &mut Command) -> Result<(Run, String)> {
     let start = Instant::now();
-    let mut child = command
-        .stdout(Stdio::piped())
-        .spawn()
-        .with_context(|| format!("cannot start {command:?}"))?;
+    let mut child = command.stdout(Stdio::piped()).spawn().with_context(|| format!("cannot start {command:?}"))?;
     let mut printed = String::new();
-    child
-        .stdout
-        .take()
-        .context("no pipe")?
-        .read_to_string(&mut printed)?;
+    child.stdout.take().context("no pipe")?.read_to_string(&mut printed)?;
     let ended = child.wait4()?;
-    ensure!(
-        ended.status.success(),
-        "{command:?} ended with {}",
-        ended.status
-    );
+    ensure!(ended.status.success(), "{command:?} ended with {}", ended.status);
     let (seconds, bytes) = (start.elapsed().as_secs_f64(), ended.rusage.maxrss as f64);
-    Ok((
-        Run {
-            seconds,
-            bytes,
-            ..Run::default()
-        },
-        printed,
-    ))
+    Ok((Run { seconds, bytes, ..Run::default() }, printed))
 }
 
 /// Times a program from outside, once.
@@ -68,8 +50,5 @@ pub fn best(command: &mut Command) -> Result<Run> {
 pub fn self_timed(command: &mut Command) -> Result<Run> {
     let (outside, printed) = run(command)?;
     let report = serde_json::from_str(printed.lines().last().unwrap_or_default());
-    Ok(Run {
-        bytes: outside.bytes,
-        ..report.with_context(|| format!("{command:?} printed no result"))?
-    })
+    Ok(Run { bytes: outside.bytes, ..report.with_context(|| format!("{command:?} printed no result"))? })
 }

@@ -75,45 +75,21 @@ pub struct Row {
     pub peer: Option<Peer>,
 }
 
-const LOGS: [Option<Data>; 2] = [
-    Some(Data::Ratings([15_400, 1000, 300_000])),
-    Some(Data::Ratings([50_000, 10_000, 4_500_000])),
-];
-const TABLES: [Option<Data>; 2] = [
-    Some(Data::Matrix([1000, 50, 10])),
-    Some(Data::Matrix([20_000, 50, 10])),
-];
+const LOGS: [Option<Data>; 2] =
+    [Some(Data::Ratings([15_400, 1000, 300_000])), Some(Data::Ratings([50_000, 10_000, 4_500_000]))];
+const TABLES: [Option<Data>; 2] = [Some(Data::Matrix([1000, 50, 10])), Some(Data::Matrix([20_000, 50, 10]))];
 
 impl Row {
     const fn new(name: &'static str, data: [Option<Data>; 2], job: &'static str) -> Self {
-        Self {
-            name,
-            data,
-            job,
-            method: None,
-            options: &[],
-            timing: Timing::Whole,
-            peer: None,
-        }
+        Self { name, data, job, method: None, options: &[], timing: Timing::Whole, peer: None }
     }
 
     const fn with(self, method: &'static str, options: &'static [&'static str]) -> Self {
-        Self {
-            method: Some(method),
-            options,
-            ..self
-        }
+        Self { method: Some(method), options, ..self }
     }
 
     const fn against(self, name: &'static str, function: &'static str, target: f64) -> Self {
-        Self {
-            peer: Some(Peer {
-                name,
-                function: Some(function),
-                target,
-            }),
-            ..self
-        }
+        Self { peer: Some(Peer { name, function: Some(function), target }), ..self }
     }
 
     /// Whether the job is a fit, which should gain from a second thread.
@@ -132,11 +108,7 @@ impl Row {
     }
 }
 
-const LIBMF: Peer = Peer {
-    name: "LIBMF",
-    function: None,
-    target: 2.0,
-};
+const LIBMF: Peer = Peer { name: "LIBMF", function: None, target: 2.0 };
 
 pub const ROWS: &[Row] = &[
     Row::new("read", LOGS, "read").against("Polars, pandas, SciPy", "polars", 1.5),
@@ -147,37 +119,25 @@ pub const ROWS: &[Row] = &[
         ..Row::new("fit-mf", LOGS, "fit").with("mf", &["--rank", "20"])
     },
     Row::new("fit-mf-converged", LOGS, "fit").with("mf", &[]),
-    Row::new("fit-knn", LOGS, "fit")
-        .with("item-knn", &[])
-        .against("LensKit", "lenskit_knn", 3.0),
+    Row::new("fit-knn", LOGS, "fit").with("item-knn", &[]).against("LensKit", "lenskit_knn", 3.0),
     Row::new("fit-logit-vd", LOGS, "fit").with("logit-vd", &[]),
     Row {
         timing: Timing::PerIteration,
-        ..Row::new("em-iteration", LOGS, "fit")
-            .with("cpt-v", &["--classes", "20", "--restarts", "1"])
-            .against("SciPy sparse EM", "scipy_em", 3.0)
+        ..Row::new("em-iteration", LOGS, "fit").with("cpt-v", &["--classes", "20", "--restarts", "1"]).against(
+            "SciPy sparse EM",
+            "scipy_em",
+            3.0,
+        )
     },
     Row::new("predict-default", LOGS, "predict").with("exposure", &[]),
-    Row::new("predict-knn", LOGS, "predict")
-        .with("item-knn", &[])
-        .against("Cornac", "cornac_knn", 30.0),
-    Row::new("top10-default", LOGS, "recommend")
-        .with("exposure", &[])
-        .against("implicit", "implicit_top", 2.0),
-    Row::new("top10-mf", LOGS, "recommend")
-        .with("mf", &["--rank", "20"])
-        .against("implicit", "implicit_top", 4.0),
+    Row::new("predict-knn", LOGS, "predict").with("item-knn", &[]).against("Cornac", "cornac_knn", 30.0),
+    Row::new("top10-default", LOGS, "recommend").with("exposure", &[]).against("implicit", "implicit_top", 2.0),
+    Row::new("top10-mf", LOGS, "recommend").with("mf", &["--rank", "20"]).against("implicit", "implicit_top", 4.0),
     Row::new("serve-one-user", LOGS, "serve").with("exposure", &[]),
     Row::new("inspect-ratings", LOGS, "inspect"),
     Row::new("evaluate-ratings", [LOGS[0], None], "evaluate"),
-    Row::new("impute-default", TABLES, "impute").against(
-        "IterativeImputer",
-        "iterative_imputer",
-        2.0,
-    ),
-    Row::new("impute-2fa", TABLES, "impute")
-        .with("2fa", &["--rank", "3"])
-        .against("SciPy 2FA", "scipy_2fa", 4.0),
+    Row::new("impute-default", TABLES, "impute").against("IterativeImputer", "iterative_imputer", 2.0),
+    Row::new("impute-2fa", TABLES, "impute").with("2fa", &["--rank", "3"]).against("SciPy 2FA", "scipy_2fa", 4.0),
     Row::new("inspect-matrix", TABLES, "inspect"),
     Row::new("evaluate-matrix", [TABLES[0], None], "evaluate"),
 ];

@@ -21,86 +21,34 @@ pub enum Case {
 }
 
 pub const CASES: &[(&str, Case)] = &[
-    (
-        "many-ratings",
-        Case::Within(
-            Data::Ratings([480_000, 18_000, 100_000_000]),
-            &["save", "recommend"],
-            15.0,
-        ),
-    ),
-    (
-        "many-items",
-        Case::EveryMethod(Data::Ratings([2_000_000, 1_000_000, 20_000_000])),
-    ),
-    (
-        "big-matrix",
-        Case::Within(Data::Matrix([60_000, 1000, 20]), &["impute"], 5.0),
-    ),
-    (
-        "tall-matrix",
-        Case::Within(Data::Matrix([500_000, 50, 20]), &["impute"], 5.0),
-    ),
-    (
-        "wide-matrix",
-        Case::Within(Data::Matrix([400, 25_000, 20]), &["impute"], 5.0),
-    ),
+    ("many-ratings", Case::Within(Data::Ratings([480_000, 18_000, 100_000_000]), &["save", "recommend"], 15.0)),
+    ("many-items", Case::EveryMethod(Data::Ratings([2_000_000, 1_000_000, 20_000_000]))),
+    ("big-matrix", Case::Within(Data::Matrix([60_000, 1000, 20]), &["impute"], 5.0)),
+    ("tall-matrix", Case::Within(Data::Matrix([500_000, 50, 20]), &["impute"], 5.0)),
+    ("wide-matrix", Case::Within(Data::Matrix([400, 25_000, 20]), &["impute"], 5.0)),
     (
         "more-ratings",
-        Case::Growth(
-            [
-                Data::Ratings([11_000, 10_000, 1_000_000]),
-                Data::Ratings([110_000, 10_000, 10_000_000]),
-            ],
-            "fit",
-        ),
+        Case::Growth([Data::Ratings([11_000, 10_000, 1_000_000]), Data::Ratings([110_000, 10_000, 10_000_000])], "fit"),
     ),
-    (
-        "more-rows",
-        Case::Growth(
-            [
-                Data::Matrix([10_000, 50, 20]),
-                Data::Matrix([100_000, 50, 20]),
-            ],
-            "impute",
-        ),
-    ),
+    ("more-rows", Case::Growth([Data::Matrix([10_000, 50, 20]), Data::Matrix([100_000, 50, 20])], "impute")),
 ];
 
 pub fn run<'a>(tools: &mut Tools, cases: impl Iterator<Item = &'a (&'a str, Case)>) -> Result<()> {
     print_header(&["case", "input", "job", "time", "peak memory", "limit"]);
     for (name, case) in cases {
-        let mut time =
-            |data, job, options: &[&str]| process::once(&mut tools.command(data, job, options, 0)?);
+        let mut time = |data, job, options: &[&str]| process::once(&mut tools.command(data, job, options, 0)?);
         let print = |input: String, job: &str, [time, memory]: [String; 2], limit: String| {
-            print_row(&[
-                (*name).to_owned(),
-                input,
-                job.replace("save", "fit"),
-                time,
-                memory,
-                limit,
-            ]);
+            print_row(&[(*name).to_owned(), input, job.replace("save", "fit"), time, memory, limit]);
         };
         match *case {
             Case::Within(data, jobs, minutes) => {
-                let runs = jobs
-                    .iter()
-                    .map(|job| time(data, job, &[]))
-                    .collect::<Result<Vec<Run>>>()?;
+                let runs = jobs.iter().map(|job| time(data, job, &[])).collect::<Result<Vec<Run>>>()?;
                 let total: f64 = runs.iter().map(|run| run.seconds).sum();
                 let peak = runs.iter().fold(0.0, |peak, run| run.bytes.max(peak));
                 let times: Vec<String> = runs.iter().map(|run| seconds(run.seconds)).collect();
-                let figures = [
-                    judged(times.join(" + "), total <= 60.0 * minutes),
-                    judged(bytes(peak), peak <= MOST_BYTES),
-                ];
-                print(
-                    data.to_string(),
-                    &jobs.join(" + "),
-                    figures,
-                    format!("{minutes} minutes, 4 GB"),
-                );
+                let figures =
+                    [judged(times.join(" + "), total <= 60.0 * minutes), judged(bytes(peak), peak <= MOST_BYTES)];
+                print(data.to_string(), &jobs.join(" + "), figures, format!("{minutes} minutes, 4 GB"));
                 tools.discard(data)?;
             }
             Case::EveryMethod(data) => {
@@ -118,23 +66,11 @@ pub fn run<'a>(tools: &mut Tools, cases: impl Iterator<Item = &'a (&'a str, Case
             Case::Growth([small, large], job) => {
                 let (before, after) = (time(small, job, &[])?, time(large, job, &[])?);
                 let growth = |show: fn(f64) -> String, from: f64, to: f64| {
-                    format!(
-                        "{} to {}, {}",
-                        show(from),
-                        show(to),
-                        judged(ratio(to / from), to / from <= MOST_GROWTH)
-                    )
+                    format!("{} to {}, {}", show(from), show(to), judged(ratio(to / from), to / from <= MOST_GROWTH))
                 };
-                let figures = [
-                    growth(seconds, before.seconds, after.seconds),
-                    growth(bytes, before.bytes, after.bytes),
-                ];
-                print(
-                    format!("{small} to {large}"),
-                    job,
-                    figures,
-                    format!("{MOST_GROWTH}x"),
-                );
+                let figures =
+                    [growth(seconds, before.seconds, after.seconds), growth(bytes, before.bytes, after.bytes)];
+                print(format!("{small} to {large}"), job, figures, format!("{MOST_GROWTH}x"));
             }
         }
     }

@@ -39,20 +39,12 @@ pub struct Tools {
 
 impl Tools {
     pub fn new(scratch: Option<&Path>, seed: u64) -> Result<Self> {
-        let target = std::env::var_os("CARGO_TARGET_DIR")
-            .map_or_else(|| crate::root().join("target"), PathBuf::from);
+        let target = std::env::var_os("CARGO_TARGET_DIR").map_or_else(|| crate::root().join("target"), PathBuf::from);
         let target = std::path::absolute(target)?;
         let scratch = std::path::absolute(scratch.unwrap_or(&target.join("bench")))?;
-        std::fs::create_dir_all(&scratch)
-            .with_context(|| format!("cannot create {}", scratch.display()))?;
+        std::fs::create_dir_all(&scratch).with_context(|| format!("cannot create {}", scratch.display()))?;
         let data = tempfile::TempDir::with_prefix_in("data-", &scratch)?;
-        Ok(Self {
-            scratch,
-            built: target.join("release"),
-            data,
-            seed,
-            ready: HashSet::new(),
-        })
+        Ok(Self { scratch, built: target.join("release"), data, seed, ready: HashSet::new() })
     }
 
     /// Runs `command` unless this `step` is already done.
@@ -67,73 +59,44 @@ impl Tools {
 
     fn cargo_build(arguments: &[&str]) -> Command {
         let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-        cargo
-            .current_dir(crate::root())
-            .args(["build", "--release", "--quiet"])
-            .args(arguments);
+        cargo.current_dir(crate::root()).args(["build", "--release", "--quiet"]).args(arguments);
         cargo
     }
 
     /// A program of the workspace.
     fn program(&mut self, name: &str) -> Result<Command> {
-        let mut build =
-            Self::cargo_build(&["--package", "absentia-benches", "--package", "absentia-cli"]);
+        let mut build = Self::cargo_build(&["--package", "absentia-benches", "--package", "absentia-cli"]);
         self.prepare("building the programs".into(), &mut build)?;
         Ok(Command::new(self.built.join(name)))
     }
 
     /// A script of `benches/peers`, in the scratch environment.
     fn script(&mut self, name: &str, threads: usize) -> Result<Command> {
-        let (environment, peers) = (
-            self.scratch.join("venv"),
-            crate::root().join("benches/peers"),
-        );
+        let (environment, peers) = (self.scratch.join("venv"), crate::root().join("benches/peers"));
         if !environment.exists() {
             self.prepare(
                 "making a Python environment".into(),
-                Command::new("python3")
-                    .args(["-m", "venv"])
-                    .arg(environment),
+                Command::new("python3").args(["-m", "venv"]).arg(environment),
             )?;
         }
-        self.prepare(
-            "installing the peers".into(),
-            self.pip().arg("-r").arg(peers.join("requirements.txt")),
-        )?;
+        self.prepare("installing the peers".into(), self.pip().arg("-r").arg(peers.join("requirements.txt")))?;
         let mut script = self.python();
-        script
-            .arg("-B")
-            .arg(peers.join(name))
-            .envs(THREAD_VARIABLES.map(|name| (name, threads.to_string())));
+        script.arg("-B").arg(peers.join(name)).envs(THREAD_VARIABLES.map(|name| (name, threads.to_string())));
         Ok(script)
     }
 
     fn python(&self) -> Command {
-        Command::new(self.scratch.join(if cfg!(windows) {
-            "venv/Scripts/python"
-        } else {
-            "venv/bin/python"
-        }))
+        Command::new(self.scratch.join(if cfg!(windows) { "venv/Scripts/python" } else { "venv/bin/python" }))
     }
 
     fn pip(&self) -> Command {
         let mut pip = self.python();
-        pip.args([
-            "-m",
-            "pip",
-            "install",
-            "--quiet",
-            "--disable-pip-version-check",
-        ]);
+        pip.args(["-m", "pip", "install", "--quiet", "--disable-pip-version-check"]);
         pip
     }
 
     fn folder_of(&self, data: Data) -> PathBuf {
-        self.data.path().join(format!(
-            "{}-{}",
-            data.side(),
-            data.shape().map(|n| n.to_string()).join("-")
-        ))
+        self.data.path().join(format!("{}-{}", data.side(), data.shape().map(|n| n.to_string()).join("-")))
     }
 
     /// The folder that holds `data`.
@@ -141,15 +104,8 @@ impl Tools {
         let folder = self.folder_of(data);
         std::fs::create_dir_all(&folder)?;
         let mut simulate = self.program("absentia-benches")?;
-        simulate.args([data.side(), "simulate"]).arg(&folder).args([
-            "--seed",
-            &self.seed.to_string(),
-            "--shape",
-        ]);
-        self.prepare(
-            format!("simulating {data}"),
-            simulate.args(data.shape().map(|n| n.to_string())),
-        )?;
+        simulate.args([data.side(), "simulate"]).arg(&folder).args(["--seed", &self.seed.to_string(), "--shape"]);
+        self.prepare(format!("simulating {data}"), simulate.args(data.shape().map(|n| n.to_string())))?;
         Ok(folder)
     }
 
@@ -161,70 +117,34 @@ impl Tools {
     /// Fits and saves the model that a job starts from.
     pub fn save_model(&mut self, data: Data, options: &[&str]) -> Result<()> {
         let mut save = self.program("absentia-benches")?;
-        save.args(["ratings", "save"])
-            .arg(self.folder(data)?)
-            .args(options);
-        self.prepare(
-            format!("fitting {data} with {}", options.join(" ")),
-            &mut save,
-        )
+        save.args(["ratings", "save"]).arg(self.folder(data)?).args(options);
+        self.prepare(format!("fitting {data} with {}", options.join(" ")), &mut save)
     }
 
     /// The `absentia` command for a job of `absentia-benches`, from files to files.
-    pub fn command(
-        &mut self,
-        data: Data,
-        job: &str,
-        options: &[&str],
-        threads: usize,
-    ) -> Result<Command> {
-        let method = options
-            .iter()
-            .skip_while(|&&option| option != "--method")
-            .nth(1);
+    pub fn command(&mut self, data: Data, job: &str, options: &[&str], threads: usize) -> Result<Command> {
+        let method = options.iter().skip_while(|&&option| option != "--method").nth(1);
         let model = &format!("{}.model", method.unwrap_or(&"exposure"))[..];
-        let input = if data.side() == "ratings" {
-            "log.csv"
-        } else {
-            "input.tsv"
-        };
+        let input = if data.side() == "ratings" { "log.csv" } else { "input.tsv" };
         let arguments = match job {
             // No command only reads, so this is the one that does least besides.
             "read" => vec!["fit", input, "--method", "constant", "-o", "out.model"],
             "fit" => [&["fit", input, "-o", "out.model"], options].concat(),
             "save" => [&["fit", input, "-o", model], options].concat(),
-            "predict" => vec![
-                "predict",
-                model,
-                "test.csv",
-                "--setting",
-                "chosen",
-                "-o",
-                "out.tsv",
-            ],
+            "predict" => vec!["predict", model, "test.csv", "--setting", "chosen", "-o", "out.tsv"],
             "recommend" => vec!["recommend", model, "-o", "out.tsv"],
             "serve" => vec!["recommend", model, "--users", "user.txt"],
             "impute" => [&["impute", input, "-o", "out.tsv"], options].concat(),
             _ => vec![job, input],
         };
         let mut command = self.program("absentia")?;
-        command
-            .current_dir(self.folder(data)?)
-            .arg(data.side())
-            .args(arguments);
+        command.current_dir(self.folder(data)?).arg(data.side()).args(arguments);
         command.args(["--quiet", "--threads", &threads.to_string()]);
         Ok(command)
     }
 
     /// Times a job through one front.
-    pub fn time(
-        &mut self,
-        front: Front,
-        data: Data,
-        job: &str,
-        options: &[&str],
-        threads: usize,
-    ) -> Result<Run> {
+    pub fn time(&mut self, front: Front, data: Data, job: &str, options: &[&str], threads: usize) -> Result<Run> {
         let mut program = match front {
             Front::Command => {
                 return process::best(&mut self.command(data, job, options, threads)?);
@@ -233,17 +153,12 @@ impl Tools {
             Front::Python => {
                 let script = self.script("absentia_python.py", threads)?;
                 let mut install = self.pip();
-                install
-                    .args(["--force-reinstall", "--no-deps"])
-                    .arg(crate::root().join("crates/python"));
+                install.args(["--force-reinstall", "--no-deps"]).arg(crate::root().join("crates/python"));
                 self.prepare("building the Python package".into(), &mut install)?;
                 script
             }
         };
-        program
-            .args([data.side(), job])
-            .arg(self.folder(data)?)
-            .args(options);
+        program.args([data.side(), job]).arg(self.folder(data)?).args(options);
         process::self_timed(program.args(["--threads", &threads.to_string()]))
     }
 
@@ -254,14 +169,9 @@ impl Tools {
             script.arg(function);
             script
         } else {
-            let (mut build, target) = (
-                Self::cargo_build(&["--manifest-path", "benches/peers/libmf/Cargo.toml"]),
-                self.scratch.join("libmf"),
-            );
-            self.prepare(
-                "building LIBMF".into(),
-                build.arg("--target-dir").arg(&target),
-            )?;
+            let (mut build, target) =
+                (Self::cargo_build(&["--manifest-path", "benches/peers/libmf/Cargo.toml"]), self.scratch.join("libmf"));
+            self.prepare("building LIBMF".into(), build.arg("--target-dir").arg(&target))?;
             Command::new(target.join("release/libmf-peer"))
         };
         process::self_timed(program.arg(self.folder(data)?).arg(threads.to_string()))

@@ -63,9 +63,7 @@ pub fn check(folder: &Path, findings: &Findings) -> Result<String> {
         failures.join("\n")
     );
     ensure!(held > 0, "{PAGE} calls no claim of this run reproduced");
-    Ok(format!(
-        "Checked: {held} claims that {PAGE} calls reproduced hold; {passed_over} more need --data."
-    ))
+    Ok(format!("Checked: {held} claims that {PAGE} calls reproduced hold; {passed_over} more need --data."))
 }
 
 #[cfg(test)]
@@ -116,10 +114,7 @@ mod tests {
         update(folder.path(), &findings(&[("one", true)])).unwrap();
         let table = "| claim | data | verdict | evidence |\n| --- | --- | --- | --- |\n\
                      | It works | one | reproduced | the figures |\n";
-        assert_eq!(
-            read(folder.path()).unwrap(),
-            old.replace("| old |\n", table)
-        );
+        assert_eq!(read(folder.path()).unwrap(), old.replace("| old |\n", table));
         let figure = std::fs::read_to_string(folder.path().join("figures/one-plot.svg"));
         assert!(figure.unwrap().contains("Made up."));
     }

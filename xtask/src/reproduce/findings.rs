@@ -71,8 +71,7 @@ impl Findings {
     /// Adds a figure, under a note that says what data it shows and then gives the `details`.
     pub fn figure(&mut self, source: &Source, name: &str, figure: Figure, details: &str) {
         let figure = figure.note(format!("{} {details}", source.description));
-        self.blocks
-            .push(Block::Figure(source.key(name), Box::new(figure)));
+        self.blocks.push(Block::Figure(source.key(name), Box::new(figure)));
     }
 
     /// Keeps numbers for the JSON file.
@@ -83,12 +82,7 @@ impl Findings {
     }
 
     pub fn claim(&mut self, source: &Source, claim: &'static str, holds: bool, evidence: String) {
-        self.claims.push(Claim {
-            claim,
-            data: source.name,
-            holds,
-            evidence,
-        });
+        self.claims.push(Claim { claim, data: source.name, holds, evidence });
     }
 
     /// Whether this run had the data set of this name.
@@ -130,24 +124,14 @@ impl Findings {
         let claims = self.grouped_claims();
         let table = |group: &[&Claim]| {
             let rows = group.iter().map(|c| [c.data, c.verdict(), &c.evidence]);
-            (
-                group[0].claim,
-                Table::new(["data", "verdict", "evidence"]).rows(rows),
-            )
+            (group[0].claim, Table::new(["data", "verdict", "evidence"]).rows(rows))
         };
-        claims
-            .chunk_by(|a, b| a.claim == b.claim)
-            .map(table)
-            .collect()
+        claims.chunk_by(|a, b| a.claim == b.claim).map(table).collect()
     }
 
     fn summary(&self) -> String {
         let held = self.claims.iter().filter(|claim| claim.holds).count();
-        let mut text = format!(
-            "{held} of {} claims hold in this run (seed {}).",
-            self.claims.len(),
-            self.seed
-        );
+        let mut text = format!("{held} of {} claims hold in this run (seed {}).", self.claims.len(), self.seed);
         if self.small {
             text += " The simulations are far smaller than the papers'.";
         }
@@ -171,21 +155,13 @@ impl Findings {
         text += "# Claims\n\n";
         for (claim, table) in self.verdicts() {
             text += &format!("{claim}\n");
-            text.extend(
-                table
-                    .to_text()
-                    .lines()
-                    .skip(1)
-                    .map(|line| format!("    {line}\n")),
-            );
+            text.extend(table.to_text().lines().skip(1).map(|line| format!("    {line}\n")));
         }
         format!("{text}\n{}\n", self.summary())
     }
 
     pub fn to_html(&self) -> String {
-        let page = Report::new("Absentia: reproducing the two papers")
-            .paragraph(self.summary())
-            .heading("Claims");
+        let page = Report::new("Absentia: reproducing the two papers").paragraph(self.summary()).heading("Claims");
         let show = |page: Report, (claim, table)| page.subheading(claim).table(&table);
         let page = self.verdicts().into_iter().fold(page, show);
         let page = self.blocks.iter().fold(page, |page, block| match block {
@@ -212,10 +188,6 @@ impl Findings {
 
 impl Claim {
     fn verdict(&self) -> &'static str {
-        if self.holds {
-            REPRODUCED
-        } else {
-            NOT_REPRODUCED
-        }
+        if self.holds { REPRODUCED } else { NOT_REPRODUCED }
     }
 }

@@ -62,21 +62,9 @@ impl Log {
         // This checks that the two belong together, and widens the scale to every value on offer.
         let matched = chosen.with_survey(&random);
         let (chosen, _) = matched.with_context(|| format!("cannot use {name}"))?;
-        let [users, items, given, asked] = [
-            chosen.users().len(),
-            chosen.items().len(),
-            chosen.len(),
-            random.len(),
-        ];
-        let description = format!(
-            "{about}: {users} users, {items} items, {given} chosen and {asked} random ratings."
-        );
-        Ok(Self {
-            source: Source { name, description },
-            chosen,
-            random,
-            selection,
-        })
+        let [users, items, given, asked] = [chosen.users().len(), chosen.items().len(), chosen.len(), random.len()];
+        let description = format!("{about}: {users} users, {items} items, {given} chosen and {asked} random ratings.");
+        Ok(Self { source: Source { name, description }, chosen, random, selection })
     }
 }
 
@@ -89,23 +77,14 @@ pub struct Real {
 
 pub fn read(folder: &Path) -> Result<Real> {
     ensure!(folder.is_dir(), "{} is not a folder", folder.display());
-    let ratings =
-        |path: PathBuf| anyhow::Ok(read_ratings(&path, &RatingsOptions::default())?.ratings);
+    let ratings = |path: PathBuf| anyhow::Ok(read_ratings(&path, &RatingsOptions::default())?.ratings);
     let mut real = Real::default();
 
     let coat = (COAT, "Real data, Coat (Schnabel et al., ICML 2016)");
-    let jester = (
-        JESTER,
-        "Real ratings under a simulated selection, Jester (Goldberg et al., 2001)",
-    );
-    for (place, about, selection) in [
-        ("ratings/coat", coat, Selection::People),
-        (
-            "ratings/jester-selected",
-            jester,
-            Selection::SimulatedRising,
-        ),
-    ] {
+    let jester = (JESTER, "Real ratings under a simulated selection, Jester (Goldberg et al., 2001)");
+    for (place, about, selection) in
+        [("ratings/coat", coat, Selection::People), ("ratings/jester-selected", jester, Selection::SimulatedRising)]
+    {
         let place = folder.join(place);
         if place.is_dir() {
             let file = |name| ratings(place.join(name));
@@ -115,10 +94,7 @@ pub fn read(folder: &Path) -> Result<Real> {
         }
     }
     if let Some(place) = find_yahoo(folder) {
-        let (chosen, random) = (
-            ratings(place.join(YAHOO_LOG))?,
-            ratings(place.join(YAHOO_RANDOM))?,
-        );
+        let (chosen, random) = (ratings(place.join(YAHOO_LOG))?, ratings(place.join(YAHOO_RANDOM))?);
         let about = (YAHOO, "Real data, Yahoo! R3 (Yahoo! Webscope)");
         let log = Log::new(about, &chosen, &[&random], Selection::People)?;
         real.logs.push(log);
@@ -127,9 +103,8 @@ pub fn read(folder: &Path) -> Result<Real> {
     if brca.is_dir() {
         let table = read_matrix(brca.join("truth.tsv"), &MatrixOptions::default())?.matrix;
         let (rows, columns) = (table.rows(), table.columns());
-        let description = format!(
-            "Real data with simulated noise and gaps, BRCA (Hedenfalk et al., NEJM 2001): {rows} × {columns}."
-        );
+        let description =
+            format!("Real data with simulated noise and gaps, BRCA (Hedenfalk et al., NEJM 2001): {rows} × {columns}.");
         let name = BRCA;
         real.tables.push((Source { name, description }, table));
     }
@@ -144,18 +119,10 @@ pub fn read(folder: &Path) -> Result<Real> {
 /// The place of Yahoo's files: `folder`, its `ratings`, or a folder in one of those.
 fn find_yahoo(folder: &Path) -> Option<PathBuf> {
     let mut places = vec![folder.to_owned(), folder.join("ratings")];
-    let entries = places
-        .iter()
-        .flat_map(std::fs::read_dir)
-        .flatten()
-        .flatten();
+    let entries = places.iter().flat_map(std::fs::read_dir).flatten().flatten();
     let mut inner: Vec<_> = entries.map(|entry| entry.path()).collect();
     inner.sort();
     places.extend(inner);
-    let has_either = |place: &PathBuf| {
-        [YAHOO_LOG, YAHOO_RANDOM]
-            .iter()
-            .any(|f| place.join(f).is_file())
-    };
+    let has_either = |place: &PathBuf| [YAHOO_LOG, YAHOO_RANDOM].iter().any(|f| place.join(f).is_file());
     places.into_iter().find(has_either)
 }

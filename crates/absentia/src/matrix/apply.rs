@@ -48,12 +48,7 @@ enum Place {
     Unknown,
 }
 
-fn places(
-    picks: &[Option<usize>],
-    observed: &[usize],
-    least: usize,
-    fill_empty: bool,
-) -> Vec<Place> {
+fn places(picks: &[Option<usize>], observed: &[usize], least: usize, fill_empty: bool) -> Vec<Place> {
     let mut places = vec![Place::Unknown; observed.len()];
     picks
         .iter()
@@ -73,11 +68,7 @@ fn places(
 impl Model {
     /// Lines `table` up with this model. It may be the fitted table, new samples of the same features
     /// or new features of the same samples; the match goes by label, or by position without labels.
-    pub fn apply<'a>(
-        &'a self,
-        table: &'a Matrix,
-        options: &ApplyOptions,
-    ) -> Result<Application<'a>, Error> {
+    pub fn apply<'a>(&'a self, table: &'a Matrix, options: &ApplyOptions) -> Result<Application<'a>, Error> {
         let alignment = align(self, table, options.role)?;
         let modelled = match self.transform {
             // A zero that the fitted table never showed says "not detected", and has no logarithm.
@@ -95,10 +86,7 @@ impl Model {
         let (mut in_rows, mut in_columns) = table.observed_counts();
         // What counts is how often the model has seen a feature, not the other new samples in this file.
         let as_fitted = |axis: &Axis, picks: &[Option<usize>], observed: &mut [usize]| {
-            let known = axis
-                .seen()
-                .zip(picks)
-                .filter_map(|(at, pick)| Some((at, (*pick)?)));
+            let known = axis.seen().zip(picks).filter_map(|(at, pick)| Some((at, (*pick)?)));
             known.for_each(|(at, pick)| observed[pick] = axis.observed[at] as usize);
         };
         match alignment.role {
@@ -106,36 +94,17 @@ impl Model {
             Role::NewFeatures => as_fitted(&self.columns, &alignment.columns, &mut in_columns),
             Role::Fitted => {}
         }
-        let rows = places(
-            &alignment.rows,
-            &in_rows,
-            options.min_observed,
-            options.complete,
-        );
+        let rows = places(&alignment.rows, &in_rows, options.min_observed, options.complete);
         let columns = places(&alignment.columns, &in_columns, 0, options.complete);
-        Ok(Application {
-            model: self,
-            table,
-            options: options.clone(),
-            alignment,
-            aligned,
-            rows,
-            columns,
-        })
+        Ok(Application { model: self, table, options: options.clone(), alignment, aligned, rows, columns })
     }
 
     fn check_scale(&self, aligned: &Matrix) -> Result<(), Error> {
         let ([low, _, high], values) = (self.range, aligned.values());
         let slack = 0.5 * (high - low);
-        match median(
-            values
-                .iter()
-                .copied()
-                .step_by(values.len().div_ceil(100_000)),
-        ) {
+        match median(values.iter().copied().step_by(values.len().div_ceil(100_000))) {
             Some(typical) if slack > 0.0 && !(low - slack..=high + slack).contains(&typical) => {
-                let [typical, low, high] =
-                    [typical, low, high].map(|value| digits(self.transform.invert(value), 3));
+                let [typical, low, high] = [typical, low, high].map(|value| digits(self.transform.invert(value), 3));
                 Err(Error::Data(format!(
                     "the table is on another scale than the model: its median is {typical}, and the fitted table ran from {low} to {high}; was one of them logged?"
                 )))
@@ -153,20 +122,13 @@ impl Application<'_> {
 
     /// The table with the best estimate in each gap.
     pub fn fill(&self, control: &Control) -> Result<Matrix, Error> {
-        Ok(self.values(
-            self.model
-                .imputer()
-                .fill(&self.aligned, self.role(), control)?,
-        ))
+        Ok(self.values(self.model.imputer().fill(&self.aligned, self.role(), control)?))
     }
 
     /// What [`fill`](Self::fill) gives, and the standard error of each cell on the same scale: 0 where
     /// it was observed.
     pub fn fill_with_errors(&self, control: &Control) -> Result<(Matrix, Matrix), Error> {
-        let (filled, mut errors) =
-            self.model
-                .imputer()
-                .fill_with_errors(&self.aligned, self.role(), control)?;
+        let (filled, mut errors) = self.model.imputer().fill_with_errors(&self.aligned, self.role(), control)?;
         let scale = self.output_scale();
         errors
             .values_mut()
@@ -174,23 +136,14 @@ impl Application<'_> {
             .zip(filled.values())
             .for_each(|(error, &value)| *error = scale.invert_error(value, *error));
         let [low, mean, high] = self.model.range;
-        let errors = self.place(
-            errors,
-            |_| 0.0,
-            |error| error,
-            scale.invert_error(mean, (high - low) / 4.0),
-        );
+        let errors = self.place(errors, |_| 0.0, |error| error, scale.invert_error(mean, (high - low) / 4.0));
         Ok((self.values(filled), errors))
     }
 
     /// Draw `number` of a multiple imputation: the gaps are drawn jointly from their predictive distribution.
     pub fn draw(&self, seed: u64, number: u64, control: &Control) -> Result<Matrix, Error> {
         let seed = rand::Rng::next_u64(&mut absentia_numeric::random::rng(seed, number));
-        Ok(self.values(
-            self.model
-                .imputer()
-                .draw(&self.aligned, self.role(), seed, control)?,
-        ))
+        Ok(self.values(self.model.imputer().draw(&self.aligned, self.role(), seed, control)?))
     }
 
     /// The way from the modelled scale to that of the results.
@@ -204,18 +157,9 @@ impl Application<'_> {
     fn values(&self, modelled: Matrix) -> Matrix {
         let (scale, transform) = (self.output_scale(), self.model.transform);
         let observed = |value| {
-            if self.options.modelled_scale {
-                transform.forward(value)
-            } else {
-                value
-            }
+            if self.options.modelled_scale { transform.forward(value) } else { value }
         };
-        self.place(
-            modelled,
-            observed,
-            |value| scale.invert(value),
-            scale.invert(self.model.range[1]),
-        )
+        self.place(modelled, observed, |value| scale.invert(value), scale.invert(self.model.range[1]))
     }
 
     /// Puts the imputer's `result` in the table's own shape.
@@ -226,15 +170,8 @@ impl Application<'_> {
         gap: impl Fn(f64) -> f64 + Sync,
         unknown: f64,
     ) -> Matrix {
-        let unknown = if self.options.complete {
-            unknown
-        } else {
-            f64::NAN
-        };
-        let cell = |given: f64,
-                    row: Place,
-                    column: Place,
-                    estimate: &dyn Fn(usize, usize) -> f64| match (row, column) {
+        let unknown = if self.options.complete { unknown } else { f64::NAN };
+        let cell = |given: f64, row: Place, column: Place, estimate: &dyn Fn(usize, usize) -> f64| match (row, column) {
             _ if !given.is_nan() => observed(given),
             (Place::At(row), Place::At(column)) => gap(estimate(row, column)),
             _ => unknown,
@@ -243,22 +180,14 @@ impl Application<'_> {
         // Where nothing was left out or reordered, the result is converted where it lies.
         let source = (!is_whole(table, &self.alignment.rows, &self.alignment.columns))
             .then(|| std::mem::replace(&mut result, table.clone()));
-        result
-            .values_mut()
-            .par_chunks_mut(width)
-            .enumerate()
-            .for_each(|(row, cells)| {
-                for ((out, &given), &column) in
-                    cells.iter_mut().zip(table.row(row)).zip(&self.columns)
-                {
-                    let here = *out;
-                    *out = cell(given, self.rows[row], column, &|row, column| {
-                        source
-                            .as_ref()
-                            .map_or(here, |source| source.row(row)[column])
-                    });
-                }
-            });
+        result.values_mut().par_chunks_mut(width).enumerate().for_each(|(row, cells)| {
+            for ((out, &given), &column) in cells.iter_mut().zip(table.row(row)).zip(&self.columns) {
+                let here = *out;
+                *out = cell(given, self.rows[row], column, &|row, column| {
+                    source.as_ref().map_or(here, |source| source.row(row)[column])
+                });
+            }
+        });
         result
     }
 
@@ -266,14 +195,12 @@ impl Application<'_> {
     pub fn summary(&self) -> Vec<String> {
         let mut lines = Vec::new();
         match self.role() {
-            Role::NewSamples => lines.push(format!(
-                "Applied the saved model to {}.",
-                count(self.table.columns(), "new sample")
-            )),
-            Role::NewFeatures => lines.push(format!(
-                "Applied the saved model to {}.",
-                count(self.table.rows(), "new feature")
-            )),
+            Role::NewSamples => {
+                lines.push(format!("Applied the saved model to {}.", count(self.table.columns(), "new sample")))
+            }
+            Role::NewFeatures => {
+                lines.push(format!("Applied the saved model to {}.", count(self.table.rows(), "new feature")))
+            }
             Role::Fitted => {}
         }
         let filled_in = |(cells, place): (&[f64], &Place)| {
@@ -290,27 +217,17 @@ impl Application<'_> {
         });
         let reasons = [
             (Place::Empty, "with nothing observed".to_owned()),
-            (
-                Place::BarelySeen,
-                format!("with fewer than {} observed", self.options.min_observed),
-            ),
+            (Place::BarelySeen, format!("with fewer than {} observed", self.options.min_observed)),
             (Place::Unknown, "that the model has not seen".to_owned()),
         ];
-        let axes: [(_, _, fn(&Matrix, usize) -> String); 2] = [
-            ("feature", &self.rows, Matrix::row_label),
-            ("sample", &self.columns, Matrix::column_label),
-        ];
+        let axes: [(_, _, fn(&Matrix, usize) -> String); 2] =
+            [("feature", &self.rows, Matrix::row_label), ("sample", &self.columns, Matrix::column_label)];
         for (kind, places, label) in axes {
             for (place, reason) in &reasons {
-                let left: Vec<usize> = (0..places.len())
-                    .filter(|&at| places[at] == *place)
-                    .collect();
+                let left: Vec<usize> = (0..places.len()).filter(|&at| places[at] == *place).collect();
                 if !left.is_empty() {
                     let names = some_of(left.iter().map(|&at| label(self.table, at)));
-                    lines.push(format!(
-                        "Left unfilled: {} {reason} ({names}).",
-                        count(left.len(), kind)
-                    ));
+                    lines.push(format!("Left unfilled: {} {reason} ({names}).", count(left.len(), kind)));
                 }
             }
         }

@@ -32,11 +32,7 @@ pub struct EvaluateOptions {
 
 impl Default for EvaluateOptions {
     fn default() -> Self {
-        Self {
-            methods: Vec::new(),
-            holdout: 0.1,
-            fit: FitOptions::default(),
-        }
+        Self { methods: Vec::new(), holdout: 0.1, fit: FitOptions::default() }
     }
 }
 
@@ -67,22 +63,11 @@ pub struct Evaluation {
 }
 
 /// Hides some of `table`'s cells under each mask, and scores each method on them.
-pub fn evaluate(
-    table: &Matrix,
-    options: &EvaluateOptions,
-    control: &Control,
-) -> Result<Evaluation, Error> {
+pub fn evaluate(table: &Matrix, options: &EvaluateOptions, control: &Control) -> Result<Evaluation, Error> {
     crate::results::check_holdout(options.holdout)?;
-    let (methods, seed) = (
-        line_up(&options.methods, Method::ALL, &[Method::RowMean]),
-        options.fit.seed,
-    );
+    let (methods, seed) = (line_up(&options.methods, Method::ALL, &[Method::RowMean]), options.fit.seed);
     FitOptions {
-        method: methods
-            .iter()
-            .copied()
-            .find(|&method| method != Method::RowMean)
-            .unwrap_or(Method::RowMean),
+        method: methods.iter().copied().find(|&method| method != Method::RowMean).unwrap_or(Method::RowMean),
         ..options.fit
     }
     .check()?;
@@ -90,33 +75,16 @@ pub fn evaluate(
     let modelled = scale.apply(table)?;
     for (round, &mask) in Mask::ALL.iter().enumerate() {
         let (masked, missing) = match mask {
-            Mask::Random => (
-                mask::at_random(&modelled, options.holdout, seed),
-                Missing::Random,
-            ),
-            Mask::Low => (
-                mask::low_first(&modelled, options.holdout, seed),
-                options.fit.missing,
-            ),
+            Mask::Random => (mask::at_random(&modelled, options.holdout, seed), Missing::Random),
+            Mask::Low => (mask::low_first(&modelled, options.holdout, seed), options.fit.missing),
         };
         if masked.hidden.len() < 2 {
-            return Err(Error::Data(
-                "the table has too few observed cells to hide any and score them".into(),
-            ));
+            return Err(Error::Data("the table has too few observed cells to hide any and score them".into()));
         }
         let mut first = None;
         for (number, &method) in methods.iter().enumerate() {
-            control.step(
-                "comparing methods",
-                round * methods.len() + number,
-                Mask::ALL.len() * methods.len(),
-            )?;
-            let fit = FitOptions {
-                missing,
-                log: LogMode::Never,
-                ..options.fit.clone()
-            }
-            .for_method(method);
+            control.step("comparing methods", round * methods.len() + number, Mask::ALL.len() * methods.len())?;
+            let fit = FitOptions { missing, log: LogMode::Never, ..options.fit.clone() }.for_method(method);
             let found = recover(&masked, &fit, &control.silent())?;
             let first = first.get_or_insert_with(|| found.clone());
             results.push(Scores {
@@ -129,21 +97,14 @@ pub fn evaluate(
             });
         }
     }
-    Ok(Evaluation {
-        scale: scale.to_string(),
-        results,
-    })
+    Ok(Evaluation { scale: scale.to_string(), results })
 }
 
 fn recover(masked: &Masked, options: &FitOptions, control: &Control) -> Result<Recovery, Error> {
     let model = Model::fit(&masked.table, options, control)?;
     let application = model.apply(&masked.table, &ApplyOptions::default())?;
     if !options.method.gives_uncertainty() {
-        return Ok(imputation::score(
-            &application.fill(control)?,
-            None,
-            &masked.hidden,
-        ));
+        return Ok(imputation::score(&application.fill(control)?, None, &masked.hidden));
     }
     let (filled, errors) = application.fill_with_errors(control)?;
     Ok(imputation::score(&filled, Some(&errors), &masked.hidden))
@@ -161,12 +122,8 @@ impl Evaluation {
                 ("bias", Figure::cell(scores.bias)),
                 ("coverage", Figure::cell(scores.coverage)),
             ];
-            let cells = cells
-                .into_iter()
-                .map(|(name, cell)| (name.to_owned(), cell));
-            cells
-                .chain(Figure::interval_cells("nrmse", scores.nrmse))
-                .collect()
+            let cells = cells.into_iter().map(|(name, cell)| (name.to_owned(), cell));
+            cells.chain(Figure::interval_cells("nrmse", scores.nrmse)).collect()
         }))
     }
 

@@ -34,37 +34,25 @@ impl GapPattern {
     pub(super) fn of(table: &Matrix) -> Self {
         let (in_rows, in_columns) = table.observed_counts();
         let width = in_columns.iter().filter(|&&count| count > 0).count() as f64;
-        let features = table
-            .row_means()
-            .into_iter()
-            .zip(in_rows)
-            .filter(|&(_, count)| count > 0);
-        let mut features: Vec<Band> = features
-            .map(|(level, count)| Band {
-                level,
-                observed: count as f64 / width,
-            })
-            .collect();
+        let features = table.row_means().into_iter().zip(in_rows).filter(|&(_, count)| count > 0);
+        let mut features: Vec<Band> =
+            features.map(|(level, count)| Band { level, observed: count as f64 / width }).collect();
         features.sort_by(|a, b| a.level.total_cmp(&b.level));
         let average = |group: &[Band]| Band {
             level: mean(group.iter().map(|band| band.level)).unwrap_or(0.0),
             observed: mean(group.iter().map(|band| band.observed)).unwrap_or(1.0),
         };
         let (count, third) = (features.len() as f64, features.len().div_ceil(3));
-        let gaps_by_third = [&features[..third], &features[features.len() - third..]]
-            .map(|group| 1.0 - average(group).observed);
-        let (centre, variance) =
-            mean_variance(features.iter().map(|band| band.observed)).unwrap_or_default();
+        let gaps_by_third =
+            [&features[..third], &features[features.len() - third..]].map(|group| 1.0 - average(group).observed);
+        let (centre, variance) = mean_variance(features.iter().map(|band| band.observed)).unwrap_or_default();
         let trend: f64 = features
             .iter()
             .enumerate()
             .map(|(rank, band)| ((rank as f64 + 0.5) / count - 0.5) * (band.observed - centre))
             .sum();
         Self {
-            bands: features
-                .chunks(features.len().div_ceil(BANDS).max(1))
-                .map(average)
-                .collect(),
+            bands: features.chunks(features.len().div_ceil(BANDS).max(1)).map(average).collect(),
             detection_limit: trend > 3.0 * (count * variance / 12.0).sqrt()
                 && gaps_by_third[0] > 1.5 * gaps_by_third[1],
             gaps_by_third,
@@ -75,9 +63,7 @@ impl GapPattern {
         let [faint, bright] = self.gaps_by_third.map(percent);
         let verdict = match self.gaps_by_third {
             _ if self.detection_limit => "like a detection limit",
-            [faint, bright] if bright > 2.0 * faint + 0.05 => {
-                "commoner among high values, which no method here models"
-            }
+            [faint, bright] if bright > 2.0 * faint + 0.05 => "commoner among high values, which no method here models",
             _ => "random, or at least unrelated to a feature's level",
         };
         format!(

@@ -52,13 +52,9 @@ impl Application<'_> {
     /// Inspects the table on the model's scale. The verdicts have noise variances if it is the fitted
     /// table and the method estimates them.
     pub fn inspect(&self) -> Inspection {
-        let (picks, shape) = (
-            [&self.alignment.rows[..], &self.alignment.columns],
-            (self.table.rows(), self.table.columns()),
-        );
-        let noise = (self.role() == Role::Fitted)
-            .then(|| self.model.noise_at(picks, shape))
-            .flatten();
+        let (picks, shape) =
+            ([&self.alignment.rows[..], &self.alignment.columns], (self.table.rows(), self.table.columns()));
+        let noise = (self.role() == Role::Fitted).then(|| self.model.noise_at(picks, shape)).flatten();
         let mut inspection = Inspection::new(self.table, self.model.transform(), noise.as_ref());
         // A fit sees a limit in single cells that the means of features can hide.
         inspection.gaps.detection_limit |= self.model.detection().is_some();
@@ -69,11 +65,9 @@ impl Application<'_> {
 /// `table` on the modelled scale, with a gap for a value that has no logarithm.
 pub(super) fn modelled(table: &Matrix, scale: Transform) -> std::borrow::Cow<'_, Matrix> {
     match scale.is_log() {
-        true => std::borrow::Cow::Owned(table.map(|value| {
-            Some(scale.forward(value))
-                .filter(|x| x.is_finite())
-                .unwrap_or(f64::NAN)
-        })),
+        true => std::borrow::Cow::Owned(
+            table.map(|value| Some(scale.forward(value)).filter(|x| x.is_finite()).unwrap_or(f64::NAN)),
+        ),
         false => std::borrow::Cow::Borrowed(table),
     }
 }
@@ -82,8 +76,8 @@ impl Inspection {
     fn new(table: &Matrix, scale: Transform, noise: Option<&Noise>) -> Self {
         let modelled = modelled(table, scale);
         let quality = Quality::of(&modelled, noise);
-        let [empty_rows, empty_columns] = [&quality.features, &quality.samples]
-            .map(|all| all.iter().filter(|one| one.detection_rate == 0.0).count());
+        let [empty_rows, empty_columns] =
+            [&quality.features, &quality.samples].map(|all| all.iter().filter(|one| one.detection_rate == 0.0).count());
         Self {
             rows: table.rows(),
             columns: table.columns(),
@@ -109,12 +103,9 @@ impl Inspection {
             ),
             format!("Scale: {}.", self.scale),
         ];
-        let empty = [(self.empty_rows, "feature"), (self.empty_columns, "sample")]
-            .into_iter()
-            .filter(|empty| empty.0 > 0);
-        lines.extend(
-            empty.map(|(number, kind)| format!("Nothing is observed in {}.", count(number, kind))),
-        );
+        let empty =
+            [(self.empty_rows, "feature"), (self.empty_columns, "sample")].into_iter().filter(|empty| empty.0 > 0);
+        lines.extend(empty.map(|(number, kind)| format!("Nothing is observed in {}.", count(number, kind))));
         if self.missing > 0 {
             lines.push(self.gaps.summary());
         }

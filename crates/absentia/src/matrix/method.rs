@@ -105,41 +105,18 @@ pub(super) enum Fitted {
 
 impl Fitted {
     pub fn new(table: &Matrix, options: &FitOptions, control: &Control) -> Result<Self, Error> {
-        let &FitOptions {
-            rank,
-            missing,
-            max_iter,
-            tol,
-            seed,
-            ..
-        } = options;
-        Ok(
-            match TWO_WAY.iter().find(|(method, _)| *method == options.method) {
-                Some(&(_, method)) => {
-                    let settings = TwoWaySettings {
-                        method,
-                        rank,
-                        max_iter,
-                        tol,
-                        seed,
-                        ..Default::default()
-                    };
-                    Self::TwoWay(TwoWay::fit(table, &settings, control)?.into())
-                }
-                None if options.method == Method::RowMean => Self::RowMean(RowMean::fit(table)?),
-                None => {
-                    let settings = BayesSettings {
-                        rank,
-                        missing,
-                        max_iter,
-                        tol,
-                        seed,
-                        ..Default::default()
-                    };
-                    Self::Bayes(Bayes::fit(table, &settings, control)?.into())
-                }
-            },
-        )
+        let &FitOptions { rank, missing, max_iter, tol, seed, .. } = options;
+        Ok(match TWO_WAY.iter().find(|(method, _)| *method == options.method) {
+            Some(&(_, method)) => {
+                let settings = TwoWaySettings { method, rank, max_iter, tol, seed, ..Default::default() };
+                Self::TwoWay(TwoWay::fit(table, &settings, control)?.into())
+            }
+            None if options.method == Method::RowMean => Self::RowMean(RowMean::fit(table)?),
+            None => {
+                let settings = BayesSettings { rank, missing, max_iter, tol, seed, ..Default::default() };
+                Self::Bayes(Bayes::fit(table, &settings, control)?.into())
+            }
+        })
     }
 
     pub fn imputer(&self) -> &dyn Imputer {
@@ -153,10 +130,9 @@ impl Fitted {
     pub fn method(&self) -> Method {
         match self {
             Self::Bayes(_) => Method::Bayes,
-            Self::TwoWay(model) => TWO_WAY
-                .iter()
-                .find(|(_, inner)| *inner == model.method())
-                .map_or(Method::TwoWay, |pair| pair.0),
+            Self::TwoWay(model) => {
+                TWO_WAY.iter().find(|(_, inner)| *inner == model.method()).map_or(Method::TwoWay, |pair| pair.0)
+            }
             Self::RowMean(_) => Method::RowMean,
         }
     }
@@ -175,10 +151,7 @@ impl Fitted {
     /// The settings that were given or chosen, in words.
     pub fn details(&self) -> Vec<String> {
         match self {
-            Self::Bayes(model) => vec![
-                count(model.rank(), "factor"),
-                count(model.clusters(), "cluster"),
-            ],
+            Self::Bayes(model) => vec![count(model.rank(), "factor"), count(model.clusters(), "cluster")],
             Self::TwoWay(model) => vec![count(model.rank(), "factor")],
             Self::RowMean(_) => Vec::new(),
         }

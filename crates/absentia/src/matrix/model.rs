@@ -40,10 +40,7 @@ pub(super) struct Axis {
 
 impl Axis {
     fn new(labels: Option<&[String]>, observed: &[usize]) -> Self {
-        Self {
-            labels: labels.map(<[_]>::to_vec),
-            observed: observed.iter().map(|&count| count as u32).collect(),
-        }
+        Self { labels: labels.map(<[_]>::to_vec), observed: observed.iter().map(|&count| count as u32).collect() }
     }
 
     pub fn len(&self) -> usize {
@@ -56,11 +53,7 @@ impl Axis {
     }
 
     fn holds(&self, count: usize) -> bool {
-        self.seen().count() == count
-            && self
-                .labels
-                .as_ref()
-                .is_none_or(|labels| labels.len() == self.len())
+        self.seen().count() == count && self.labels.as_ref().is_none_or(|labels| labels.len() == self.len())
     }
 
     /// [`seen`](Self::seen), as [`Matrix::select`] takes it.
@@ -71,25 +64,14 @@ impl Axis {
 
 /// A checksum of each of the given rows over the given columns, by which a model recognises its own
 /// cells in any order.
-pub(super) fn row_sums(
-    table: &Matrix,
-    rows: &[Option<usize>],
-    columns: &[Option<usize>],
-) -> Vec<Option<u32>> {
+pub(super) fn row_sums(table: &Matrix, rows: &[Option<usize>], columns: &[Option<usize>]) -> Vec<Option<u32>> {
     let sum = |row: &Option<usize>| {
         let cells = table.row((*row)?);
         let bits = |column: &Option<usize>| {
-            column
-                .map(|column| cells[column])
-                .filter(|value| !value.is_nan())
-                .map_or(u64::MAX, f64::to_bits)
+            column.map(|column| cells[column]).filter(|value| !value.is_nan()).map_or(u64::MAX, f64::to_bits)
         };
         Some(crc32fast::hash(
-            columns
-                .iter()
-                .map(|column| bits(column).to_le_bytes())
-                .collect::<Vec<_>>()
-                .as_flattened(),
+            columns.iter().map(|column| bits(column).to_le_bytes()).collect::<Vec<_>>().as_flattened(),
         ))
     };
     rows.par_iter().map(sum).collect()
@@ -101,11 +83,7 @@ pub(super) fn part<'a>(
     rows: &[Option<usize>],
     columns: &[Option<usize>],
 ) -> Result<Cow<'a, Matrix>, Error> {
-    Ok(if is_whole(&table, rows, columns) {
-        table
-    } else {
-        Cow::Owned(table.select(rows, columns)?)
-    })
+    Ok(if is_whole(&table, rows, columns) { table } else { Cow::Owned(table.select(rows, columns)?) })
 }
 
 pub(super) fn is_whole(table: &Matrix, rows: &[Option<usize>], columns: &[Option<usize>]) -> bool {
@@ -119,58 +97,34 @@ impl Model {
     pub fn fit(table: &Matrix, options: &FitOptions, control: &Control) -> Result<Self, Error> {
         options.check()?;
         let (in_rows, in_columns) = table.observed_counts();
-        let (rows, columns) = (
-            Axis::new(table.row_labels(), &in_rows),
-            Axis::new(table.column_labels(), &in_columns),
-        );
+        let (rows, columns) = (Axis::new(table.row_labels(), &in_rows), Axis::new(table.column_labels(), &in_columns));
         let transform = Transform::choose(table, options.log);
         let [kept_rows, kept_columns] = [&rows, &columns].map(Axis::picks);
         let modelled = part(transform.apply(table)?, &kept_rows, &kept_columns)?;
         let values = modelled.values().iter().copied();
-        let (low, high) = values
-            .clone()
-            .fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), x| {
-                (low.min(x), high.max(x))
-            });
-        let range = [
-            low,
-            absentia_numeric::stats::mean(values)
-                .unwrap_or(low)
-                .clamp(low, high),
-            high,
-        ];
+        let (low, high) =
+            values.clone().fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), x| (low.min(x), high.max(x)));
+        let range = [low, absentia_numeric::stats::mean(values).unwrap_or(low).clamp(low, high), high];
         let fitted = Fitted::new(&modelled, options, control)?;
         Ok(Self {
             transform,
             rows,
             columns,
             range,
-            row_sums: row_sums(table, &kept_rows, &kept_columns)
-                .into_iter()
-                .flatten()
-                .collect(),
+            row_sums: row_sums(table, &kept_rows, &kept_columns).into_iter().flatten().collect(),
             fitted,
         })
     }
 
     fn validate(&self) -> Result<(), &'static str> {
         let (rows, columns) = self.imputer().shape();
-        let offset = if let Transform::Log2 { offset } = self.transform {
-            offset
-        } else {
-            0.0
-        };
+        let offset = if let Transform::Log2 { offset } = self.transform { offset } else { 0.0 };
         let sound = self.rows.holds(rows)
             && self.columns.holds(columns)
             && self.row_sums.len() == rows
-            && self
-                .range
-                .iter()
-                .all(|value| value.abs() <= Matrix::MAX_VALUE)
+            && self.range.iter().all(|value| value.abs() <= Matrix::MAX_VALUE)
             && (0.0..=Matrix::MAX_VALUE).contains(&offset);
-        sound
-            .then_some(())
-            .ok_or("the labels or the scale do not match the model")
+        sound.then_some(()).ok_or("the labels or the scale do not match the model")
     }
 
     /// The method.
@@ -205,25 +159,14 @@ impl Model {
     }
 
     /// The noise in a table of this shape, given where the imputer's rows and columns are in it.
-    pub(super) fn noise_at(
-        &self,
-        picks: [&[Option<usize>]; 2],
-        shape: (usize, usize),
-    ) -> Option<Noise> {
+    pub(super) fn noise_at(&self, picks: [&[Option<usize>]; 2], shape: (usize, usize)) -> Option<Noise> {
         let noise = self.imputer().noise()?;
         let spread = |picks: &[Option<usize>], variances: Vec<f64>, len| {
             let mut all = vec![f64::NAN; len];
-            picks
-                .iter()
-                .flatten()
-                .zip(variances)
-                .for_each(|(&at, variance)| all[at] = variance);
+            picks.iter().flatten().zip(variances).for_each(|(&at, variance)| all[at] = variance);
             all
         };
-        Some(Noise {
-            rows: spread(picks[0], noise.rows, shape.0),
-            columns: spread(picks[1], noise.columns, shape.1),
-        })
+        Some(Noise { rows: spread(picks[0], noise.rows, shape.0), columns: spread(picks[1], noise.columns, shape.1) })
     }
 
     /// The detection curve on the modelled scale, if the method learned one.
@@ -233,11 +176,7 @@ impl Model {
 
     /// What was fitted, in plain words.
     pub fn summary(&self) -> Vec<String> {
-        let mut lines = vec![fitted(
-            self.method().name(),
-            self.fitted.details(),
-            self.imputer().trace(),
-        )];
+        let mut lines = vec![fitted(self.method().name(), self.fitted.details(), self.imputer().trace())];
         lines.extend(self.detection().map(|curve| {
             let (limit, loss) = (digits(self.transform.invert(curve.midpoint), 3), percent(curve.random_loss));
             let whose = if self.fitted.has_limit_by_feature() { " for each feature; in a typical one," } else { ":" };

@@ -46,19 +46,12 @@ impl Quality {
     /// Judges a table on its modelled scale, with the noise that a model found in it.
     pub(super) fn of(table: &Matrix, noise: Option<&Noise>) -> Self {
         let (in_rows, in_columns) = table.observed_counts();
-        let verdicts = |observed: &[usize],
-                        across: &[usize],
-                        label: fn(&Matrix, usize) -> String|
-         -> Vec<Verdict> {
+        let verdicts = |observed: &[usize], across: &[usize], label: fn(&Matrix, usize) -> String| -> Vec<Verdict> {
             let cells = across.iter().filter(|&&count| count > 0).count().max(1) as f64;
             let verdict = |(at, &count)| Verdict {
                 label: label(table, at),
                 detection_rate: count as f64 / cells,
-                reasons: if count == 0 {
-                    vec!["nothing observed".into()]
-                } else {
-                    Vec::new()
-                },
+                reasons: if count == 0 { vec!["nothing observed".into()] } else { Vec::new() },
                 ..Verdict::default()
             };
             observed.iter().enumerate().map(verdict).collect()
@@ -77,45 +70,27 @@ impl Quality {
     /// The noise table: `axis label variance flagged reason detection_rate offset agreement`. Features
     /// are the rows of a file unless it has `samples_in_rows`.
     pub fn results(&self, samples_in_rows: bool) -> Results {
-        let (rows, columns) = if samples_in_rows {
-            (&self.samples, &self.features)
-        } else {
-            (&self.features, &self.samples)
-        };
-        Results::of(
-            rows.iter()
-                .map(|row| row.cells("row"))
-                .chain(columns.iter().map(|column| column.cells("column"))),
-        )
+        let (rows, columns) =
+            if samples_in_rows { (&self.samples, &self.features) } else { (&self.features, &self.samples) };
+        Results::of(rows.iter().map(|row| row.cells("row")).chain(columns.iter().map(|column| column.cells("column"))))
     }
 
     /// The samples' part of the noise table, without the column `axis`.
     pub fn sample_results(&self) -> Results {
-        Results::of(
-            self.samples
-                .iter()
-                .map(|sample| sample.cells("").split_off(1)),
-        )
+        Results::of(self.samples.iter().map(|sample| sample.cells("").split_off(1)))
     }
 
     /// Which samples are flagged, and how many features, in plain words.
     pub fn summary(&self) -> Vec<String> {
-        let flagged =
-            |verdict: &&Verdict| verdict.detection_rate > 0.0 && !verdict.reasons.is_empty();
-        let samples: Vec<String> = self
-            .samples
-            .iter()
-            .filter(flagged)
-            .map(|v| format!("{} ({})", v.label, v.reasons.join("; ")))
-            .collect();
+        let flagged = |verdict: &&Verdict| verdict.detection_rate > 0.0 && !verdict.reasons.is_empty();
+        let samples: Vec<String> =
+            self.samples.iter().filter(flagged).map(|v| format!("{} ({})", v.label, v.reasons.join("; "))).collect();
         let mut lines = vec![match samples.len() {
             0 => "No sample stands out as noisy.".into(),
             found => format!("Flagged {}: {}.", count(found, "sample"), some_of(samples)),
         }];
         let features = self.features.iter().filter(flagged).count();
-        lines.extend(
-            (features > 0).then(|| format!("Flagged {} as noisy.", count(features, "feature"))),
-        );
+        lines.extend((features > 0).then(|| format!("Flagged {} as noisy.", count(features, "feature"))));
         lines
     }
 }
@@ -139,105 +114,69 @@ fn add_noise(verdicts: &mut [Verdict], variances: &[f64], ratios: &[f64]) {
     for ((verdict, &variance), &ratio) in verdicts.iter_mut().zip(variances).zip(ratios) {
         verdict.variance = variance.is_finite().then_some(variance);
         if ratio > Noise::FLAG_RATIO {
-            verdict
-                .reasons
-                .push(format!("variance {} times the usual", digits(ratio, 2)));
+            verdict.reasons.push(format!("variance {} times the usual", digits(ratio, 2)));
         }
     }
 }
 
 /// Sets each sample's offset, scatter and agreement.
 fn measure_samples(table: &Matrix, samples: &mut [Verdict]) {
-    let stride = table
-        .rows()
-        .div_ceil((SAMPLED_CELLS / table.columns()).max(2000));
+    let stride = table.rows().div_ceil((SAMPLED_CELLS / table.columns()).max(2000));
     let rows: Vec<&[f64]> = table.iter_rows().step_by(stride).collect();
     let describe = |&row: &&'_ [f64]| {
         let observed = row.iter().copied().filter(|value| !value.is_nan());
-        let (centre, total, count) = (
-            median(observed.clone()),
-            observed.clone().sum::<f64>(),
-            observed.count(),
-        );
-        centre
-            .filter(|_| count > 1)
-            .map(|centre| (centre, total, count as f64))
+        let (centre, total, count) = (median(observed.clone()), observed.clone().sum::<f64>(), observed.count());
+        centre.filter(|_| count > 1).map(|centre| (centre, total, count as f64))
     };
     let features: Vec<Option<(f64, f64, f64)>> = rows.par_iter().map(describe).collect();
     let measure = |(column, sample): (usize, &mut Verdict)| {
-        let cells = rows
-            .iter()
-            .zip(&features)
-            .filter_map(|(row, feature)| Some((row[column], (*feature)?)));
+        let cells = rows.iter().zip(&features).filter_map(|(row, feature)| Some((row[column], (*feature)?)));
         // Each cell's value, its distance above the feature's median, and the mean of the others.
         let cells: Vec<[f64; 3]> = cells
             .filter(|(x, _)| !x.is_nan())
             .map(|(x, (centre, total, count))| [x, x - centre, (total - x) / (count - 1.0)])
             .collect();
         let offset = median(cells.iter().map(|cell| cell[1]))?;
-        let [own, others] =
-            [0, 2].map(|part| mean(cells.iter().map(|cell| cell[part])).unwrap_or(0.0));
+        let [own, others] = [0, 2].map(|part| mean(cells.iter().map(|cell| cell[part])).unwrap_or(0.0));
         let moment = |a: usize, b: usize| {
-            cells
-                .iter()
-                .map(|cell| [cell[0] - own, cell[2] - others])
-                .map(|d| d[a] * d[b])
-                .sum::<f64>()
+            cells.iter().map(|cell| [cell[0] - own, cell[2] - others]).map(|d| d[a] * d[b]).sum::<f64>()
         };
         let agreement = moment(0, 1) / (moment(0, 0).sqrt() * moment(1, 1).sqrt());
-        (sample.offset, sample.agreement) = (
-            Some(offset),
-            (cells.len() > 2 && agreement.is_finite()).then_some(agreement),
-        );
+        (sample.offset, sample.agreement) =
+            (Some(offset), (cells.len() > 2 && agreement.is_finite()).then_some(agreement));
         sample.scatter = median(cells.iter().map(|cell| (cell[1] - offset).abs()));
         Some(())
     };
-    samples
-        .par_iter_mut()
-        .enumerate()
-        .for_each(|sample| _ = measure(sample));
+    samples.par_iter_mut().enumerate().for_each(|sample| _ = measure(sample));
 }
 
 /// Flags what stands out from the other samples and is also large enough to matter.
 fn flag_samples(samples: &mut [Verdict]) {
     let scatter = median(samples.iter().filter_map(|sample| sample.scatter)).unwrap_or(0.0);
-    let mut flag = |figure: fn(&Verdict) -> Option<f64>,
-                    reason: &dyn Fn(f64, f64) -> Option<String>| {
+    let mut flag = |figure: fn(&Verdict) -> Option<f64>, reason: &dyn Fn(f64, f64) -> Option<String>| {
         let figure = |sample: &Verdict| figure(sample).filter(|_| sample.detection_rate > 0.0);
         let all: Vec<f64> = samples.iter().filter_map(figure).collect();
-        let Some(usual) = median(all.iter().copied()).filter(|_| all.len() >= FEWEST_SAMPLES)
-        else {
+        let Some(usual) = median(all.iter().copied()).filter(|_| all.len() >= FEWEST_SAMPLES) else {
             return;
         };
         let spread = 1.4826 * median(all.iter().map(|x| (x - usual).abs())).unwrap_or(0.0);
         for sample in samples.iter_mut() {
             let outlying = figure(sample).filter(|x| (x - usual).abs() > STANDS_OUT * spread);
-            sample
-                .reasons
-                .extend(outlying.and_then(|x| reason(x, usual)));
+            sample.reasons.extend(outlying.and_then(|x| reason(x, usual)));
         }
     };
     flag(|sample| Some(sample.detection_rate), &|rate, usual| {
-        (rate < 0.8 * usual).then(|| {
-            format!(
-                "detection rate {} against the usual {}",
-                percent(rate),
-                percent(usual)
-            )
-        })
+        (rate < 0.8 * usual).then(|| format!("detection rate {} against the usual {}", percent(rate), percent(usual)))
     });
     flag(|sample| sample.offset, &|offset, usual| {
         ((offset - usual).abs() > 2.0 * scatter)
             .then(|| format!("offset of {} from the others", digits(offset - usual, 2)))
     });
     // A model's variance tells noise from structure, which the scatter cannot.
-    flag(
-        |sample| sample.scatter.filter(|_| sample.variance.is_none()),
-        &|scatter, usual| {
-            (usual > 0.0 && scatter > 2.0 * usual)
-                .then(|| format!("scatter {} times the usual", digits(scatter / usual, 2)))
-        },
-    );
+    flag(|sample| sample.scatter.filter(|_| sample.variance.is_none()), &|scatter, usual| {
+        (usual > 0.0 && scatter > 2.0 * usual)
+            .then(|| format!("scatter {} times the usual", digits(scatter / usual, 2)))
+    });
     flag(|sample| sample.agreement, &|agreement, usual| {
         (usual > 0.5 && 1.0 - agreement > 3.0 * (1.0 - usual) + 0.05)
             .then(|| format!("agreement {agreement:.2} against the usual {usual:.2}"))

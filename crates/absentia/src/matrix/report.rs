@@ -11,8 +11,7 @@ impl Inspection {
     /// One self-contained HTML page about `table`, which was inspected and is called `name`.
     pub fn report(&self, name: &str, table: &Matrix) -> String {
         let report = Report::new(format!("Gaps in {name}")).list(self.summary());
-        self.add_samples(self.add_gaps(report, &modelled(table, self.scale), None))
-            .to_html()
+        self.add_samples(self.add_gaps(report, &modelled(table, self.scale), None)).to_html()
     }
 
     fn axis(&self, what: &str) -> String {
@@ -21,43 +20,23 @@ impl Inspection {
 
     fn add_gaps(&self, report: Report, table: &Matrix, curve: Option<Detection>) -> Report {
         let means = table.row_means();
-        let mut order: Vec<usize> = (0..table.rows())
-            .filter(|&row| !means[row].is_nan())
-            .collect();
+        let mut order: Vec<usize> = (0..table.rows()).filter(|&row| !means[row].is_nan()).collect();
         order.sort_by(|&a, &b| means[b].total_cmp(&means[a]));
         let names = self.quality.samples.iter().map(|sample| &sample.label);
         let gap = |row: usize, column: usize| f64::from(table.row(order[row])[column].is_nan());
-        let pattern = Figure::heat_map(
-            "The pattern of gaps",
-            (order.len(), table.columns()),
-            names,
-            "share missing",
-            gap,
-        );
+        let pattern =
+            Figure::heat_map("The pattern of gaps", (order.len(), table.columns()), names, "share missing", gap);
 
         let bands = &self.gaps.bands;
-        let observed = Series::new(
-            "observed share, by a feature's mean",
-            bands.iter().map(|band| band.observed),
-        );
+        let observed = Series::new("observed share, by a feature's mean", bands.iter().map(|band| band.observed));
         let mut lines = vec![observed.at(bands.iter().map(|band| band.level))];
-        lines.extend(
-            curve
-                .zip(order.first().zip(order.last()))
-                .map(|(curve, (&top, &bottom))| {
-                    let values = (0..=100).map(|step| {
-                        means[bottom] + (means[top] - means[bottom]) * f64::from(step) / 100.0
-                    });
-                    Series::new(
-                        "learned curve, by a cell's value",
-                        values.clone().map(|value| curve.probability(value)),
-                    )
-                    .at(values)
-                }),
-        );
-        let detection = Figure::lines("Detection", lines)
-            .x_label(self.axis("level"))
-            .y_label("chance of being observed");
+        lines.extend(curve.zip(order.first().zip(order.last())).map(|(curve, (&top, &bottom))| {
+            let values = (0..=100).map(|step| means[bottom] + (means[top] - means[bottom]) * f64::from(step) / 100.0);
+            Series::new("learned curve, by a cell's value", values.clone().map(|value| curve.probability(value)))
+                .at(values)
+        }));
+        let detection =
+            Figure::lines("Detection", lines).x_label(self.axis("level")).y_label("chance of being observed");
         report
             .heading("Gaps")
             .figure(&pattern.y_label("features, brightest on top"))
@@ -67,33 +46,24 @@ impl Inspection {
     fn add_samples(&self, mut report: Report) -> Report {
         let samples = &self.quality.samples;
         let charts: [(&str, fn(&Verdict) -> Option<f64>); 4] = [
-            ("Noise variance above the quietest", |sample| {
-                sample.variance
-            }),
+            ("Noise variance above the quietest", |sample| sample.variance),
             ("Detection rate", |sample| Some(sample.detection_rate)),
             ("Offset", |sample| sample.offset),
             ("Agreement", |sample| sample.agreement),
         ];
         report = report.heading("Samples");
-        for (title, figure) in charts
-            .into_iter()
-            .filter(|(_, figure)| samples.iter().any(|sample| figure(sample).is_some()))
+        for (title, figure) in
+            charts.into_iter().filter(|(_, figure)| samples.iter().any(|sample| figure(sample).is_some()))
         {
             let series = [("usual", true), ("flagged", false)].map(|(name, usual)| {
                 Series::new(
                     name,
                     samples.iter().map(|sample| {
-                        figure(sample)
-                            .filter(|_| sample.reasons.is_empty() == usual)
-                            .unwrap_or(f64::NAN)
+                        figure(sample).filter(|_| sample.reasons.is_empty() == usual).unwrap_or(f64::NAN)
                     }),
                 )
             });
-            let bars = Figure::bars(
-                format!("{title}, by sample"),
-                samples.iter().map(|sample| &sample.label),
-                series,
-            );
+            let bars = Figure::bars(format!("{title}, by sample"), samples.iter().map(|sample| &sample.label), series);
             report = report.figure(&bars.y_label(title.to_lowercase()));
         }
         report.table(&self.quality.sample_results().for_report())
@@ -108,57 +78,30 @@ impl Application<'_> {
         let report = Report::new(format!("Imputation of {name}"))
             .list([inspection.summary(), self.model.summary(), self.summary()].concat());
         let report = inspection.add_gaps(report, &table, self.model.detection());
-        let rows = table
-            .iter_rows()
-            .zip(filled.iter_rows())
-            .step_by(table.values().len().div_ceil(SAMPLED_CELLS));
+        let rows = table.iter_rows().zip(filled.iter_rows()).step_by(table.values().len().div_ceil(SAMPLED_CELLS));
         let cells = rows.flat_map(|(given, filled)| given.iter().zip(filled));
-        let estimates = cells
-            .clone()
-            .filter(|(given, _)| given.is_nan())
-            .map(|(_, &value)| self.output_scale().forward(value));
-        let series = [
-            Series::new("observed", cells.map(|(&given, _)| given)),
-            Series::new("filled", estimates),
-        ];
-        let histogram = Figure::histogram("Filled against observed values", series)
-            .x_label(inspection.axis("value"));
-        inspection
-            .add_samples(report.heading("Filled values").figure(&histogram))
-            .to_html()
+        let estimates =
+            cells.clone().filter(|(given, _)| given.is_nan()).map(|(_, &value)| self.output_scale().forward(value));
+        let series = [Series::new("observed", cells.map(|(&given, _)| given)), Series::new("filled", estimates)];
+        let histogram = Figure::histogram("Filled against observed values", series).x_label(inspection.axis("value"));
+        inspection.add_samples(report.heading("Filled values").figure(&histogram)).to_html()
     }
 }
 
 impl Evaluation {
     /// One self-contained HTML page about the comparison on the table called `name`.
     pub fn report(&self, name: &str) -> String {
-        let under = |mask| {
-            self.results
-                .iter()
-                .filter(move |scores| scores.mask == mask)
-        };
+        let under = |mask| self.results.iter().filter(move |scores| scores.mask == mask);
         let chart = |title, label, pick: fn(&Scores) -> Option<crate::Figure>| {
-            let series = Mask::ALL
-                .iter()
-                .map(|&mask| crate::Figure::series(&format!("{mask} mask"), under(mask).map(pick)));
-            Figure::bars(
-                title,
-                under(Mask::Random).map(|scores| scores.method.name()),
-                series,
-            )
-            .y_label(label)
+            let series =
+                Mask::ALL.iter().map(|&mask| crate::Figure::series(&format!("{mask} mask"), under(mask).map(pick)));
+            Figure::bars(title, under(Mask::Random).map(|scores| scores.method.name()), series).y_label(label)
         };
         Report::new(format!("Imputers on {name}"))
             .list(self.summary())
             .table(&self.results().for_report())
-            .figure(&chart("Error (lower is better)", "NRMSE", |scores| {
-                scores.nrmse
-            }))
-            .figure(&chart(
-                "Bias (nearer zero is better)",
-                "estimate minus truth",
-                |scores| scores.bias,
-            ))
+            .figure(&chart("Error (lower is better)", "NRMSE", |scores| scores.nrmse))
+            .figure(&chart("Bias (nearer zero is better)", "estimate minus truth", |scores| scores.bias))
             .to_html()
     }
 }

@@ -16,17 +16,9 @@ pub fn write_simulation(data: &SimulatedMatrix, folder: &Path) -> Result<(), Err
         .enumerate()
         .for_each(|(at, cell)| *cell = f64::from(data.region(at / width, at % width) == 1));
     let mut outputs = Vec::new();
-    for (name, table) in [
-        ("input.tsv", &data.input),
-        ("truth.tsv", &data.truth),
-        ("region1.tsv", &quiet),
-    ] {
+    for (name, table) in [("input.tsv", &data.input), ("truth.tsv", &data.truth), ("region1.tsv", &quiet)] {
         let mut output = Output::create(folder.join(name))?;
-        write_matrix(
-            &table.map(|value| (value * 1e6).round() / 1e6),
-            "id",
-            &mut output,
-        )?;
+        write_matrix(&table.map(|value| (value * 1e6).round() / 1e6), "id", &mut output)?;
         outputs.push(output);
     }
     let line = |axis: &str, label, variance, noisy| {
@@ -37,22 +29,9 @@ pub fn write_simulation(data: &SimulatedMatrix, folder: &Path) -> Result<(), Err
             ("flagged", Cell::Flag(noisy)),
         ]
     };
-    let rows = (0..quiet.rows()).map(|at| {
-        line(
-            "row",
-            quiet.row_label(at),
-            data.noise.rows[at],
-            data.noisy_rows[at],
-        )
-    });
-    let columns = (0..width).map(|at| {
-        line(
-            "column",
-            quiet.column_label(at),
-            data.noise.columns[at],
-            data.noisy_columns[at],
-        )
-    });
+    let rows = (0..quiet.rows()).map(|at| line("row", quiet.row_label(at), data.noise.rows[at], data.noisy_rows[at]));
+    let columns =
+        (0..width).map(|at| line("column", quiet.column_label(at), data.noise.columns[at], data.noisy_columns[at]));
     let mut output = Output::create(folder.join("noise.tsv"))?;
     Results::of(rows.chain(columns)).write(&mut output)?;
     Ok(Output::commit_all(outputs.into_iter().chain([output]))?)

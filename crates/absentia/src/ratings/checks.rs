@@ -6,18 +6,13 @@ use crate::words::{digits, percent};
 use absentia_ratings::Survey;
 
 /// The log on the scale that it shares with the survey, and the survey matched to it.
-pub(super) fn checked(
-    log: &Ratings,
-    survey: Option<&Ratings>,
-) -> Result<(Ratings, Option<Survey>), Error> {
+pub(super) fn checked(log: &Ratings, survey: Option<&Ratings>) -> Result<(Ratings, Option<Survey>), Error> {
     refuse_stray_value(log)?;
     let Some(survey) = survey else {
         return Ok((log.clone(), None));
     };
     let about = |error: Error| error.about("the survey");
-    let (log, survey) = log
-        .with_survey(survey)
-        .map_err(|error| about(error.into()))?;
+    let (log, survey) = log.with_survey(survey).map_err(|error| about(error.into()))?;
     refuse_copy_of_log(&log, &survey).map_err(about)?;
     Ok((log, Some(survey)))
 }
@@ -33,14 +28,10 @@ fn refuse_stray_value(log: &Ratings) -> Result<(), Error> {
         // Too few ratings to show a scale.
         return Ok(());
     }
-    let ends = [
-        (last, scale.max(), [first, next_to_last]),
-        (first, scale.min(), [second, last]),
-    ];
+    let ends = [(last, scale.max(), [first, next_to_last]), (first, scale.min(), [second, last])];
     for (level, extreme, [low, high]) in ends {
         let is_far = (level - level.clamp(low, high)).abs() > 3.0 * (high - low);
-        let stray = (is_far && level == extreme)
-            .then(|| log.triples().find(|rating| rating.2 as f32 == level as f32));
+        let stray = (is_far && level == extreme).then(|| log.triples().find(|rating| rating.2 as f32 == level as f32));
         if let Some((user, item, _)) = stray.flatten() {
             let [low, high] = [low, high].map(|value| digits(value, 2));
             return Err(Error::Data(format!(
@@ -54,11 +45,7 @@ fn refuse_stray_value(log: &Ratings) -> Result<(), Error> {
 /// A random pair is in the log about as often as its user's other pairs are.
 fn refuse_copy_of_log(log: &Ratings, survey: &Survey) -> Result<(), Error> {
     let (mut found, mut expected) = (0.0, 0.0);
-    for (user, item) in survey
-        .answers()
-        .iter()
-        .filter_map(|answer| answer.user.zip(answer.item))
-    {
+    for (user, item) in survey.answers().iter().filter_map(|answer| answer.user.zip(answer.item)) {
         let row = log.by_user().row(user as usize);
         found += f64::from(row.get(item).is_some());
         expected += row.len() as f64 / log.items().len() as f64;

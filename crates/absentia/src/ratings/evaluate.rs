@@ -44,12 +44,7 @@ pub struct EvaluateOptions {
 
 impl Default for EvaluateOptions {
     fn default() -> Self {
-        Self {
-            methods: Vec::new(),
-            split: SplitKind::default(),
-            holdout: 0.1,
-            fit: FitOptions::default(),
-        }
+        Self { methods: Vec::new(), split: SplitKind::default(), holdout: 0.1, fit: FitOptions::default() }
     }
 }
 
@@ -59,24 +54,12 @@ struct Targets([Ratings; 2]);
 impl Targets {
     fn new(train: &Ratings, test: &Ratings) -> Self {
         let known = train.users().locate(test.users());
-        Self(
-            [true, false].map(|wanted| {
-                test.filter(|_, rating| known[rating.user as usize].is_some() == wanted)
-            }),
-        )
+        Self([true, false].map(|wanted| test.filter(|_, rating| known[rating.user as usize].is_some() == wanted)))
     }
 
-    fn accuracy(
-        &self,
-        model: &Model,
-        history: Option<&Ratings>,
-        setting: Setting,
-    ) -> Result<[Accuracy; 2], Error> {
+    fn accuracy(&self, model: &Model, history: Option<&Ratings>, setting: Setting) -> Result<[Accuracy; 2], Error> {
         let recommender = model.recommender(history)?;
-        Ok(self
-            .0
-            .each_ref()
-            .map(|test| prediction::score(&recommender, test, setting)))
+        Ok(self.0.each_ref().map(|test| prediction::score(&recommender, test, setting)))
     }
 }
 
@@ -89,11 +72,7 @@ struct Holdout {
 }
 
 impl Holdout {
-    fn new(
-        log: &Ratings,
-        survey: Option<&Ratings>,
-        options: &EvaluateOptions,
-    ) -> Result<Self, Error> {
+    fn new(log: &Ratings, survey: Option<&Ratings>, options: &EvaluateOptions) -> Result<Self, Error> {
         let (share, seed) = (options.holdout, options.fit.seed);
         let (split, history) = match options.split {
             SplitKind::Random => (split::random(log, share, seed), None),
@@ -105,74 +84,38 @@ impl Holdout {
                 (split::Split { train, test }, Some(history))
             }
         };
-        let train = split
-            .train
-            .standalone()
-            .ok()
-            .filter(|_| !split.test.is_empty());
+        let train = split.train.standalone().ok().filter(|_| !split.test.is_empty());
         let train = train.ok_or_else(|| {
-            Error::Data(format!(
-                "the log is too small for a {} split: one side would be empty",
-                options.split
-            ))
+            Error::Data(format!("the log is too small for a {} split: one side would be empty", options.split))
         })?;
         let survey = survey.and_then(|survey| usable(&without(survey, &split.test), &train));
         // A small training part may not show the whole scale, and a model refuses a history beyond it.
         let shown = train.scale().min() as f32..=train.scale().max() as f32;
-        let history = history.and_then(|history| {
-            history
-                .filter(|_, rating| shown.contains(&rating.value))
-                .standalone()
-                .ok()
-        });
-        Ok(Self {
-            targets: Targets::new(&train, &split.test),
-            train,
-            history,
-            survey,
-        })
+        let history =
+            history.and_then(|history| history.filter(|_, rating| shown.contains(&rating.value)).standalone().ok());
+        Ok(Self { targets: Targets::new(&train, &split.test), train, history, survey })
     }
 
     fn score(&self, fit: &FitOptions, control: &Control) -> Result<[(Accuracy, Lists); 2], Error> {
-        let model = Model::fit(
-            &self.train,
-            self.survey.as_ref().filter(|_| fit.method.takes_survey()),
-            fit,
-            control,
-        )?;
+        let model = Model::fit(&self.train, self.survey.as_ref().filter(|_| fit.method.takes_survey()), fit, control)?;
         let recommender = model.recommender(self.history.as_ref())?;
-        let [known, new] = self
-            .targets
-            .0
-            .each_ref()
-            .map(|test| ranking::score(&recommender, test, TOP, Setting::Chosen, control));
-        let [known_accuracy, new_accuracy] =
-            self.targets
-                .accuracy(&model, self.history.as_ref(), Setting::Chosen)?;
+        let [known, new] =
+            self.targets.0.each_ref().map(|test| ranking::score(&recommender, test, TOP, Setting::Chosen, control));
+        let [known_accuracy, new_accuracy] = self.targets.accuracy(&model, self.history.as_ref(), Setting::Chosen)?;
         Ok([(known_accuracy, known?), (new_accuracy, new?)])
     }
 }
 
 /// `ratings` less the pairs that `other` has.
 fn without(ratings: &Ratings, other: &Ratings) -> Ratings {
-    let (users, items) = (
-        other.users().locate(ratings.users()),
-        other.items().locate(ratings.items()),
-    );
-    let there = |user: u32, item: u32| {
-        other
-            .by_user()
-            .row(users[user as usize]? as usize)
-            .get(items[item as usize]?)
-    };
+    let (users, items) = (other.users().locate(ratings.users()), other.items().locate(ratings.items()));
+    let there = |user: u32, item: u32| other.by_user().row(users[user as usize]? as usize).get(items[item as usize]?);
     ratings.filter(|_, rating| there(rating.user, rating.item).is_none())
 }
 
 /// What is left of a survey, if it can still be matched to `log`.
 fn usable(part: &Ratings, log: &Ratings) -> Option<Ratings> {
-    part.standalone()
-        .ok()
-        .filter(|part| log.with_survey(part).is_ok())
+    part.standalone().ok().filter(|part| log.with_survey(part).is_ok())
 }
 
 /// Rounds of (survey answers to fit on, random ratings to score): one for a test set, or the folds of
@@ -184,10 +127,9 @@ fn rounds(
     seed: u64,
 ) -> Vec<(Option<Ratings>, Targets)> {
     match (test, survey) {
-        (Some(test), _) => vec![(
-            survey.and_then(|survey| usable(&without(survey, test), log)),
-            Targets::new(log, test),
-        )],
+        (Some(test), _) => {
+            vec![(survey.and_then(|survey| usable(&without(survey, test), log)), Targets::new(log, test))]
+        }
         (None, Some(survey)) => split::folds(survey, SURVEY_FOLDS, seed)
             .map(|fold| (usable(&fold.train, log), Targets::new(log, &fold.test)))
             .collect(),
@@ -205,12 +147,7 @@ fn score_rounds(
     for (survey, targets) in rounds {
         let fitted = match model.take() {
             Some(model) if !fit.method.takes_survey() => model,
-            _ => Model::fit(
-                log,
-                survey.as_ref().filter(|_| fit.method.takes_survey()),
-                fit,
-                control,
-            )?,
+            _ => Model::fit(log, survey.as_ref().filter(|_| fit.method.takes_survey()), fit, control)?,
         };
         total
             .iter_mut()
@@ -232,68 +169,36 @@ pub fn evaluate(
 ) -> Result<Evaluation, Error> {
     crate::results::check_holdout(options.holdout)?;
     super::checks::checked(log, survey)?;
-    test.map(|test| log.with_survey(test))
-        .transpose()
-        .map_err(|error| Error::from(error).about("the test ratings"))?;
-    let (methods, seed) = (
-        line_up(
-            &options.methods,
-            Method::ALL,
-            &[Method::Constant, Method::Popularity],
-        ),
-        options.fit.seed,
-    );
+    test.map(|test| log.with_survey(test)).transpose().map_err(|error| Error::from(error).about("the test ratings"))?;
+    let (methods, seed) =
+        (line_up(&options.methods, Method::ALL, &[Method::Constant, Method::Popularity]), options.fit.seed);
     options.fit.check_among(&methods, false)?;
-    let (holdout, rounds) = (
-        Holdout::new(log, survey, options)?,
-        rounds(log, survey, test, seed),
-    );
+    let (holdout, rounds) = (Holdout::new(log, survey, options)?, rounds(log, survey, test, seed));
     let mut measured = Vec::new();
     for (done, &method) in methods.iter().enumerate() {
         control.step("comparing methods", done, methods.len())?;
         let (fit, control) = (options.fit.for_method(method), control.silent());
-        measured.push((
-            holdout.score(&fit, &control)?,
-            score_rounds(log, &rounds, &fit, &control)?,
-        ));
+        measured.push((holdout.score(&fit, &control)?, score_rounds(log, &rounds, &fit, &control)?));
     }
     let mut results = Vec::new();
     for (at, &users) in Group::ALL.iter().enumerate() {
-        let (held, asked) = (
-            holdout.targets.0[at].len(),
-            rounds.iter().map(|(_, targets)| targets.0[at].len()).sum(),
-        );
+        let (held, asked) = (holdout.targets.0[at].len(), rounds.iter().map(|(_, targets)| targets.0[at].len()).sum());
         let (first_held, first_asked) = (&measured[0].0[at], &measured[0].1[at]);
-        let scores =
-            |(&method, (holdout, test)): (&Method, &([(Accuracy, Lists); 2], [Accuracy; 2]))| {
-                Scores {
-                    method,
-                    users,
-                    holdout: (held > 0).then(|| {
-                        Figures::new(held, &holdout[at].0, &first_held.0, seed).with_lists(
-                            &holdout[at].1,
-                            &first_held.1,
-                            seed,
-                        )
-                    }),
-                    test: (asked > 0).then(|| Figures::new(asked, &test[at], first_asked, seed)),
-                }
-            };
-        results.extend(
-            methods
-                .iter()
-                .zip(&measured)
-                .map(scores)
-                .filter(|_| held + asked > 0),
-        );
+        let scores = |(&method, (holdout, test)): (&Method, &([(Accuracy, Lists); 2], [Accuracy; 2]))| Scores {
+            method,
+            users,
+            holdout: (held > 0).then(|| {
+                Figures::new(held, &holdout[at].0, &first_held.0, seed).with_lists(&holdout[at].1, &first_held.1, seed)
+            }),
+            test: (asked > 0).then(|| Figures::new(asked, &test[at], first_asked, seed)),
+        };
+        results.extend(methods.iter().zip(&measured).map(scores).filter(|_| held + asked > 0));
     }
     Ok(Evaluation {
         split: options.split,
         cross_validated: test.is_none() && survey.is_some(),
         test_pairs_in_log: test.or(survey).map(|test| prediction::overlap(log, test)),
-        test_pairs_in_survey: survey
-            .zip(test)
-            .map(|(survey, test)| prediction::overlap(survey, test)),
+        test_pairs_in_survey: survey.zip(test).map(|(survey, test)| prediction::overlap(survey, test)),
         results,
         size: super::inspect::describe(log),
     })

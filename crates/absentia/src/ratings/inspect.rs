@@ -45,9 +45,7 @@ impl Bias {
             _ if log.scale().levels().len() == 1 => {
                 "Every rating has the same value, so selection bias cannot be estimated.".into()
             }
-            Strength::None => {
-                "No selection bias was found: every value seems about as likely to be rated.".into()
-            }
+            Strength::None => "No selection bias was found: every value seems about as likely to be rated.".into(),
             strength => format!(
                 "Selection bias is {strength}: {}, at up to {} times the odds. Logged ratings average {}; unrated items would average about {}.",
                 selection.shape(),
@@ -58,19 +56,10 @@ impl Bias {
         };
         let basis = match selection.answers() {
             0 => "Without a survey, this rests on the assumption".into(),
-            answers => format!(
-                "This rests on {} to the survey, and on the assumption",
-                count(answers, "answer")
-            ),
+            answers => format!("This rests on {} to the survey, and on the assumption", count(answers, "answer")),
         };
         let assumption = format!("{basis} that {}.", selection.source().assumption());
-        Self {
-            odds_ratio,
-            unrated_mean,
-            unrated_mean_error: selection.unrated_mean_error(),
-            verdict,
-            assumption,
-        }
+        Self { odds_ratio, unrated_mean, unrated_mean_error: selection.unrated_mean_error(), verdict, assumption }
     }
 }
 
@@ -105,22 +94,15 @@ pub struct Inspection {
 
 /// The size and scale of a log, in plain words.
 pub(super) fn describe(log: &Ratings) -> Vec<String> {
-    let [ratings, users, items] = [
-        (log.len(), "rating"),
-        (log.users().len(), "user"),
-        (log.items().len(), "item"),
-    ]
-    .map(|(n, noun)| count(n, noun));
+    let [ratings, users, items] = [(log.len(), "rating"), (log.users().len(), "user"), (log.items().len(), "item")]
+        .map(|(n, noun)| count(n, noun));
     let mut lines = vec![format!(
         "{ratings} by {users} of {items} ({} of all pairs). Scale: {}.",
         percent(density(log)),
         log.scale()
     )];
     lines.extend((log.repeats() > 0).then(|| {
-        format!(
-            "Dropped {}: a repeated pair keeps its latest rating.",
-            count(log.repeats(), "earlier rating")
-        )
+        format!("Dropped {}: a repeated pair keeps its latest rating.", count(log.repeats(), "earlier rating"))
     }));
     lines
 }
@@ -130,27 +112,15 @@ fn density(log: &Ratings) -> f64 {
 }
 
 /// Inspects `log`, with the answers to a `survey` if there are any.
-pub fn inspect(
-    log: &Ratings,
-    survey: Option<&Ratings>,
-    control: &Control,
-) -> Result<Inspection, Error> {
+pub fn inspect(log: &Ratings, survey: Option<&Ratings>, control: &Control) -> Result<Inspection, Error> {
     let (log, matched) = super::checks::checked(log, survey)?;
     let selection = Selection::fit(&log, matched.as_ref(), control)?;
-    let answered = survey.map(|survey| {
-        (
-            log.scale()
-                .counts(survey.by_user().values().iter().copied()),
-            survey.len(),
-        )
-    });
+    let answered = survey.map(|survey| (log.scale().counts(survey.by_user().values().iter().copied()), survey.len()));
     let level = |(at, ratings): (usize, usize)| Level {
         value: log.scale().levels()[at],
         ratings,
         log_share: ratings as f64 / log.len() as f64,
-        survey_share: answered
-            .as_ref()
-            .map(|(counts, total)| counts[at] as f64 / *total as f64),
+        survey_share: answered.as_ref().map(|(counts, total)| counts[at] as f64 / *total as f64),
         unrated_share: selection.unrated_shares()[at],
         chance_rated: selection.observe_probabilities()[at],
     };
@@ -164,12 +134,7 @@ pub fn inspect(
         scale: log.scale().to_string(),
         survey_ratings: survey.map(Ratings::len),
         survey_mean: survey.map(Ratings::mean),
-        levels: log
-            .level_counts()
-            .into_iter()
-            .enumerate()
-            .map(level)
-            .collect(),
+        levels: log.level_counts().into_iter().enumerate().map(level).collect(),
         selection: Bias::of(&selection, &log),
         size: describe(&log),
     })
@@ -192,13 +157,6 @@ impl Inspection {
 
     /// The findings in plain words.
     pub fn summary(&self) -> Vec<String> {
-        [
-            &self.size[..],
-            &[
-                self.selection.verdict.clone(),
-                self.selection.assumption.clone(),
-            ],
-        ]
-        .concat()
+        [&self.size[..], &[self.selection.verdict.clone(), self.selection.assumption.clone()]].concat()
     }
 }

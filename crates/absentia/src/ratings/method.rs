@@ -4,9 +4,7 @@ use super::{RatingModel, Ratings};
 use crate::names::{named, refuse_lacking};
 use crate::words::count;
 use crate::{Control, Error};
-use absentia_baselines::{
-    Biases, BiasesSettings, Constant, ItemKnn, ItemKnnSettings, Mf, MfSettings, Popularity,
-};
+use absentia_baselines::{Biases, BiasesSettings, Constant, ItemKnn, ItemKnnSettings, Mf, MfSettings, Popularity};
 use absentia_exposure::{Exposure, ExposureSettings};
 use absentia_mixture::{Missing, Mixture, MixtureSettings};
 use absentia_ratings::Survey;
@@ -89,8 +87,7 @@ impl FitOptions {
             max_iter: self.max_iter.filter(|_| method.iterates()),
             tol: self.tol.filter(|_| method.iterates()),
             restarts: self.restarts.filter(|_| method.is_mixture()),
-            paper: self.paper
-                && (method.is_mixture() || matches!(method, Method::Mf | Method::ItemKnn)),
+            paper: self.paper && (method.is_mixture() || matches!(method, Method::Mf | Method::ItemKnn)),
             seed: self.seed,
         }
     }
@@ -102,17 +99,10 @@ impl FitOptions {
 
     /// Fails if a setting, or a survey, is given that none of `methods` takes.
     pub(super) fn check_among(&self, methods: &[Method], with_survey: bool) -> Result<(), Error> {
-        let lacking = |given: fn(&Self) -> bool| {
-            given(self)
-                && !methods
-                    .iter()
-                    .any(|&method| given(&self.for_method(method)))
-        };
+        let lacking =
+            |given: fn(&Self) -> bool| given(self) && !methods.iter().any(|&method| given(&self.for_method(method)));
         let options = [
-            (
-                "survey",
-                with_survey && !methods.iter().any(|method| method.takes_survey()),
-            ),
+            ("survey", with_survey && !methods.iter().any(|method| method.takes_survey())),
             ("classes", lacking(|options| options.classes.is_some())),
             ("rank", lacking(|options| options.rank.is_some())),
             ("max-iter", lacking(|options| options.max_iter.is_some())),
@@ -138,79 +128,32 @@ pub(super) enum Fitted {
 }
 
 impl Fitted {
-    pub fn new(
-        log: &Ratings,
-        survey: Option<&Survey>,
-        options: &FitOptions,
-        control: &Control,
-    ) -> Result<Self, Error> {
-        let &FitOptions {
-            method,
-            classes,
-            rank,
-            max_iter,
-            tol,
-            restarts,
-            paper,
-            seed,
-        } = options;
+    pub fn new(log: &Ratings, survey: Option<&Survey>, options: &FitOptions, control: &Control) -> Result<Self, Error> {
+        let &FitOptions { method, classes, rank, max_iter, tol, restarts, paper, seed } = options;
         let mixture = |missing| -> Result<Self, Error> {
-            let form = if paper {
-                MixtureSettings::paper(missing)
-            } else {
-                MixtureSettings::new(missing)
-            };
-            let settings = MixtureSettings {
-                classes,
-                max_iter,
-                tol,
-                restarts,
-                seed,
-                ..form
-            };
-            Ok(Self::Mixture(
-                Mixture::fit(log, survey, &settings, control)?.into(),
-            ))
+            let form = if paper { MixtureSettings::paper(missing) } else { MixtureSettings::new(missing) };
+            let settings = MixtureSettings { classes, max_iter, tol, restarts, seed, ..form };
+            Ok(Self::Mixture(Mixture::fit(log, survey, &settings, control)?.into()))
         };
         Ok(match method {
             Method::Exposure => {
-                let settings = ExposureSettings {
-                    rank,
-                    max_iter,
-                    tol,
-                    seed,
-                };
+                let settings = ExposureSettings { rank, max_iter, tol, seed };
                 Self::Exposure(Exposure::fit(log, survey, &settings, control)?.into())
             }
             Method::Mar => mixture(Missing::Mar)?,
             Method::CptV => mixture(Missing::CptV)?,
             Method::LogitVd => mixture(Missing::LogitVd)?,
             Method::Mf => {
-                let settings = MfSettings {
-                    rank,
-                    biases: !paper,
-                    max_iter,
-                    tol,
-                    seed,
-                    ..Default::default()
-                };
+                let settings = MfSettings { rank, biases: !paper, max_iter, tol, seed, ..Default::default() };
                 Self::Mf(Mf::fit(log, &settings, control)?.into())
             }
             Method::ItemKnn => {
-                let form = if paper {
-                    ItemKnnSettings::paper()
-                } else {
-                    ItemKnnSettings::default()
-                };
+                let form = if paper { ItemKnnSettings::paper() } else { ItemKnnSettings::default() };
                 let settings = ItemKnnSettings { seed, ..form };
                 Self::ItemKnn(ItemKnn::fit(log, &settings, control)?.into())
             }
             Method::Biases => {
-                let settings = BiasesSettings {
-                    max_iter,
-                    tol,
-                    ..Default::default()
-                };
+                let settings = BiasesSettings { max_iter, tol, ..Default::default() };
                 Self::Biases(Biases::fit(log, &settings, control)?.into())
             }
             Method::Constant => Self::Constant(Constant::fit(log)?.into()),
@@ -266,11 +209,9 @@ impl Fitted {
     pub fn details(&self) -> Vec<String> {
         match self {
             Self::Exposure(model) => vec![count(model.rank(), "factor")],
-            Self::Mixture(model) => vec![format!(
-                "{} class{}",
-                model.classes(),
-                if model.classes() == 1 { "" } else { "es" }
-            )],
+            Self::Mixture(model) => {
+                vec![format!("{} class{}", model.classes(), if model.classes() == 1 { "" } else { "es" })]
+            }
             Self::Mf(model) => vec![count(model.rank(), "factor")],
             _ => Vec::new(),
         }

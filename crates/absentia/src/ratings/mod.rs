@@ -14,8 +14,8 @@ mod survey;
 
 pub use absentia_eval::simulate::{Choice, RatingsSimulation, SimulatedRatings};
 pub use absentia_ratings::{
-    Columns, Estimate, Ids, Known, List, Output, Prediction, Ranked, RatingModel, Ratings,
-    RatingsBuilder, Recommender, Scale, Setting, Shortlist, User,
+    Columns, Estimate, Ids, Known, List, Output, Prediction, Ranked, RatingModel, Ratings, RatingsBuilder, Recommender,
+    Scale, Setting, Shortlist, User,
 };
 pub use evaluate::{EvaluateOptions, SplitKind, evaluate};
 pub use inspect::{Bias, Inspection, Level, inspect};

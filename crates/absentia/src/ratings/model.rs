@@ -44,15 +44,11 @@ impl Model {
     }
 
     /// Serves the model by id, with any `history` of newer ratings added to what it knows of each user.
-    pub fn recommender<'a>(
-        &'a self,
-        history: Option<&'a Ratings>,
-    ) -> Result<Recommender<'a>, Error> {
+    pub fn recommender<'a>(&'a self, history: Option<&'a Ratings>) -> Result<Recommender<'a>, Error> {
         let Some(history) = history else {
             return Ok(Recommender::new(self.rating_model()));
         };
-        Recommender::with_history(self.rating_model(), history)
-            .map_err(|error| Error::from(error).about("the history"))
+        Recommender::with_history(self.rating_model(), history).map_err(|error| Error::from(error).about("the history"))
     }
 
     /// The selection bias that the model corrects for, if it corrects for any.
@@ -69,16 +65,8 @@ impl Model {
     pub fn summary(&self) -> Vec<String> {
         let model = self.rating_model();
         let mut lines = describe(model.log());
-        lines.push(fitted(
-            self.method().name(),
-            self.0.details(),
-            model.trace(),
-        ));
-        lines.extend(
-            self.bias()
-                .into_iter()
-                .flat_map(|bias| [bias.verdict, bias.assumption]),
-        );
+        lines.push(fitted(self.method().name(), self.0.details(), model.trace()));
+        lines.extend(self.bias().into_iter().flat_map(|bias| [bias.verdict, bias.assumption]));
         if let Some(chances) = self.observe_probabilities() {
             let each = |(name, chance): (String, f64)| format!("{name}: {}", percent(chance));
             let names = level_names(model.log()).into_iter();
@@ -94,11 +82,7 @@ impl Model {
 /// Each level of the scale as a short number.
 pub(super) fn level_names(log: &Ratings) -> Vec<String> {
     let name = |&level: &f64| {
-        if log.scale().is_continuous() {
-            digits(level, 4)
-        } else {
-            level.to_string()
-        }
+        if log.scale().is_continuous() { digits(level, 4) } else { level.to_string() }
     };
     log.scale().levels().iter().map(name).collect()
 }

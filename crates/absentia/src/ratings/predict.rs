@@ -22,25 +22,17 @@ pub struct Pairs<'a> {
 
 impl<'a> From<&'a absentia_io::Pairs> for Pairs<'a> {
     fn from(pairs: &'a absentia_io::Pairs) -> Self {
-        Self {
-            user_ids: &pairs.user_ids,
-            item_ids: &pairs.item_ids,
-            users: &pairs.users,
-            items: &pairs.items,
-        }
+        Self { user_ids: &pairs.user_ids, item_ids: &pairs.item_ids, users: &pairs.users, items: &pairs.items }
     }
 }
 
 impl Pairs<'_> {
     pub(super) fn check(&self) -> Result<(), Error> {
-        let inside =
-            |codes: &[u32], ids: &Ids| codes.iter().all(|&code| (code as usize) < ids.len());
+        let inside = |codes: &[u32], ids: &Ids| codes.iter().all(|&code| (code as usize) < ids.len());
         let sound = self.users.len() == self.items.len()
             && inside(self.users, self.user_ids)
             && inside(self.items, self.item_ids);
-        sound
-            .then_some(())
-            .ok_or_else(|| Error::Data("every pair needs one user and one item".into()))
+        sound.then_some(()).ok_or_else(|| Error::Data("every pair needs one user and one item".into()))
     }
 }
 
@@ -73,20 +65,13 @@ pub fn predict<'a>(
         return Err(Error::Usage("this method gives no probabilities".into()));
     }
     let (log, levels) = (model.log(), model.log().scale().levels().len());
-    let known_users: Vec<bool> = pairs
-        .user_ids
-        .iter()
-        .map(|id| recommender.knows(id))
-        .collect();
+    let known_users: Vec<bool> = pairs.user_ids.iter().map(|id| recommender.knows(id)).collect();
     if !known_users.contains(&true) {
-        log.items()
-            .require_shared("user or item", pairs.item_ids.iter())?;
+        log.items().require_shared("user or item", pairs.item_ids.iter())?;
     }
     let items = log.items().locate(pairs.item_ids);
     let item = |at: usize| items[pairs.items[at] as usize];
-    let known = (0..len)
-        .map(|at| Known::of(known_users[pairs.users[at] as usize], item(at).is_some()))
-        .collect();
+    let known = (0..len).map(|at| Known::of(known_users[pairs.users[at] as usize], item(at).is_some())).collect();
 
     // Each user is worked out once, wherever their pairs stand in the list.
     let width = if probabilities { levels } else { 0 };
@@ -103,102 +88,47 @@ pub fn predict<'a>(
         };
         Ok((group.iter().map(one).collect::<Vec<_>>(), all))
     };
-    let groups: Vec<(Vec<Prediction>, Vec<f64>)> = order
-        .par_chunk_by(|a, b| a.0 == b.0)
-        .map(of_user)
-        .collect::<Result<_, Error>>()?;
-    let (mut predictions, mut probabilities) = (
-        vec![
-            Prediction {
-                estimate: None,
-                score: 0.0
-            };
-            len
-        ],
-        vec![0.0; len * width],
-    );
+    let groups: Vec<(Vec<Prediction>, Vec<f64>)> =
+        order.par_chunk_by(|a, b| a.0 == b.0).map(of_user).collect::<Result<_, Error>>()?;
+    let (mut predictions, mut probabilities) =
+        (vec![Prediction { estimate: None, score: 0.0 }; len], vec![0.0; len * width]);
     let mut places = order.iter().map(|&(_, at)| at);
     for (answers, distributions) in groups {
         for ((number, answer), at) in answers.into_iter().enumerate().zip(&mut places) {
             predictions[at] = answer;
-            probabilities[at * width..][..width]
-                .copy_from_slice(&distributions[number * width..][..width]);
+            probabilities[at * width..][..width].copy_from_slice(&distributions[number * width..][..width]);
         }
     }
-    Ok(Predictions {
-        predictions,
-        known,
-        probabilities,
-        pairs,
-        log,
-        width,
-    })
+    Ok(Predictions { predictions, known, probabilities, pairs, log, width })
 }
 
 impl Predictions<'_> {
     /// Writes the table `user item mean median score known`, and `p_VALUE` for each level if there are
     /// probabilities.
     pub fn write(&self, output: &mut Output) -> Result<(), Error> {
-        let levels = level_names(self.log)
-            .into_iter()
-            .take(self.width)
-            .map(|name| format!("p_{name}"));
-        let header = ["user", "item", "mean", "median", "score", "known"]
-            .map(String::from)
-            .into_iter()
-            .chain(levels);
-        let Pairs {
-            user_ids,
-            item_ids,
-            users,
-            items,
-        } = self.pairs;
-        Ok(
-            TableWriter::new(output, header)?.blocks(users.len(), 8192, |block, rows| {
-                for at in block {
-                    let Prediction { estimate, score } = self.predictions[at];
-                    let (mean, median) = estimate.map_or((f64::NAN, f64::NAN), |estimate| {
-                        (estimate.mean, estimate.median)
-                    });
-                    let row = rows
-                        .text(user_ids.name(users[at]))
-                        .text(item_ids.name(items[at]));
-                    let row = row
-                        .number(mean)
-                        .number(median)
-                        .number(score)
-                        .text(self.known[at].name());
-                    self.probabilities[at * self.width..][..self.width]
-                        .iter()
-                        .fold(row, |row, &p| row.number(p))
-                        .end_row();
-                }
-            })?,
-        )
+        let levels = level_names(self.log).into_iter().take(self.width).map(|name| format!("p_{name}"));
+        let header = ["user", "item", "mean", "median", "score", "known"].map(String::from).into_iter().chain(levels);
+        let Pairs { user_ids, item_ids, users, items } = self.pairs;
+        Ok(TableWriter::new(output, header)?.blocks(users.len(), 8192, |block, rows| {
+            for at in block {
+                let Prediction { estimate, score } = self.predictions[at];
+                let (mean, median) = estimate.map_or((f64::NAN, f64::NAN), |estimate| (estimate.mean, estimate.median));
+                let row = rows.text(user_ids.name(users[at])).text(item_ids.name(items[at]));
+                let row = row.number(mean).number(median).number(score).text(self.known[at].name());
+                self.probabilities[at * self.width..][..self.width].iter().fold(row, |row, &p| row.number(p)).end_row();
+            }
+        })?)
     }
 
     /// How many pairs there were, and how many had an id that the model does not know.
     pub fn summary(&self) -> Vec<String> {
         let mut lines = vec![format!("Predicted {}.", count(self.known.len(), "pair"))];
-        for (kind, other, ids) in [
-            ("user", Known::Item, self.log.users()),
-            ("item", Known::User, self.log.items()),
-        ] {
-            let unknown = self
-                .known
-                .iter()
-                .filter(|&&known| known == other || known == Known::None)
-                .count();
+        for (kind, other, ids) in [("user", Known::Item, self.log.users()), ("item", Known::User, self.log.items())] {
+            let unknown = self.known.iter().filter(|&&known| known == other || known == Known::None).count();
             if unknown == self.known.len() && unknown > 0 {
-                lines.push(format!(
-                    "No {kind} id here is in the log, whose {kind} ids look like `{}`.",
-                    ids.name(0)
-                ));
+                lines.push(format!("No {kind} id here is in the log, whose {kind} ids look like `{}`.", ids.name(0)));
             } else if unknown > 0 {
-                lines.push(format!(
-                    "The {kind} is unknown in {}; see the column `known`.",
-                    count(unknown, "pair")
-                ));
+                lines.push(format!("The {kind} is unknown in {}; see the column `known`.", count(unknown, "pair")));
             }
         }
         lines

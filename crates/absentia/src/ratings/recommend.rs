@@ -48,20 +48,8 @@ pub struct RecommendOptions<'a> {
 
 impl Default for RecommendOptions<'_> {
     fn default() -> Self {
-        let Shortlist {
-            top,
-            setting,
-            include_rated,
-            ..
-        } = Shortlist::default();
-        Self {
-            top,
-            setting,
-            users: None,
-            candidates: Candidates::All,
-            exclude: None,
-            include_rated,
-        }
+        let Shortlist { top, setting, include_rated, .. } = Shortlist::default();
+        Self { top, setting, users: None, candidates: Candidates::All, exclude: None, include_rated }
     }
 }
 
@@ -71,10 +59,7 @@ struct ByUser<'a>(&'a Ids, Vec<Vec<u32>>);
 impl<'a> ByUser<'a> {
     fn new(pairs: Pairs<'a>, items: &Ids) -> Result<Self, Error> {
         pairs.check()?;
-        let (located, mut lists) = (
-            items.locate(pairs.item_ids),
-            vec![Vec::new(); pairs.user_ids.len()],
-        );
+        let (located, mut lists) = (items.locate(pairs.item_ids), vec![Vec::new(); pairs.user_ids.len()]);
         pairs
             .users
             .iter()
@@ -84,9 +69,7 @@ impl<'a> ByUser<'a> {
     }
 
     fn of(&self, user: &str) -> &[u32] {
-        self.0
-            .index(user)
-            .map_or(&[], |user| &self.1[user as usize])
+        self.0.index(user).map_or(&[], |user| &self.1[user as usize])
     }
 }
 
@@ -103,10 +86,7 @@ pub struct Recommendations<'a> {
 
 impl<'a> Recommendations<'a> {
     /// Matches the options' ids to the model.
-    pub fn new(
-        recommender: &'a Recommender<'a>,
-        options: RecommendOptions<'a>,
-    ) -> Result<Self, Error> {
+    pub fn new(recommender: &'a Recommender<'a>, options: RecommendOptions<'a>) -> Result<Self, Error> {
         if options.top == 0 {
             return Err(Error::Usage("a list has at least 1 item".into()));
         }
@@ -125,17 +105,10 @@ impl<'a> Recommendations<'a> {
             recommender,
             options,
             users: users.map_or_else(|| recommender.users().collect(), |ids| ids.iter().collect()),
-            unknown_candidates: located
-                .iter()
-                .flatten()
-                .filter(|index| index.is_none())
-                .count(),
+            unknown_candidates: located.iter().flatten().filter(|index| index.is_none()).count(),
             shared_candidates: located.map(|located| located.into_iter().flatten().collect()),
             own_candidates: pairs.map(|pairs| ByUser::new(pairs, items)).transpose()?,
-            excluded: options
-                .exclude
-                .map(|pairs| ByUser::new(pairs, items))
-                .transpose()?,
+            excluded: options.exclude.map(|pairs| ByUser::new(pairs, items)).transpose()?,
         })
     }
 
@@ -150,52 +123,25 @@ impl<'a> Recommendations<'a> {
         control: &Control,
         mut take: impl FnMut(&[&'a str], &[List<'a>]) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let RecommendOptions {
-            top,
-            setting,
-            include_rated,
-            ..
-        } = self.options;
+        let RecommendOptions { top, setting, include_rated, .. } = self.options;
         let items = self.recommender.model().log().items().len();
         // Small enough to hold, and to be done within a moment, so that cancelling is prompt.
         let size = (HELD / top.min(items)).min(500_000_000 / items).max(64);
         for (number, users) in self.users.chunks(size).enumerate() {
             control.step("ranking", number * size, self.users.len())?;
             let request = |&user: &&'a str| {
-                let candidates = self
-                    .own_candidates
-                    .as_ref()
-                    .map(|own| own.of(user))
-                    .or(self.shared_candidates.as_deref());
-                let exclude = self
-                    .excluded
-                    .as_ref()
-                    .map_or(&[][..], |excluded| excluded.of(user));
-                (
-                    user,
-                    Shortlist {
-                        top,
-                        setting,
-                        candidates,
-                        exclude,
-                        include_rated,
-                    },
-                )
+                let candidates =
+                    self.own_candidates.as_ref().map(|own| own.of(user)).or(self.shared_candidates.as_deref());
+                let exclude = self.excluded.as_ref().map_or(&[][..], |excluded| excluded.of(user));
+                (user, Shortlist { top, setting, candidates, exclude, include_rated })
             };
-            take(
-                users,
-                &self
-                    .recommender
-                    .rank_many(&users.iter().map(request).collect::<Vec<_>>()),
-            )?;
+            take(users, &self.recommender.rank_many(&users.iter().map(request).collect::<Vec<_>>()))?;
         }
         Ok(())
     }
 
     fn strangers(&self) -> impl Iterator<Item = &&'a str> + Clone {
-        self.users
-            .iter()
-            .filter(|user| !self.recommender.knows(user))
+        self.users.iter().filter(|user| !self.recommender.knows(user))
     }
 
     /// Writes the table `user rank item score`. If the model knows nothing of some user, a last column
@@ -204,64 +150,41 @@ impl<'a> Recommendations<'a> {
         let marked = self.strangers().next().is_some();
         let mut table = TableWriter::new(
             output,
-            ["user", "rank", "item", "score"]
-                .into_iter()
-                .chain(marked.then_some("personal")),
+            ["user", "rank", "item", "score"].into_iter().chain(marked.then_some("personal")),
         )?;
         self.for_each_batch(control, |users, lists| {
-            Ok(
-                table.blocks(users.len(), users.len().div_ceil(16), |block, rows| {
-                    for (user, list) in users[block.clone()].iter().zip(&lists[block]) {
-                        for (rank, ranked) in list.items.iter().enumerate() {
-                            let row = rows
-                                .text(user)
-                                .integer(rank + 1)
-                                .text(ranked.item)
-                                .single(ranked.score);
-                            if marked {
-                                row.text(if list.personal { "true" } else { "false" });
-                            }
-                            row.end_row();
+            Ok(table.blocks(users.len(), users.len().div_ceil(16), |block, rows| {
+                for (user, list) in users[block.clone()].iter().zip(&lists[block]) {
+                    for (rank, ranked) in list.items.iter().enumerate() {
+                        let row = rows.text(user).integer(rank + 1).text(ranked.item).single(ranked.score);
+                        if marked {
+                            row.text(if list.personal { "true" } else { "false" });
                         }
+                        row.end_row();
                     }
-                })?,
-            )
+                }
+            })?)
         })
     }
 
     /// Who gets a list, and which ids the model does not know.
     pub fn summary(&self) -> Vec<String> {
-        let mut lines = vec![format!(
-            "Top {} for {}.",
-            self.options.top,
-            count(self.users.len(), "user")
-        )];
-        let (strangers, names) = (
-            self.strangers().count(),
-            self.strangers().map(|user| user.to_string()),
-        );
+        let mut lines = vec![format!("Top {} for {}.", self.options.top, count(self.users.len(), "user"))];
+        let (strangers, names) = (self.strangers().count(), self.strangers().map(|user| user.to_string()));
         lines.extend((strangers > 0).then(|| {
-            format!(
-                "The list is not personal for {} ({}).",
-                count(strangers, "unknown user"),
-                some_of(names)
-            )
+            format!("The list is not personal for {} ({}).", count(strangers, "unknown user"), some_of(names))
         }));
-        lines.extend((self.unknown_candidates > 0).then(|| {
-            format!(
-                "Left out {} that the model has not seen.",
-                count(self.unknown_candidates, "candidate")
-            )
-        }));
+        lines.extend(
+            (self.unknown_candidates > 0).then(|| {
+                format!("Left out {} that the model has not seen.", count(self.unknown_candidates, "candidate"))
+            }),
+        );
         let applies = |excluded: &ByUser<'_>| {
             excluded.0.is_empty() || self.users.iter().any(|user| !excluded.of(user).is_empty())
         };
-        if self
-            .excluded
-            .as_ref()
-            .is_some_and(|excluded| !applies(excluded))
-        {
-            lines.push("Nothing was excluded: no pair to exclude has one of these users and an item of the log.".into());
+        if self.excluded.as_ref().is_some_and(|excluded| !applies(excluded)) {
+            lines
+                .push("Nothing was excluded: no pair to exclude has one of these users and an item of the log.".into());
         }
         lines
     }

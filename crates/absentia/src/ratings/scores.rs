@@ -58,11 +58,7 @@ impl Figures {
     }
 
     pub(super) fn with_lists(self, own: &Lists, first: &Lists, seed: u64) -> Self {
-        Self {
-            recall_at_10: Figure::of(&own.recall, &first.recall, seed),
-            coverage: own.coverage,
-            ..self
-        }
+        Self { recall_at_10: Figure::of(&own.recall, &first.recall, seed), coverage: own.coverage, ..self }
     }
 }
 
@@ -107,16 +103,8 @@ const ERRORS: [(&str, Pick); 5] = [
 ];
 
 fn error_cells(prefix: &str, figures: Option<&Figures>) -> Vec<(String, Cell)> {
-    let size = (
-        format!("{prefix}_ratings"),
-        Cell::Count(figures.map_or(0, |figures| figures.ratings)),
-    );
-    let errors = ERRORS.map(|(name, pick)| {
-        (
-            format!("{prefix}_{name}"),
-            Figure::cell(figures.and_then(pick)),
-        )
-    });
+    let size = (format!("{prefix}_ratings"), Cell::Count(figures.map_or(0, |figures| figures.ratings)));
+    let errors = ERRORS.map(|(name, pick)| (format!("{prefix}_{name}"), Figure::cell(figures.and_then(pick))));
     [&[size][..], &errors].concat()
 }
 
@@ -130,33 +118,14 @@ impl Evaluation {
     pub fn results(&self) -> Results {
         Results::of(self.results.iter().map(|scores| {
             let (holdout, test) = (scores.holdout.as_ref(), scores.test.as_ref());
-            let mut cells = vec![
-                ("method".into(), scores.method.name().into()),
-                ("users".into(), scores.users.name().into()),
-            ];
+            let mut cells =
+                vec![("method".into(), scores.method.name().into()), ("users".into(), scores.users.name().into())];
             cells.extend(error_cells("holdout", holdout));
-            cells.push((
-                "recall@10".into(),
-                Figure::cell(holdout.and_then(|figures| figures.recall_at_10)),
-            ));
-            cells.push((
-                "coverage".into(),
-                Cell::Number(holdout.and_then(|figures| figures.coverage)),
-            ));
-            let (name, main) = if self.has_test() {
-                ("test_rmse", test)
-            } else {
-                ("holdout_rmse", holdout)
-            };
-            cells.extend(
-                error_cells("test", test)
-                    .into_iter()
-                    .filter(|_| self.has_test()),
-            );
-            cells.extend(Figure::interval_cells(
-                name,
-                main.and_then(|figures| figures.rmse),
-            ));
+            cells.push(("recall@10".into(), Figure::cell(holdout.and_then(|figures| figures.recall_at_10))));
+            cells.push(("coverage".into(), Cell::Number(holdout.and_then(|figures| figures.coverage))));
+            let (name, main) = if self.has_test() { ("test_rmse", test) } else { ("holdout_rmse", holdout) };
+            cells.extend(error_cells("test", test).into_iter().filter(|_| self.has_test()));
+            cells.extend(Figure::interval_cells(name, main.and_then(|figures| figures.rmse)));
             cells
         }))
     }
@@ -167,22 +136,18 @@ impl Evaluation {
         lines.push(format!("The hold-out ({} split) holds ratings that people chose to give, so it says little about the items that they did not.", self.split));
         lines.push(match self.test_pairs_in_log {
             None => "To measure those, add ratings of random items with --test or --survey.".into(),
-            Some(shared) if self.cross_validated => format!(
-                "Test figures are cross-validated on the survey; {} also in the log.",
-                pairs_are(shared)
-            ),
-            Some(shared) => format!(
-                "Test figures come from a fit on the whole log; {} also in the log.",
-                pairs_are(shared)
-            ),
+            Some(shared) if self.cross_validated => {
+                format!("Test figures are cross-validated on the survey; {} also in the log.", pairs_are(shared))
+            }
+            Some(shared) => {
+                format!("Test figures come from a fit on the whole log; {} also in the log.", pairs_are(shared))
+            }
         });
         let in_survey = self.test_pairs_in_survey.filter(|&shared| shared > 0);
-        lines.extend(in_survey.map(|shared| {
-            format!(
-                "{} also in the survey; those answers were not trained on.",
-                pairs_are(shared)
-            )
-        }));
+        lines.extend(
+            in_survey
+                .map(|shared| format!("{} also in the survey; those answers were not trained on.", pairs_are(shared))),
+        );
         lines.push(format!(
             "Intervals are 95%, by resampling users; differences are paired, and taken from {}.",
             self.results[0].method
@@ -192,9 +157,5 @@ impl Evaluation {
 }
 
 fn pairs_are(number: usize) -> String {
-    format!(
-        "{} {}",
-        count(number, "test pair"),
-        if number == 1 { "is" } else { "are" }
-    )
+    format!("{} {}", count(number, "test pair"), if number == 1 { "is" } else { "are" })
 }

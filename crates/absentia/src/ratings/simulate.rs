@@ -9,11 +9,7 @@ use std::path::Path;
 pub fn write_simulation(data: &SimulatedRatings, folder: &Path) -> Result<(), Error> {
     crate::results::make_folder(folder)?;
     let mut outputs = Vec::new();
-    for (name, ratings) in [
-        ("log.tsv", &data.log),
-        ("survey.tsv", &data.survey),
-        ("test.tsv", &data.test),
-    ] {
+    for (name, ratings) in [("log.tsv", &data.log), ("survey.tsv", &data.survey), ("test.tsv", &data.test)] {
         let mut output = Output::create(folder.join(name))?;
         TableWriter::new(&mut output, ["user", "item", "rating"])?.blocks(
             ratings.users().len(),

@@ -5,76 +5,31 @@ use absentia::ratings::{
 use absentia::{Control, matrix};
 use absentia_ratings::split;
 
-fn compare(
-    log: &Ratings,
-    survey: Option<&Ratings>,
-    test: Option<&Ratings>,
-    split: SplitKind,
-) -> Evaluation {
-    ratings::evaluate(
-        log,
-        survey,
-        test,
-        &EvaluateOptions {
-            split,
-            ..Default::default()
-        },
-        &Control::default(),
-    )
-    .unwrap()
+fn compare(log: &Ratings, survey: Option<&Ratings>, test: Option<&Ratings>, split: SplitKind) -> Evaluation {
+    ratings::evaluate(log, survey, test, &EvaluateOptions { split, ..Default::default() }, &Control::default()).unwrap()
 }
 
 /// `ratings` with `value` in each pair that `pairs` has, and a time on each.
 fn overwritten(ratings: &Ratings, pairs: &Ratings, value: f64) -> Ratings {
-    let changed: std::collections::HashSet<_> = pairs
-        .triples()
-        .map(|(user, item, _)| (user, item))
-        .collect();
+    let changed: std::collections::HashSet<_> = pairs.triples().map(|(user, item, _)| (user, item)).collect();
     let mut builder = RatingsBuilder::default();
     for (user, item, old) in ratings.triples() {
         let time = user.parse::<i64>().unwrap() * item.parse::<i64>().unwrap() % 101;
-        builder
-            .push(
-                user,
-                item,
-                if changed.contains(&(user, item)) {
-                    value
-                } else {
-                    old
-                },
-                Some(time),
-            )
-            .unwrap();
+        builder.push(user, item, if changed.contains(&(user, item)) { value } else { old }, Some(time)).unwrap();
     }
     builder.build().unwrap()
 }
 
 /// If no prediction moves when `changed` scored ratings are set to 1, 3 and 5, the total squared error
 /// is a parabola in that value, whose second difference is exactly 8 for each of them.
-fn assert_blind(
-    runs: [Evaluation; 3],
-    changed: usize,
-    set: fn(&ratings::Scores) -> Option<&Figures>,
-) {
-    for &method in Method::ALL
-        .iter()
-        .filter(|&&method| method != Method::Popularity)
-    {
+fn assert_blind(runs: [Evaluation; 3], changed: usize, set: fn(&ratings::Scores) -> Option<&Figures>) {
+    for &method in Method::ALL.iter().filter(|&&method| method != Method::Popularity) {
         let [low, middle, high] = runs.each_ref().map(|run| {
-            let figures = run
-                .results
-                .iter()
-                .filter(|scores| scores.method == method)
-                .filter_map(set);
-            figures
-                .map(|figures| figures.mse.unwrap().interval.value * figures.ratings as f64)
-                .sum::<f64>()
+            let figures = run.results.iter().filter(|scores| scores.method == method).filter_map(set);
+            figures.map(|figures| figures.mse.unwrap().interval.value * figures.ratings as f64).sum::<f64>()
         });
         let curvature = low - 2.0 * middle + high;
-        assert!(
-            (curvature - 8.0 * changed as f64).abs() < 1e-7,
-            "{method} saw the ratings: {curvature} for {changed}"
-        );
+        assert!((curvature - 8.0 * changed as f64).abs() < 1e-7, "{method} saw the ratings: {curvature} for {changed}");
     }
 }
 
@@ -84,14 +39,10 @@ fn no_test_rating_reaches_a_fit_even_through_the_survey() {
     let some = data.test.filter(|at, _| at % 3 == 0);
     let survey = Ratings::from_triples(data.survey.triples().chain(some.triples())).unwrap();
     let runs = [1.0, 3.0, 5.0].map(|value| {
-        let [survey, test] =
-            [&survey, &data.test].map(|ratings| overwritten(ratings, &some, value));
+        let [survey, test] = [&survey, &data.test].map(|ratings| overwritten(ratings, &some, value));
         compare(&data.log, Some(&survey), Some(&test), SplitKind::Random)
     });
-    assert_eq!(
-        (runs[0].test_pairs_in_log, runs[0].test_pairs_in_survey),
-        (Some(0), Some(some.len()))
-    );
+    assert_eq!((runs[0].test_pairs_in_log, runs[0].test_pairs_in_survey), (Some(0), Some(some.len())));
     assert_blind(runs, some.len(), |scores| scores.test.as_ref());
 }
 
@@ -105,8 +56,7 @@ fn no_held_out_rating_reaches_a_fit() {
         split::new_users(&log, 0.1, 0).0.test,
     ];
     for (&kind, held) in SplitKind::ALL.iter().zip(held_out) {
-        let runs = [1.0, 3.0, 5.0]
-            .map(|value| compare(&overwritten(&log, &held, value), None, None, kind));
+        let runs = [1.0, 3.0, 5.0].map(|value| compare(&overwritten(&log, &held, value), None, None, kind));
         assert_blind(runs, held.len(), |scores| scores.holdout.as_ref());
     }
 }
@@ -114,56 +64,24 @@ fn no_held_out_rating_reaches_a_fit() {
 #[test]
 fn a_survey_alone_is_cross_validated_and_new_users_stand_apart() {
     let data = people();
-    let options = EvaluateOptions {
-        methods: vec![Method::Exposure],
-        split: SplitKind::NewUsers,
-        ..Default::default()
-    };
-    let found = ratings::evaluate(
-        &data.log,
-        Some(&data.survey),
-        None,
-        &options,
-        &Control::default(),
-    )
-    .unwrap();
-    let rows: Vec<_> = found
-        .results
-        .iter()
-        .map(|scores| (scores.users, scores.method))
-        .collect();
+    let options = EvaluateOptions { methods: vec![Method::Exposure], split: SplitKind::NewUsers, ..Default::default() };
+    let found = ratings::evaluate(&data.log, Some(&data.survey), None, &options, &Control::default()).unwrap();
+    let rows: Vec<_> = found.results.iter().map(|scores| (scores.users, scores.method)).collect();
     let methods = [Method::Exposure, Method::Constant, Method::Popularity];
-    assert_eq!(
-        rows,
-        [Group::Known, Group::New]
-            .map(|users| methods.map(|method| (users, method)))
-            .concat()
-    );
+    assert_eq!(rows, [Group::Known, Group::New].map(|users| methods.map(|method| (users, method))).concat());
     let constant = found.results[1].test.as_ref().unwrap();
     assert!(found.cross_validated && constant.ratings == data.survey.len());
-    assert!(
-        constant.rmse.unwrap().difference.unwrap().low > 0.0,
-        "a constant is clearly worse"
-    );
+    assert!(constant.rmse.unwrap().difference.unwrap().low > 0.0, "a constant is clearly worse");
     assert_eq!(found.results[2].test.as_ref().unwrap().rmse, None);
 }
 
 #[test]
 fn only_the_low_mask_shows_the_bias_of_row_means() {
-    let options = matrix::EvaluateOptions {
-        methods: vec![matrix::Method::Bayes],
-        ..Default::default()
-    };
+    let options = matrix::EvaluateOptions { methods: vec![matrix::Method::Bayes], ..Default::default() };
     let found = matrix::evaluate(&measurements().0, &options, &Control::default()).unwrap();
-    let [bayes, random, _, low] = &found.results[..] else {
-        panic!("two methods under two masks")
-    };
+    let [bayes, random, _, low] = &found.results[..] else { panic!("two methods under two masks") };
+    assert!(random.bias.unwrap().interval.value.abs() < 0.1 && low.bias.unwrap().interval.low > 0.1);
     assert!(
-        random.bias.unwrap().interval.value.abs() < 0.1 && low.bias.unwrap().interval.low > 0.1
-    );
-    assert!(
-        random.nrmse.unwrap().difference.unwrap().low > 0.0
-            && random.coverage.is_none()
-            && bayes.coverage.is_some()
+        random.nrmse.unwrap().difference.unwrap().low > 0.0 && random.coverage.is_none() && bayes.coverage.is_some()
     );
 }

@@ -8,42 +8,20 @@ fn refusal<M: ModelFile>(bytes: &[u8]) -> String {
 fn assert_round_trips<M: ModelFile>(model: &M) {
     let bytes = model.to_bytes().unwrap();
     let json = serde_json::to_string(&M::from_bytes(&bytes).unwrap()).unwrap();
-    assert!(
-        serde_json::from_str::<M>(&json)
-            .unwrap()
-            .to_bytes()
-            .unwrap()
-            == bytes
-    );
+    assert!(serde_json::from_str::<M>(&json).unwrap().to_bytes().unwrap() == bytes);
 }
 
 #[test]
 fn every_method_survives_the_file_and_json() {
     let (log, table, control) = (people().log, measurements().0, Control::default());
     for &method in ratings::Method::ALL {
-        let model = ratings::Model::fit(
-            &log,
-            None,
-            &ratings::FitOptions {
-                method,
-                ..Default::default()
-            },
-            &control,
-        )
-        .unwrap();
+        let model =
+            ratings::Model::fit(&log, None, &ratings::FitOptions { method, ..Default::default() }, &control).unwrap();
         assert_eq!(model.method(), method);
         assert_round_trips(&model);
     }
     for &method in matrix::Method::ALL {
-        let model = matrix::Model::fit(
-            &table,
-            &matrix::FitOptions {
-                method,
-                ..Default::default()
-            },
-            &control,
-        )
-        .unwrap();
+        let model = matrix::Model::fit(&table, &matrix::FitOptions { method, ..Default::default() }, &control).unwrap();
         assert_eq!(model.method(), method);
         assert_round_trips(&model);
     }
@@ -51,14 +29,8 @@ fn every_method_survives_the_file_and_json() {
 
 #[test]
 fn damaged_truncated_foreign_and_newer_files_are_told_apart() {
-    let options = matrix::FitOptions {
-        method: matrix::Method::RowMean,
-        ..Default::default()
-    };
-    let bytes = matrix::Model::fit(&measurements().0, &options, &Control::default())
-        .unwrap()
-        .to_bytes()
-        .unwrap();
+    let options = matrix::FitOptions { method: matrix::Method::RowMean, ..Default::default() };
+    let bytes = matrix::Model::fit(&measurements().0, &options, &Control::default()).unwrap().to_bytes().unwrap();
     for at in 12..bytes.len() {
         let mut flipped = bytes.clone();
         flipped[at] ^= 0x10;

@@ -32,13 +32,7 @@ impl Catalogue {
 
     /// `offset` plus the inner product of `user` with each item of one tile.
     #[inline(always)]
-    pub fn tile<S: Simd>(
-        &self,
-        simd: S,
-        tile: usize,
-        user: &[f32],
-        offset: f32,
-    ) -> [f32x16<S>; VECTORS] {
+    pub fn tile<S: Simd>(&self, simd: S, tile: usize, user: &[f32], offset: f32) -> [f32x16<S>; VECTORS] {
         let columns = &self.lines.as_chunks::<VECTORS>().0[tile * self.width..][..self.width];
         let mut sums = [f32x16::splat(simd, offset); VECTORS];
         for (column, &weight) in columns.iter().zip(user) {
@@ -52,10 +46,7 @@ impl Catalogue {
     /// One column of the sixteen items that make up one `vector` of a tile.
     #[inline(always)]
     pub fn column<S: Simd>(&self, simd: S, tile: usize, column: usize, vector: usize) -> f32x16<S> {
-        f32x16::from_slice(
-            simd,
-            &self.lines[(tile * self.width + column) * VECTORS + vector],
-        )
+        f32x16::from_slice(simd, &self.lines[(tile * self.width + column) * VECTORS + vector])
     }
 
     /// Writes the scores of a tile into `out`, which is shorter than a tile at the catalogue's end.

@@ -35,8 +35,7 @@ impl Design<'_> {
     /// What to add to a block of a row, and what to multiply it by first, to make it regressors.
     #[inline(always)]
     pub fn stand_in<S: Simd>(&self, simd: S, block: usize) -> (f32x16<S>, f32x16<S>) {
-        let one = f32x16::from_fn(simd, |column| f32::from(column == 0))
-            * f32::from(block == 0 && self.biased);
+        let one = f32x16::from_fn(simd, |column| f32::from(column == 0)) * f32::from(block == 0 && self.biased);
         (one, f32x16::splat(simd, 1.0) - one)
     }
 }
@@ -101,8 +100,7 @@ impl Batch {
     pub fn new(width: usize) -> Self {
         let blocks = width.div_ceil(LANES);
         let pitch = blocks * LANES + 1;
-        let [right, uncertainty, centre, solution, variance] =
-            std::array::from_fn(|_| Lines::zeros(blocks * LANES));
+        let [right, uncertainty, centre, solution, variance] = std::array::from_fn(|_| Lines::zeros(blocks * LANES));
         Self {
             width,
             blocks,
@@ -128,9 +126,7 @@ impl Batch {
     /// Copies out the solution in `lane`, and its variances.
     pub fn read(&self, lane: usize, solution: &mut [Line], variances: &mut [Line]) {
         for (lines, out) in [(&self.solution, solution), (&self.variance, variances)] {
-            out.iter_mut()
-                .enumerate()
-                .for_each(|(block, line)| *line = lines[block * LANES + lane]);
+            out.iter_mut().enumerate().for_each(|(block, line)| *line = lines[block * LANES + lane]);
         }
     }
 }
@@ -146,13 +142,7 @@ pub(super) struct Run<'a> {
 
 /// Adds a run of ratings to the system in `lane`.
 #[simd]
-pub(super) fn add<S: Simd>(
-    simd: S,
-    batch: &mut Batch,
-    lane: usize,
-    design: &Design<'_>,
-    run: &Run<'_>,
-) {
+pub(super) fn add<S: Simd>(simd: S, batch: &mut Batch, lane: usize, design: &Design<'_>, run: &Run<'_>) {
     let (blocks, count) = (batch.blocks, run.indices.len().min(RUN));
     let (factors, zero) = (&*design.factors.lines, f32x16::splat(simd, 0.0));
     let (mut weights, mut pulls, mut biases) = ([0.0; RUN], [0.0; RUN], [0.0; RUN]);
@@ -162,11 +152,7 @@ pub(super) fn add<S: Simd>(
         }
     }
     let (unrated, mut squares) = (design.unrated, [0.0; RUN]);
-    for (n, (&weight, &target)) in run.weights[..count]
-        .iter()
-        .zip(&run.targets[..count])
-        .enumerate()
-    {
+    for (n, (&weight, &target)) in run.weights[..count].iter().zip(&run.targets[..count]).enumerate() {
         let (rest, unrated_rest) = (target - biases[n], unrated.value - biases[n]);
         weights[n] = weight - unrated.weight;
         pulls[n] = weight * rest - unrated.weight * unrated_rest;
@@ -176,8 +162,7 @@ pub(super) fn add<S: Simd>(
     for line in squares.as_chunks::<LANES>().0 {
         total += f32x16::from_slice(simd, line);
     }
-    batch.squares[lane] =
-        f64::from(total.reduce_sum()) + if run.first { 0.0 } else { batch.squares[lane] };
+    batch.squares[lane] = f64::from(total.reduce_sum()) + if run.first { 0.0 } else { batch.squares[lane] };
 
     let [plain, weighted] = &mut batch.gathered;
     let (right, uncertainty) = (&mut *batch.right, &mut *batch.uncertainty);
@@ -185,12 +170,9 @@ pub(super) fn add<S: Simd>(
         let (one, keep) = design.stand_in(simd, block);
         let slot = block * LANES + lane;
         let (mut pull_sum, mut variance_sum) = (zero, zero);
-        let lines = plain[block * RUN..][..count]
-            .iter_mut()
-            .zip(&mut weighted[block * RUN..][..count]);
+        let lines = plain[block * RUN..][..count].iter_mut().zip(&mut weighted[block * RUN..][..count]);
         for (n, ((plain, weighted), &index)) in lines.zip(run.indices).enumerate() {
-            let x = f32x16::from_slice(simd, &factors[index as usize * blocks + block])
-                .mul_add(keep, one);
+            let x = f32x16::from_slice(simd, &factors[index as usize * blocks + block]).mul_add(keep, one);
             x.store_slice(plain);
             (x * weights[n]).store_slice(weighted);
             pull_sum = x.mul_add(pulls[n], pull_sum);
@@ -199,20 +181,11 @@ pub(super) fn add<S: Simd>(
             let variances = &*variances.lines;
             for (&index, &weight) in run.indices.iter().zip(&weights) {
                 variance_sum =
-                    f32x16::from_slice(simd, &variances[index as usize * blocks + block])
-                        .mul_add(weight, variance_sum);
+                    f32x16::from_slice(simd, &variances[index as usize * blocks + block]).mul_add(weight, variance_sum);
             }
         }
-        for (sum, line) in [
-            (pull_sum, &mut right[slot]),
-            (variance_sum, &mut uncertainty[slot]),
-        ] {
-            (if run.first {
-                sum
-            } else {
-                sum + f32x16::from_slice(simd, line)
-            })
-            .store_slice(line);
+        for (sum, line) in [(pull_sum, &mut right[slot]), (variance_sum, &mut uncertainty[slot])] {
+            (if run.first { sum } else { sum + f32x16::from_slice(simd, line) }).store_slice(line);
         }
     }
 
@@ -222,9 +195,7 @@ pub(super) fn add<S: Simd>(
         let (block, within) = (column / LANES, column % LANES / native * native);
         for top in (column / GRAM_ROWS * GRAM_ROWS..batch.width).step_by(GRAM_ROWS) {
             let mut sums = [S::f32s::splat(simd, 0.0); GRAM_ROWS];
-            let lines = plain[top / LANES * RUN..][..count]
-                .iter()
-                .zip(&weighted[block * RUN..][..count]);
+            let lines = plain[top / LANES * RUN..][..count].iter().zip(&weighted[block * RUN..][..count]);
             for (plain, weighted) in lines {
                 let weighted = S::f32s::from_slice(simd, &weighted[within..within + native]);
                 let plain = &plain.as_chunks::<GRAM_ROWS>().0[top / GRAM_ROWS % 2];
@@ -233,14 +204,8 @@ pub(super) fn add<S: Simd>(
                 }
             }
             for (row, &sum) in sums.iter().enumerate() {
-                let out = &mut matrix[(top + row) * batch.pitch + block * LANES + lane]
-                    [within..within + native];
-                (if run.first {
-                    sum
-                } else {
-                    sum + S::f32s::from_slice(simd, out)
-                })
-                .store_slice(out);
+                let out = &mut matrix[(top + row) * batch.pitch + block * LANES + lane][within..within + native];
+                (if run.first { sum } else { sum + S::f32s::from_slice(simd, out) }).store_slice(out);
             }
         }
     }
@@ -252,14 +217,9 @@ pub(super) fn add<S: Simd>(
 pub(super) fn solve<S: Simd>(simd: S, batch: &mut Batch, design: &Design<'_>) -> [f64; LANES] {
     let (width, pitch, unrated) = (batch.width, batch.pitch, design.unrated);
     let (matrix, zero) = (&mut *batch.matrix, f32x16::splat(simd, 0.0));
-    let [right, uncertainty, centre, solution, variance] = [
-        &mut batch.right,
-        &mut batch.uncertainty,
-        &mut batch.centre,
-        &mut batch.solution,
-        &mut batch.variance,
-    ]
-    .map(|lines| &mut **lines);
+    let [right, uncertainty, centre, solution, variance] =
+        [&mut batch.right, &mut batch.uncertainty, &mut batch.centre, &mut batch.solution, &mut batch.variance]
+            .map(|lines| &mut **lines);
     for lines in [&mut *right, uncertainty, centre] {
         transpose(simd, lines);
     }
@@ -306,13 +266,9 @@ pub(super) fn solve<S: Simd>(simd: S, batch: &mut Batch, design: &Design<'_>) ->
         }
         let scale = f32x16::splat(simd, 1.0) / rest.max(whole * JITTER).sqrt();
         scale.store_slice(&mut diagonal[0]);
-        for group in below
-            .chunks_exact_mut(CHOLESKY_ROWS * pitch)
-            .take((width - j).div_ceil(CHOLESKY_ROWS))
-        {
+        for group in below.chunks_exact_mut(CHOLESKY_ROWS * pitch).take((width - j).div_ceil(CHOLESKY_ROWS)) {
             let mut sums = [zero; CHOLESKY_ROWS];
-            let rows: [&[Line]; CHOLESKY_ROWS] =
-                std::array::from_fn(|row| &group[row * pitch..][..j]);
+            let rows: [&[Line]; CHOLESKY_ROWS] = std::array::from_fn(|row| &group[row * pitch..][..j]);
             for (k, pivot) in pivots.iter().enumerate() {
                 let pivot = f32x16::from_slice(simd, pivot);
                 for (sum, row) in sums.iter_mut().zip(rows) {
@@ -333,9 +289,7 @@ pub(super) fn solve<S: Simd>(simd: S, batch: &mut Batch, design: &Design<'_>) ->
         // Drops what would turn subnormal, and what a system beyond single precision gives.
         let x = (x.abs().simd_gt(1e-15) & x.abs().simd_lt(1e6)).select(x, zero);
         for (rest, line) in forward.iter_mut().zip(&row[..k]) {
-            f32x16::from_slice(simd, line)
-                .mul_add(-x, f32x16::from_slice(simd, rest))
-                .store_slice(rest);
+            f32x16::from_slice(simd, line).mul_add(-x, f32x16::from_slice(simd, rest)).store_slice(rest);
         }
         x.store_slice(&mut solution[k]);
         let shift = x - f32x16::from_slice(simd, &centre[k]);

@@ -141,50 +141,26 @@ impl Als {
             "rank",
             "from 1 to 256, or 0 with biases",
         )?;
-        let penalties = settings
-            .bias_penalties
-            .into_iter()
-            .flatten()
-            .chain(settings.penalty);
-        Error::unless(
-            penalties.into_iter().all(|x| (0.0..1e30).contains(&x)),
-            "a penalty",
-            "0 or more, and finite",
-        )?;
+        let penalties = settings.bias_penalties.into_iter().flatten().chain(settings.penalty);
+        Error::unless(penalties.into_iter().all(|x| (0.0..1e30).contains(&x)), "a penalty", "0 or more, and finite")?;
         if let Some(Unrated { weight, value }) = settings.unrated {
             Error::unless_in_range("the weight of unrated cells", Some(weight))?;
-            Error::unless(
-                value.abs() <= 1e6,
-                "the value of unrated cells",
-                "near the scale",
-            )?;
+            Error::unless(value.abs() <= 1e6, "the value of unrated cells", "near the scale")?;
         }
         let width = first + rank;
         let usual = USUAL_NOISE / (USUAL_INTERACTION_VARIANCE / rank.max(1) as f64).sqrt();
         let side = |axis: Axis, rows| {
             let mut penalties = vec![settings.penalty.unwrap_or(usual) as f32; width];
-            let usual_bias = settings
-                .penalty
-                .unwrap_or(USUAL_NOISE / USUAL_BIAS_VARIANCE);
-            penalties[..first].fill(
-                settings
-                    .bias_penalties
-                    .map_or(usual_bias, |given| given[axis as usize]) as f32,
-            );
+            let usual_bias = settings.penalty.unwrap_or(USUAL_NOISE / USUAL_BIAS_VARIANCE);
+            penalties[..first].fill(settings.bias_penalties.map_or(usual_bias, |given| given[axis as usize]) as f32);
             Side {
                 factors: Table::zeros(rows, width),
-                variances: settings
-                    .penalty
-                    .is_none()
-                    .then(|| Table::zeros(rows, width)),
+                variances: settings.penalty.is_none().then(|| Table::zeros(rows, width)),
                 penalties,
                 loadings: None,
             }
         };
-        let mut sides = [
-            side(Axis::Users, log.users().len()),
-            side(Axis::Items, log.items().len()),
-        ];
+        let mut sides = [side(Axis::Users, log.users().len()), side(Axis::Items, log.items().len())];
         sides[Axis::Items as usize].factors.update(|row, factors| {
             for (k, factor) in factors.iter_mut().enumerate().skip(first) {
                 *factor = uniform_at(settings.seed, (row * width + k) as u64) as f32 - 0.5;
@@ -214,10 +190,7 @@ impl Als {
         let centre = users.loadings.as_ref().map(|loadings| {
             Table::from_rows(1, width, |_, centre| {
                 for (row, feature) in (0..loadings.shape().0).zip(features) {
-                    centre
-                        .iter_mut()
-                        .zip(loadings.row(row))
-                        .for_each(|(sum, x)| *sum += feature * x);
+                    centre.iter_mut().zip(loadings.row(row)).for_each(|(sum, x)| *sum += feature * x);
                 }
             })
         });
@@ -247,8 +220,7 @@ impl Als {
 
     /// Whether there is a row for every user and item of `log`.
     pub fn fits(&self, log: &Ratings) -> bool {
-        self.sides.each_ref().map(|side| side.factors.shape().0)
-            == [log.users().len(), log.items().len()]
+        self.sides.each_ref().map(|side| side.factors.shape().0) == [log.users().len(), log.items().len()]
     }
 
     fn learns(&self) -> bool {
@@ -259,40 +231,19 @@ impl Als {
         let width = self.sides[0].penalties.len();
         let sound = |side: &Side| {
             (side.factors.shape().1, side.penalties.len()) == (width, width)
-                && side.variances.as_ref().map(Table::shape)
-                    == self.learns().then(|| side.factors.shape())
-                && side
-                    .loadings
-                    .as_ref()
-                    .is_none_or(|loadings| loadings.shape().1 == width)
+                && side.variances.as_ref().map(Table::shape) == self.learns().then(|| side.factors.shape())
+                && side.loadings.as_ref().is_none_or(|loadings| loadings.shape().1 == width)
         };
-        let finite = self.noise.is_finite()
-            && self
-                .unrated
-                .is_none_or(|cells| (cells.weight + cells.value).is_finite());
-        (width <= MAX_RANK + 1 && finite && self.sides.iter().all(sound))
-            .then_some(())
-            .ok_or(Error::Damaged)
+        let finite =
+            self.noise.is_finite() && self.unrated.is_none_or(|cells| (cells.weight + cells.value).is_finite());
+        (width <= MAX_RANK + 1 && finite && self.sides.iter().all(sound)).then_some(()).ok_or(Error::Damaged)
     }
 }
 
 impl Side {
     /// This side as the regressors of the other.
-    fn design<'a>(
-        &'a self,
-        biased: bool,
-        unrated: &'a Background,
-        penalties: &'a [f32],
-        noise: f32,
-    ) -> Design<'a> {
-        Design {
-            factors: &self.factors,
-            variances: self.variances.as_ref(),
-            biased,
-            unrated,
-            penalties,
-            noise,
-        }
+    fn design<'a>(&'a self, biased: bool, unrated: &'a Background, penalties: &'a [f32], noise: f32) -> Design<'a> {
+        Design { factors: &self.factors, variances: self.variances.as_ref(), biased, unrated, penalties, noise }
     }
 }
 
@@ -300,18 +251,10 @@ impl Side {
 #[inline]
 pub fn dot(user: &[f32], item: &[f32]) -> f32 {
     let length = user.len().min(item.len());
-    let ((user, user_rest), (item, item_rest)) = (
-        user[..length].as_chunks::<8>(),
-        item[..length].as_chunks::<8>(),
-    );
+    let ((user, user_rest), (item, item_rest)) = (user[..length].as_chunks::<8>(), item[..length].as_chunks::<8>());
     let mut sums = [0.0; 8];
     for (p, q) in user.iter().zip(item) {
         sums = std::array::from_fn(|k| sums[k] + p[k] * q[k]);
     }
-    sums.iter().sum::<f32>()
-        + user_rest
-            .iter()
-            .zip(item_rest)
-            .map(|(p, q)| p * q)
-            .sum::<f32>()
+    sums.iter().sum::<f32>() + user_rest.iter().zip(item_rest).map(|(p, q)| p * q).sum::<f32>()
 }

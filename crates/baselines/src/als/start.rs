@@ -26,12 +26,10 @@ pub(super) fn solve(design: &Design<'_>, rows: &Rows<'_>, solutions: &mut Table)
             };
         }
     });
-    let tasks = solutions
-        .lines
-        .par_chunks_mut(TASK_ROWS * blocks)
-        .with_max_len(4)
-        .enumerate();
-    tasks.for_each(|(task, lines)| dispatch!(Level::new(), simd => solve_task(simd, design, rows, &base, task * TASK_ROWS, lines)));
+    let tasks = solutions.lines.par_chunks_mut(TASK_ROWS * blocks).with_max_len(4).enumerate();
+    tasks.for_each(
+        |(task, lines)| dispatch!(Level::new(), simd => solve_task(simd, design, rows, &base, task * TASK_ROWS, lines)),
+    );
 }
 
 /// `base` has the right-hand side and the diagonal of a row without ratings.
@@ -44,38 +42,22 @@ fn solve_task<S: Simd>(
     first: usize,
     solutions: &mut [[f32; LANES]],
 ) {
-    let (blocks, factors, unrated) = (
-        base.stride() / LANES,
-        &*design.factors.lines,
-        design.unrated,
-    );
+    let (blocks, factors, unrated) = (base.stride() / LANES, &*design.factors.lines, design.unrated);
     let (mut sums, mut targets) = (base.lines.clone(), [0.0; RUN]);
     for (row, solution) in (first..).zip(solutions.chunks_mut(blocks)) {
         sums.copy_from_slice(&base.lines);
         let (pulls, diagonals) = sums.split_at_mut(blocks);
         for span in rows.runs(row) {
             let run = rows.run(row, span, &mut targets);
-            for (block, (pull_line, diagonal_line)) in
-                pulls.iter_mut().zip(&mut *diagonals).enumerate()
-            {
+            for (block, (pull_line, diagonal_line)) in pulls.iter_mut().zip(&mut *diagonals).enumerate() {
                 let (one, keep) = design.stand_in(simd, block);
-                let (mut pull, mut diagonal) = (
-                    f32x16::from_slice(simd, pull_line),
-                    f32x16::from_slice(simd, diagonal_line),
-                );
-                for ((&index, &weight), &target) in
-                    run.indices.iter().zip(run.weights).zip(run.targets)
-                {
+                let (mut pull, mut diagonal) =
+                    (f32x16::from_slice(simd, pull_line), f32x16::from_slice(simd, diagonal_line));
+                for ((&index, &weight), &target) in run.indices.iter().zip(run.weights).zip(run.targets) {
                     let lines = &factors[index as usize * blocks..];
                     let x = f32x16::from_slice(simd, &lines[block]).mul_add(keep, one);
-                    let (bias, extra) = (
-                        if design.biased { lines[0][0] } else { 0.0 },
-                        weight - unrated.weight,
-                    );
-                    pull = x.mul_add(
-                        weight * target - unrated.weight * unrated.value - extra * bias,
-                        pull,
-                    );
+                    let (bias, extra) = (if design.biased { lines[0][0] } else { 0.0 }, weight - unrated.weight);
+                    pull = x.mul_add(weight * target - unrated.weight * unrated.value - extra * bias, pull);
                     diagonal = (x * extra).mul_add(x, diagonal);
                 }
                 pull.store_slice(pull_line);
@@ -83,8 +65,7 @@ fn solve_task<S: Simd>(
             }
         }
         for ((out, pull), diagonal) in solution.iter_mut().zip(&*pulls).zip(&*diagonals) {
-            (f32x16::from_slice(simd, pull) / f32x16::from_slice(simd, diagonal).max(0.1))
-                .store_slice(out);
+            (f32x16::from_slice(simd, pull) / f32x16::from_slice(simd, diagonal).max(0.1)).store_slice(out);
         }
     }
 }

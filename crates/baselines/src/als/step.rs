@@ -29,35 +29,22 @@ pub(super) struct Rows<'a> {
 impl<'a> Rows<'a> {
     /// Every row of `sparse`, without weights or centres.
     pub fn of(sparse: &'a Sparse, targets: RowTargets<'a>) -> Self {
-        let entries = Row {
-            indices: sparse.indices(),
-            values: sparse.values(),
-        };
-        Self {
-            offsets: sparse.offsets(),
-            entries,
-            weights: None,
-            targets,
-            centres: None,
-        }
+        let entries = Row { indices: sparse.indices(), values: sparse.values() };
+        Self { offsets: sparse.offsets(), entries, weights: None, targets, centres: None }
     }
 
     /// Where the runs of a row lie. A row without ratings has one empty run.
     #[inline]
     pub fn runs(&self, row: usize) -> impl Iterator<Item = Range<usize>> + use<> {
         let (start, end) = (self.offsets[row] as usize, self.offsets[row + 1] as usize);
-        (start..end.max(start + 1))
-            .step_by(RUN)
-            .map(move |from| from..end.min(from + RUN))
+        (start..end.max(start + 1)).step_by(RUN).map(move |from| from..end.min(from + RUN))
     }
 
     /// Reads one number of each cache line of the entries that come next. Asked for together, the lines
     /// arrive together; between the gathers of a sweep, each would be waited for alone.
     fn look_ahead(&self, from: usize) {
         let ahead = from..self.entries.len().min(from + LOOK_AHEAD + RUN);
-        let firsts = ahead
-            .step_by(LANES)
-            .map(|at| self.entries.indices[at] ^ self.entries.values[at].to_bits());
+        let firsts = ahead.step_by(LANES).map(|at| self.entries.indices[at] ^ self.entries.values[at].to_bits());
         std::hint::black_box(firsts.fold(0, |all, bits| all ^ bits));
     }
 
@@ -67,19 +54,14 @@ impl<'a> Rows<'a> {
         if span.start / LOOK_AHEAD != span.end / LOOK_AHEAD {
             self.look_ahead(span.end);
         }
-        let part = Row {
-            indices: &self.entries.indices[span.clone()],
-            values: &self.entries.values[span.clone()],
-        };
+        let part = Row { indices: &self.entries.indices[span.clone()], values: &self.entries.values[span.clone()] };
         let targets = &mut room[..span.len()];
         (self.targets)(row, part, targets);
         Run {
             indices: part.indices,
             targets,
             first: span.start == self.offsets[row] as usize,
-            weights: self
-                .weights
-                .map_or(&[1.0; RUN][..], |weights| &weights[span]),
+            weights: self.weights.map_or(&[1.0; RUN][..], |weights| &weights[span]),
         }
     }
 }
@@ -91,19 +73,9 @@ impl Background {
             return Self::default();
         };
         let (rows, width) = other.factors.shape();
-        let total = |table: &Table| {
-            table
-                .mean()
-                .iter()
-                .map(|&mean| f64::from(mean) * rows as f64)
-                .collect::<Vec<_>>()
-        };
+        let total = |table: &Table| table.mean().iter().map(|&mean| f64::from(mean) * rows as f64).collect::<Vec<_>>();
         let mut gram = other.factors.cross(&other.factors);
-        let mut right: Vec<f64> = if biased || value != 0.0 {
-            total(&other.factors)
-        } else {
-            vec![0.0; width]
-        };
+        let mut right: Vec<f64> = if biased || value != 0.0 { total(&other.factors) } else { vec![0.0; width] };
         let (sums, mut squares) = (right.clone(), rows as f64 * value * value);
         right.iter_mut().for_each(|sum| *sum *= value);
         if biased {
@@ -128,37 +100,20 @@ impl Background {
 }
 
 /// Writes each row's solution and, if wanted, its variances. Returns the weighted squared error.
-pub(super) fn solve(
-    design: &Design<'_>,
-    rows: &Rows<'_>,
-    solutions: &mut Table,
-    variances: Option<&mut Table>,
-) -> f64 {
+pub(super) fn solve(design: &Design<'_>, rows: &Rows<'_>, solutions: &mut Table, variances: Option<&mut Table>) -> f64 {
     let (count, blocks) = (solutions.shape().0, solutions.stride() / LANES);
-    let task = (TASK_RATINGS * count / rows.entries.len().max(1))
-        .clamp(1, 512)
-        .next_multiple_of(LANES);
+    let task = (TASK_RATINGS * count / rows.entries.len().max(1)).clamp(1, 512).next_multiple_of(LANES);
     let mut variances = variances.map(|table| table.lines.chunks_mut(task * blocks));
     let tasks: Vec<_> = solutions
         .lines
         .chunks_mut(task * blocks)
-        .map(|lines| {
-            (
-                lines,
-                variances
-                    .as_mut()
-                    .and_then(Iterator::next)
-                    .unwrap_or_default(),
-            )
-        })
+        .map(|lines| (lines, variances.as_mut().and_then(Iterator::next).unwrap_or_default()))
         .collect();
     let errors: Vec<f64> = tasks
         .into_par_iter()
         .with_max_len(1)
         .enumerate()
-        .map(|(number, (solutions, variances))| {
-            solve_task(design, rows, number * task, solutions, variances)
-        })
+        .map(|(number, (solutions, variances))| solve_task(design, rows, number * task, solutions, variances))
         .collect();
     errors.iter().sum()
 }
@@ -195,17 +150,13 @@ fn with_ridge<T>(regressors: &Table, penalty: f32, solve: impl FnOnce(&Design<'_
 /// If `regressors` lacks a row for some column of `rows`.
 pub fn regress(rows: &Sparse, targets: RowTargets<'_>, regressors: &Table, penalty: f32) -> Table {
     let mut slopes = Table::zeros(rows.rows(), regressors.shape().1);
-    with_ridge(regressors, penalty, |design| {
-        solve(design, &Rows::of(rows, targets), &mut slopes, None)
-    });
+    with_ridge(regressors, penalty, |design| solve(design, &Rows::of(rows, targets), &mut slopes, None));
     slopes
 }
 
 /// What [`regress`] gives for one row with these indices and targets.
 pub fn regress_row(targets: Row<'_>, regressors: &Table, penalty: f32) -> Vec<f32> {
-    with_ridge(regressors, penalty, |design| {
-        solve_row(design, targets, None)
-    })
+    with_ridge(regressors, penalty, |design| solve_row(design, targets, None))
 }
 
 /// Solves the rows from `first` on, as many as `solutions` holds. `variances` may be empty.

@@ -1,9 +1,7 @@
 //! The loop of a fit.
 
 use super::kernel::Background;
-use super::{
-    Als, Axis, Problem, Schedule, Side, Table, USUAL_BIAS_VARIANCE, USUAL_NOISE, start, step,
-};
+use super::{Als, Axis, Problem, Schedule, Side, Table, USUAL_BIAS_VARIANCE, USUAL_NOISE, start, step};
 use crate::Error;
 use absentia_ratings::{Control, Ratings, Row, Sparse, StopReason, Trace};
 use std::sync::OnceLock;
@@ -20,31 +18,18 @@ impl Als {
     ///
     /// The trace is per rating: the [module](super)'s objective, or with learned penalties twice the variational
     /// free energy.
-    pub fn fit(
-        &mut self,
-        problem: &Problem<'_>,
-        schedule: Schedule<'_>,
-        control: &Control,
-    ) -> Result<Trace, Error> {
+    pub fn fit(&mut self, problem: &Problem<'_>, schedule: Schedule<'_>, control: &Control) -> Result<Trace, Error> {
         self.prepare(problem)?;
         let log = problem.log;
-        let by_item = problem
-            .weights
-            .map(|weights| log.by_user().transpose_entries(weights));
+        let by_item = problem.weights.map(|weights| log.by_user().transpose_entries(weights));
         let observations = self.observations(problem);
-        let mut trace = Trace {
-            stop: StopReason::MaxIterations,
-            ..Trace::default()
-        };
+        let mut trace = Trace { stop: StopReason::MaxIterations, ..Trace::default() };
         if self.sweeps == 0 {
             // An odd number ends on the users. A factor that is slow to emerge would be dropped, so
             // learned penalties get a longer start.
             for half in 0..if self.learns() { 7 } else { 5 } {
                 control.check()?;
-                let (axis, weights) = [
-                    (Axis::Users, problem.weights),
-                    (Axis::Items, by_item.as_deref()),
-                ][half % 2];
+                let (axis, weights) = [(Axis::Users, problem.weights), (Axis::Items, by_item.as_deref())][half % 2];
                 self.solve_roughly(axis, problem, weights);
                 self.rotate(false);
             }
@@ -60,14 +45,8 @@ impl Als {
             let (error, user_cost) = self.solve(Axis::Users, problem, problem.weights);
             self.sweeps += 1;
             let noise = f64::from(self.noise);
-            let fit = if self.learns() {
-                error / noise + observations * noise.ln()
-            } else {
-                error
-            };
-            trace
-                .objective
-                .push((fit + item_cost + user_cost) / observations);
+            let fit = if self.learns() { error / noise + observations * noise.ln() } else { error };
+            trace.objective.push((fit + item_cost + user_cost) / observations);
             if self.sweeps > GRACE && trace.settled(schedule.tol) {
                 trace.stop = StopReason::Converged;
                 break;
@@ -82,34 +61,18 @@ impl Als {
 
     /// Checks that `problem` has this model's shape, and makes room for its features.
     fn prepare(&mut self, problem: &Problem<'_>) -> Result<(), Error> {
-        Error::unless(
-            self.fits(problem.log),
-            "the log",
-            "one with the ids that the factors started from",
-        )?;
-        let usable = |weights: &[f32]| {
-            weights.len() == problem.log.len() && weights.iter().all(|w| (0.0..=1e9).contains(w))
-        };
-        Error::unless(
-            problem.weights.is_none_or(usable),
-            "the weights",
-            "one for each rating, from 0 to 1e9",
-        )?;
+        Error::unless(self.fits(problem.log), "the log", "one with the ids that the factors started from")?;
+        let usable =
+            |weights: &[f32]| weights.len() == problem.log.len() && weights.iter().all(|w| (0.0..=1e9).contains(w));
+        Error::unless(problem.weights.is_none_or(usable), "the weights", "one for each rating, from 0 to 1e9")?;
         for (axis, side) in self.sides.iter_mut().enumerate() {
             let (rows, width) = side.factors.shape();
             let shape = problem.features.map(|features| features[axis].shape());
             if self.sweeps == 0 {
                 side.loadings = shape.map(|shape| Table::zeros(shape.1, width));
             }
-            let expected = side
-                .loadings
-                .as_ref()
-                .map(|loadings| (rows, loadings.shape().0));
-            Error::unless(
-                shape == expected,
-                "the features",
-                "one row per user or item, as wide as at the start",
-            )?;
+            let expected = side.loadings.as_ref().map(|loadings| (rows, loadings.shape().0));
+            Error::unless(shape == expected, "the features", "one row per user or item, as wide as at the start")?;
         }
         self.background = OnceLock::new();
         Ok(())
@@ -119,18 +82,10 @@ impl Als {
     fn observations(&self, problem: &Problem<'_>) -> f64 {
         let (log, count) = (problem.log, problem.log.len() as f64);
         let (rated, weight) = problem.weights.map_or((count, count), |weights| {
-            (
-                weights.iter().filter(|&&w| w > 0.0).count() as f64,
-                weights.iter().map(|&w| f64::from(w)).sum(),
-            )
+            (weights.iter().filter(|&&w| w > 0.0).count() as f64, weights.iter().map(|&w| f64::from(w)).sum())
         });
         let unrated = log.users().len() as f64 * log.items().len() as f64 - count;
-        (rated
-            * (1.0
-                + self
-                    .unrated
-                    .map_or(0.0, |cells| cells.weight * unrated / weight.max(1e-30))))
-        .max(1.0)
+        (rated * (1.0 + self.unrated.map_or(0.0, |cells| cells.weight * unrated / weight.max(1e-30)))).max(1.0)
     }
 
     /// Updates the prior means of a side that has just been solved.
@@ -143,71 +98,41 @@ impl Als {
     fn solve_roughly(&mut self, axis: Axis, problem: &Problem<'_>, weights: Option<&[f32]>) {
         let (side, other, sparse) = facing(&mut self.sides, axis, problem.log);
         let unrated = Background::of(other, self.biased, self.unrated);
-        let targets = |row: usize, ratings: Row<'_>, out: &mut [f32]| {
-            (problem.targets)(axis, row, ratings, out)
-        };
-        let rows = step::Rows {
-            weights,
-            ..step::Rows::of(sparse, &targets)
-        };
-        start::solve(
-            &other.design(self.biased, &unrated, &side.penalties, self.noise),
-            &rows,
-            &mut side.factors,
-        );
+        let targets = |row: usize, ratings: Row<'_>, out: &mut [f32]| (problem.targets)(axis, row, ratings, out);
+        let rows = step::Rows { weights, ..step::Rows::of(sparse, &targets) };
+        start::solve(&other.design(self.biased, &unrated, &side.penalties, self.noise), &rows, &mut side.factors);
     }
 
     /// Solves one side. Returns the squared error, and that side's part of the objective.
     fn solve(&mut self, axis: Axis, problem: &Problem<'_>, weights: Option<&[f32]>) -> (f64, f64) {
-        let (learns, noise, first) = (
-            self.learns(),
-            f64::from(self.noise),
-            usize::from(self.biased),
-        );
+        let (learns, noise, first) = (self.learns(), f64::from(self.noise), usize::from(self.biased));
         let (side, other, sparse) = facing(&mut self.sides, axis, problem.log);
         let features = problem.features.map(|features| features[axis as usize]);
         let centres = side.centres(features);
         if learns && self.sweeps >= WARM_UP {
             let bias_penalty = side.penalties[0];
-            side.learn_penalties(centres.as_ref(), noise, |column| {
-                if column < first {
-                    USUAL_BIAS_VARIANCE
-                } else {
-                    1e-3
-                }
-            });
+            side.learn_penalties(
+                centres.as_ref(),
+                noise,
+                |column| {
+                    if column < first { USUAL_BIAS_VARIANCE } else { 1e-3 }
+                },
+            );
             if self.biased && !self.learns_bias_penalties {
                 side.penalties[0] = bias_penalty;
             }
         }
         let unrated = Background::of(other, self.biased, self.unrated);
         let design = other.design(self.biased, &unrated, &side.penalties, self.noise);
-        let targets = |row: usize, ratings: Row<'_>, out: &mut [f32]| {
-            (problem.targets)(axis, row, ratings, out)
-        };
-        let rows = step::Rows {
-            weights,
-            centres: centres.as_ref(),
-            ..step::Rows::of(sparse, &targets)
-        };
+        let targets = |row: usize, ratings: Row<'_>, out: &mut [f32]| (problem.targets)(axis, row, ratings, out);
+        let rows = step::Rows { weights, centres: centres.as_ref(), ..step::Rows::of(sparse, &targets) };
         let error = step::solve(&design, &rows, &mut side.factors, side.variances.as_mut());
-        (
-            error,
-            if learns {
-                side.divergence(centres.as_ref(), noise)
-            } else {
-                side.charge(centres.as_ref())
-            },
-        )
+        (error, if learns { side.divergence(centres.as_ref(), noise) } else { side.charge(centres.as_ref()) })
     }
 }
 
 /// The side of `axis`, the other side, and the ratings by `axis`.
-fn facing<'a>(
-    [users, items]: &'a mut [Side; 2],
-    axis: Axis,
-    log: &'a Ratings,
-) -> (&'a mut Side, &'a Side, &'a Sparse) {
+fn facing<'a>([users, items]: &'a mut [Side; 2], axis: Axis, log: &'a Ratings) -> (&'a mut Side, &'a Side, &'a Sparse) {
     match axis {
         Axis::Users => (users, items, log.by_user()),
         Axis::Items => (items, users, log.by_item()),

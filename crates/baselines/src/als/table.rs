@@ -63,11 +63,7 @@ impl Table {
     /// A table of zeros, at least one column wide.
     pub fn zeros(rows: usize, width: usize) -> Self {
         let width = width.max(1);
-        Self {
-            lines: Lines::zeros(rows * width.div_ceil(LANES)),
-            rows,
-            width,
-        }
+        Self { lines: Lines::zeros(rows * width.div_ceil(LANES)), rows, width }
     }
 
     /// A table whose rows start as zeros and are written by `fill`, in parallel.
@@ -80,13 +76,8 @@ impl Table {
     /// Lets `change` rewrite each row, in parallel.
     pub fn update(&mut self, change: impl Fn(usize, &mut [f32]) + Sync) {
         let (stride, width) = (self.stride(), self.width);
-        let rows = self
-            .lines
-            .as_flattened_mut()
-            .par_chunks_mut(stride)
-            .with_min_len(BLOCK);
-        rows.enumerate()
-            .for_each(|(row, values)| change(row, &mut values[..width]));
+        let rows = self.lines.as_flattened_mut().par_chunks_mut(stride).with_min_len(BLOCK);
+        rows.enumerate().for_each(|(row, values)| change(row, &mut values[..width]));
     }
 
     /// The numbers of rows and of columns.
@@ -102,14 +93,8 @@ impl Table {
 
     /// The mean row; zeros if there are none.
     pub fn mean(&self) -> Vec<f32> {
-        let sums = self.column_sums(|row, sums| {
-            sums.iter_mut()
-                .zip(self.row(row))
-                .for_each(|(sum, x)| *sum += x)
-        });
-        sums.iter()
-            .map(|sum| (sum / self.rows.max(1) as f64) as f32)
-            .collect()
+        let sums = self.column_sums(|row, sums| sums.iter_mut().zip(self.row(row)).for_each(|(sum, x)| *sum += x));
+        sums.iter().map(|sum| (sum / self.rows.max(1) as f64) as f32).collect()
     }
 
     /// The totals, one per column, of what `add` contributes for each row.
@@ -128,24 +113,14 @@ impl Table {
     }
 
     fn view(&self, rows: std::ops::Range<usize>) -> View<'_, f32> {
-        View::new(
-            &self.lines.as_flattened()[rows.start * self.stride()..],
-            rows.len(),
-            self.stride(),
-        )
+        View::new(&self.lines.as_flattened()[rows.start * self.stride()..], rows.len(), self.stride())
     }
 
     /// `selfᵀ other`, for tables with the same rows.
     pub(super) fn cross(&self, other: &Self) -> nalgebra::DMatrix<f64> {
         let block = |rows: std::ops::Range<usize>| {
             let mut product = vec![0.0; self.stride() * other.stride()];
-            gemm_f32(
-                1.0,
-                self.view(rows.clone()).t(),
-                other.view(rows),
-                0.0,
-                &mut product,
-            );
+            gemm_f32(1.0, self.view(rows.clone()).t(), other.view(rows), 0.0, &mut product);
             product.into_iter().map(f64::from).collect()
         };
         let sums: Vec<f64> = parallel::reduce_blocks(self.rows, BLOCK, block, parallel::add);
@@ -158,29 +133,17 @@ impl Table {
         let mut padded = matrix.lines.as_flattened().to_vec();
         let stride = matrix.stride();
         padded.resize(self.stride() * stride, 0.0);
-        let blocks = product
-            .lines
-            .as_flattened_mut()
-            .par_chunks_mut(BLOCK * stride);
+        let blocks = product.lines.as_flattened_mut().par_chunks_mut(BLOCK * stride);
         blocks.enumerate().for_each(|(block, out)| {
             let rows = block * BLOCK..block * BLOCK + out.len() / stride;
-            gemm_f32(
-                1.0,
-                self.view(rows),
-                View::new(&padded, self.stride(), stride),
-                0.0,
-                out,
-            );
+            gemm_f32(1.0, self.view(rows), View::new(&padded, self.stride(), stride), 0.0, out);
         });
         product
     }
 
     pub(super) fn of_matrix(matrix: &nalgebra::DMatrix<f64>) -> Self {
         Self::from_rows(matrix.nrows(), matrix.ncols(), |row, values| {
-            values
-                .iter_mut()
-                .zip(matrix.row(row).iter())
-                .for_each(|(value, &x)| *value = x as f32);
+            values.iter_mut().zip(matrix.row(row).iter()).for_each(|(value, &x)| *value = x as f32);
         })
     }
 }
@@ -197,11 +160,7 @@ impl Serialize for Table {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut values = Vec::with_capacity(self.rows * self.width);
         (0..self.rows).for_each(|row| values.extend_from_slice(self.row(row)));
-        Saved {
-            width: self.width,
-            values,
-        }
-        .serialize(serializer)
+        Saved { width: self.width, values }.serialize(serializer)
     }
 }
 
@@ -214,14 +173,8 @@ impl<'de> Deserialize<'de> for Table {
         let rows = values.len() / width;
         if width.is_multiple_of(LANES) {
             // Nothing needs padding, and a copy would cost more than alignment gains.
-            return Ok(Self {
-                lines: Lines { values, start: 0 },
-                rows,
-                width,
-            });
+            return Ok(Self { lines: Lines { values, start: 0 }, rows, width });
         }
-        Ok(Self::from_rows(rows, width, |row, out| {
-            out.copy_from_slice(&values[row * width..][..width])
-        }))
+        Ok(Self::from_rows(rows, width, |row, out| out.copy_from_slice(&values[row * width..][..width])))
     }
 }

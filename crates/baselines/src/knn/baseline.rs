@@ -9,11 +9,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) enum Baseline {
     Biases(Biases),
-    UserMeans {
-        log: Ratings,
-        mean: f64,
-        trace: Trace,
-    },
+    UserMeans { log: Ratings, mean: f64, trace: Trace },
 }
 
 impl Baseline {
@@ -35,9 +31,7 @@ impl Baseline {
     pub fn level(&self, ratings: Row<'_>) -> f64 {
         match self {
             Self::Biases(biases) => biases.mean() + f64::from(biases.user_bias(ratings)),
-            Self::UserMeans { mean: overall, .. } => {
-                mean(ratings.values.iter().map(|&x| x.into())).unwrap_or(*overall)
-            }
+            Self::UserMeans { mean: overall, .. } => mean(ratings.values.iter().map(|&x| x.into())).unwrap_or(*overall),
         }
     }
 
@@ -52,8 +46,8 @@ impl Baseline {
     /// The ratings less their baselines, given the user's `level`.
     pub fn residuals<'a>(&'a self, ratings: Row<'a>, level: f64) -> impl Iterator<Item = f32> {
         let offsets = self.item_offsets();
-        ratings.iter().map(move |(item, value)| {
-            (f64::from(value) - level) as f32 - offsets.get(item as usize).unwrap_or(&0.0)
-        })
+        ratings
+            .iter()
+            .map(move |(item, value)| (f64::from(value) - level) as f32 - offsets.get(item as usize).unwrap_or(&0.0))
     }
 }

@@ -54,40 +54,26 @@ impl ItemKnnSettings {
 
     /// The paper's form.
     pub fn paper() -> Self {
-        Self {
-            rule: KnnRule::Paper,
-            ..Self::default()
-        }
+        Self { rule: KnnRule::Paper, ..Self::default() }
     }
 
     fn check(&self, items: usize) -> Result<(), Error> {
-        let links =
-            |most: usize| most > 0 && most.min(items).saturating_mul(items) <= Self::MAX_LINKS;
+        let links = |most: usize| most > 0 && most.min(items).saturating_mul(items) <= Self::MAX_LINKS;
         Error::unless(
             self.neighbours.is_none_or(links),
             "neighbours",
             "at least 1, and at most a billion over all items",
         )?;
-        Error::unless(
-            self.power.is_none_or(|power| (0.25..=4.0).contains(&power)),
-            "power",
-            "from 0.25 to 4",
-        )?;
+        Error::unless(self.power.is_none_or(|power| (0.25..=4.0).contains(&power)), "power", "from 0.25 to 4")?;
         Error::unless_in_range("shrinkage", self.shrinkage)?;
         Error::unless_in_range("damping", self.damping)
     }
 
     /// By default the lists take no more room than the log, once they pass 40 MB.
     fn list_length(&self, log: &Ratings) -> usize {
-        let usual = if self.rule == KnnRule::Paper {
-            1000
-        } else {
-            400
-        };
+        let usual = if self.rule == KnnRule::Paper { 1000 } else { 400 };
         let affordable = log.len().max(5_000_000) / log.items().len();
-        self.neighbours
-            .unwrap_or(affordable.clamp(20, usual))
-            .min(log.items().len())
+        self.neighbours.unwrap_or(affordable.clamp(20, usual)).min(log.items().len())
     }
 }
 
@@ -111,11 +97,7 @@ absentia_numeric::validated_serde!(ItemKnn);
 impl ItemKnn {
     /// Finds every item's neighbours. The time follows the sum of the squares of the users' numbers
     /// of ratings.
-    pub fn fit(
-        log: &Ratings,
-        settings: &ItemKnnSettings,
-        control: &Control,
-    ) -> Result<Self, Error> {
+    pub fn fit(log: &Ratings, settings: &ItemKnnSettings, control: &Control) -> Result<Self, Error> {
         /// The items between two reports of progress.
         const BATCH: usize = 2048;
         let items = log.items().len();
@@ -124,30 +106,16 @@ impl ItemKnn {
             return Err(Error::Empty);
         }
         let (baseline, usual_shrinkage) = match settings.rule {
-            KnnRule::Baseline => (
-                Baseline::Biases(Biases::fit(log, &BiasesSettings::default(), control)?),
-                100.0,
-            ),
-            KnnRule::Paper => (
-                Baseline::UserMeans {
-                    log: log.clone(),
-                    mean: log.mean(),
-                    trace: Default::default(),
-                },
-                0.0,
-            ),
+            KnnRule::Baseline => (Baseline::Biases(Biases::fit(log, &BiasesSettings::default(), control)?), 100.0),
+            KnnRule::Paper => {
+                (Baseline::UserMeans { log: log.clone(), mean: log.mean(), trace: Default::default() }, 0.0)
+            }
         };
-        let (shrinkage, most) = (
-            settings.shrinkage.unwrap_or(usual_shrinkage) as f32,
-            settings.list_length(log),
-        );
+        let (shrinkage, most) = (settings.shrinkage.unwrap_or(usual_shrinkage) as f32, settings.list_length(log));
         let search = Search::new(&baseline, shrinkage, most, settings.seed);
         let (power, damping) = match &baseline {
             Baseline::Biases(biases) => tuning::choose(&search, biases, settings),
-            Baseline::UserMeans { .. } => (
-                settings.power.unwrap_or(1.0),
-                settings.damping.unwrap_or(0.0),
-            ),
+            Baseline::UserMeans { .. } => (settings.power.unwrap_or(1.0), settings.damping.unwrap_or(0.0)),
         };
 
         let (mut offsets, mut indices, mut weights) = (vec![0], Vec::new(), Vec::new());
@@ -155,15 +123,11 @@ impl ItemKnn {
             control.step("finding neighbours", start, items)?;
             let weighted = |item: usize| {
                 let mut list = search.neighbours(item, &search.raters(item));
-                list.iter_mut()
-                    .for_each(|(_, similarity)| *similarity = weight(*similarity, power));
+                list.iter_mut().for_each(|(_, similarity)| *similarity = weight(*similarity, power));
                 list
             };
-            let lists: Vec<_> = (start..items.min(start + BATCH))
-                .into_par_iter()
-                .with_max_len(8)
-                .map(weighted)
-                .collect();
+            let lists: Vec<_> =
+                (start..items.min(start + BATCH)).into_par_iter().with_max_len(8).map(weighted).collect();
             for list in lists {
                 indices.extend(list.iter().map(|&(item, _)| item));
                 weights.extend(list.iter().map(|&(_, weight)| weight));
@@ -171,13 +135,7 @@ impl ItemKnn {
             }
         }
         let lists = Sparse::new(items, offsets, indices, weights).map_err(|_| Error::Damaged)?;
-        Ok(Self {
-            baseline,
-            lists,
-            power,
-            damping,
-            reverse: OnceLock::new(),
-        })
+        Ok(Self { baseline, lists, power, damping, reverse: OnceLock::new() })
     }
 
     /// The rule that it follows.
@@ -205,11 +163,7 @@ impl ItemKnn {
 
     fn validate(&self) -> Result<(), Error> {
         let sound = self.lists.rows() == self.baseline.log().items().len()
-            && self
-                .lists
-                .values()
-                .iter()
-                .fold(true, |sound, weight| sound & (0.0..=1.0).contains(weight))
+            && self.lists.values().iter().fold(true, |sound, weight| sound & (0.0..=1.0).contains(weight))
             && (0.0..=1e9).contains(&self.damping)
             && (self.power + self.baseline.level(Row::default())).is_finite();
         sound.then_some(()).ok_or(Error::Damaged)
@@ -252,7 +206,6 @@ mod saved {
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Sparse, D::Error> {
         let Loaded(offsets, indices, weights) = Loaded::deserialize(deserializer)?;
-        Sparse::new(offsets.len().saturating_sub(1), offsets, indices, weights)
-            .map_err(D::Error::custom)
+        Sparse::new(offsets.len().saturating_sub(1), offsets, indices, weights).map_err(D::Error::custom)
     }
 }

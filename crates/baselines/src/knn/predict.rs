@@ -1,9 +1,7 @@
 //! Predicting from the neighbour lists.
 
 use super::ItemKnn;
-use absentia_ratings::{
-    Estimate, Output, Prediction, RatingModel, Ratings, Row, Setting, Trace, UserState,
-};
+use absentia_ratings::{Estimate, Output, Prediction, RatingModel, Ratings, Row, Setting, Trace, UserState};
 use std::cell::RefCell;
 
 impl RatingModel for ItemKnn {
@@ -75,14 +73,9 @@ impl UserState for User<'_> {
                     sums = [sums[0] + weight * self.residuals[at], sums[1] + weight];
                 }
             }
-            score += f64::from(
-                self.correction(sums) + model.baseline.item_offsets().get(item).unwrap_or(&0.0),
-            );
+            score += f64::from(self.correction(sums) + model.baseline.item_offsets().get(item).unwrap_or(&0.0));
         }
-        Prediction {
-            estimate: Some(Estimate::of_point(model.log().scale(), score)),
-            score,
-        }
+        Prediction { estimate: Some(Estimate::of_point(model.log().scale(), score)), score }
     }
 
     fn score_all(&self, _: Setting, scores: &mut [f32]) {

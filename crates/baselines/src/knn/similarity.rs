@@ -50,45 +50,23 @@ impl Search {
         let unit = (scale.max() - scale.min()).max(1e-30) as f32;
         let mut centred = Vec::with_capacity(log.len());
         for (row, whole) in log.by_user().iter().zip(whole.iter()) {
-            centred.extend(
-                baseline
-                    .residuals(row, baseline.level(whole))
-                    .map(|residual| residual / unit),
-            );
+            centred.extend(baseline.residuals(row, baseline.level(whole)).map(|residual| residual / unit));
         }
-        let (centred_by_item, _) = rayon::join(
-            || log.by_user().transpose_entries(&centred),
-            || log.by_item(),
-        );
-        Self {
-            log,
-            centred,
-            centred_by_item,
-            shrinkage,
-            most,
-            spare: Mutex::default(),
-        }
+        let (centred_by_item, _) = rayon::join(|| log.by_user().transpose_entries(&centred), || log.by_item());
+        Self { log, centred, centred_by_item, shrinkage, most, spare: Mutex::default() }
     }
 
     /// A user's centred ratings.
     #[inline]
     pub fn ratings(&self, user: u32) -> Row<'_> {
         let span = self.log.by_user().span(user as usize);
-        Row {
-            indices: &self.log.by_user().indices()[span.clone()],
-            values: &self.centred[span],
-        }
+        Row { indices: &self.log.by_user().indices()[span.clone()], values: &self.centred[span] }
     }
 
     /// The users who rated `item`, with their centred ratings of it.
     pub fn raters(&self, item: usize) -> Vec<(u32, f32)> {
         let by_item = self.log.by_item();
-        Row {
-            values: &self.centred_by_item[by_item.span(item)],
-            ..by_item.row(item)
-        }
-        .iter()
-        .collect()
+        Row { values: &self.centred_by_item[by_item.span(item)], ..by_item.row(item) }.iter().collect()
     }
 
     /// The neighbours of `item` in the eyes of these `raters`, in the order of their indices.
@@ -96,8 +74,7 @@ impl Search {
         let spare = || self.spare.lock().unwrap_or_else(PoisonError::into_inner);
         let scratch = spare().pop();
         let mut scratch = scratch.unwrap_or_else(|| Scratch::new(self.log.items().len()));
-        let neighbours =
-            dispatch!(Level::new(), simd => find(simd, self, item, raters, &mut scratch));
+        let neighbours = dispatch!(Level::new(), simd => find(simd, self, item, raters, &mut scratch));
         spare().push(scratch);
         neighbours
     }
@@ -115,11 +92,7 @@ struct Scratch {
 impl Scratch {
     fn new(items: usize) -> Self {
         let room = items.next_multiple_of(LANES) + LANES;
-        Self {
-            sums: vec![[0.0; 4]; room - LANES],
-            items: vec![0; room],
-            similarities: vec![0.0; room],
-        }
+        Self { sums: vec![[0.0; 4]; room - LANES], items: vec![0; room], similarities: vec![0.0; room] }
     }
 }
 
@@ -131,11 +104,7 @@ fn find<S: Simd>(
     raters: &[(u32, f32)],
     scratch: &mut Scratch,
 ) -> Vec<Neighbour> {
-    let Scratch {
-        sums,
-        items,
-        similarities,
-    } = scratch;
+    let Scratch { sums, items, similarities } = scratch;
     let pairs = accumulate(simd, search, raters, sums);
     sums[item] = [0.0; 4];
     // With few pairs it is quicker to visit their items again than to sweep the catalogue.
@@ -144,35 +113,23 @@ fn find<S: Simd>(
         for (run, sums) in sums.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
             let similarity = f32x16::from_fn(simd, |lane| similarity(sums[lane], search.shrinkage));
             *sums = [[0.0; 4]; LANES];
-            let (positive, indices) = (
-                similarity.simd_gt(0.0),
-                u32x16::from_fn(simd, |lane| (run * LANES + lane) as u32),
-            );
-            similarity
-                .compress(positive)
-                .store_slice(&mut similarities[found..][..LANES]);
-            indices
-                .compress(positive)
-                .store_slice(&mut items[found..][..LANES]);
+            let (positive, indices) =
+                (similarity.simd_gt(0.0), u32x16::from_fn(simd, |lane| (run * LANES + lane) as u32));
+            similarity.compress(positive).store_slice(&mut similarities[found..][..LANES]);
+            indices.compress(positive).store_slice(&mut items[found..][..LANES]);
             found += positive.to_bitmask().count_ones() as usize;
         }
     } else {
         for &(user, _) in raters {
             for &other in search.ratings(user).indices {
                 items[found] = other;
-                similarities[found] =
-                    similarity(std::mem::take(&mut sums[other as usize]), search.shrinkage);
+                similarities[found] = similarity(std::mem::take(&mut sums[other as usize]), search.shrinkage);
                 found += usize::from(similarities[found] > 0.0);
             }
         }
     }
     similarities[found..][..LANES].fill(0.0);
-    let mut best = keep_best(
-        simd,
-        items,
-        &similarities[..found.next_multiple_of(LANES)],
-        search.most.min(found),
-    );
+    let mut best = keep_best(simd, items, &similarities[..found.next_multiple_of(LANES)], search.most.min(found));
     if !sweeps {
         best.sort_unstable_by_key(|&(item, _)| item);
     }
@@ -181,12 +138,7 @@ fn find<S: Simd>(
 
 /// Adds every rating by the `raters` to the sums of its item, and returns how many there were.
 #[simd]
-fn accumulate<S: Simd>(
-    simd: S,
-    search: &Search,
-    raters: &[(u32, f32)],
-    sums: &mut [Sums],
-) -> usize {
+fn accumulate<S: Simd>(simd: S, search: &Search, raters: &[(u32, f32)], sums: &mut [Sums]) -> usize {
     let vector = |lanes: [f32; 4]| f32x4::load_array(simd, lanes);
     let mut pairs = 0;
     for raters in raters.chunks(16) {
@@ -205,9 +157,7 @@ fn accumulate<S: Simd>(
             let (linear, constant) = (vector([a, 0.0, 0.0, 0.0]), vector([0.0, a * a, 0.0, 1.0]));
             for (item, b) in row.iter() {
                 let (sums, b) = (&mut sums[item as usize], f32x4::splat(simd, b));
-                let terms = b
-                    .mul_add(vector([0.0, 0.0, 1.0, 0.0]), linear)
-                    .mul_add(b, constant);
+                let terms = b.mul_add(vector([0.0, 0.0, 1.0, 0.0]), linear).mul_add(b, constant);
                 (vector(*sums) + terms).store_array(sums);
             }
             pairs += row.len();
@@ -223,10 +173,7 @@ fn keep_best<S: Simd>(simd: S, items: &[u32], similarities: &[f32], most: usize)
     let count_above = |bits: u32| {
         let (mut count, floor) = (0, f32::from_bits(bits));
         for vector in vectors {
-            count += f32x16::load_array_ref(simd, vector)
-                .simd_gt(floor)
-                .to_bitmask()
-                .count_ones() as usize;
+            count += f32x16::load_array_ref(simd, vector).simd_gt(floor).to_bitmask().count_ones() as usize;
         }
         count
     };
@@ -243,9 +190,7 @@ fn keep_best<S: Simd>(simd: S, items: &[u32], similarities: &[f32], most: usize)
     let (floor, mut ties) = (f32::from_bits(floor), most - above);
     let mut best = Vec::with_capacity(most);
     for (run, vector) in vectors.iter().enumerate() {
-        let mut lanes = f32x16::load_array_ref(simd, vector)
-            .simd_ge(floor)
-            .to_bitmask();
+        let mut lanes = f32x16::load_array_ref(simd, vector).simd_ge(floor).to_bitmask();
         while lanes != 0 {
             let at = run * LANES + lanes.trailing_zeros() as usize;
             lanes &= lanes - 1;

@@ -27,51 +27,28 @@ pub(super) fn choose(search: &Search, biases: &Biases, settings: &ItemKnnSetting
     }
     let powers = settings.power.map_or(POWERS, |power| [power; POWERS.len()]);
     let stride = (search.log.len() / SAMPLE).max(3);
-    let items = (0..search.log.items().len())
-        .into_par_iter()
-        .step_by(stride)
-        .with_max_len(8);
-    let cases: Vec<Vec<Case>> = items
-        .map(|item| cases(search, biases, item, powers, settings.seed))
-        .collect();
+    let items = (0..search.log.items().len()).into_par_iter().step_by(stride).with_max_len(8);
+    let cases: Vec<Vec<Case>> = items.map(|item| cases(search, biases, item, powers, settings.seed)).collect();
     if cases.iter().map(Vec::len).sum::<usize>() < FEWEST_CASES {
-        return (
-            settings.power.unwrap_or(USUAL.0),
-            settings.damping.unwrap_or(USUAL.1),
-        );
+        return (settings.power.unwrap_or(USUAL.0), settings.damping.unwrap_or(USUAL.1));
     }
     let error = |&(which, damping): &(usize, f64)| {
         let of = |case: &Case| {
             let (sum, total) = case.sums[which];
             f64::from(case.residual - sum / (total + damping as f32).max(f32::MIN_POSITIVE)).powi(2)
         };
-        (
-            cases.iter().flatten().map(of).sum::<f64>(),
-            powers[which],
-            damping,
-        )
+        (cases.iter().flatten().map(of).sum::<f64>(), powers[which], damping)
     };
     let dampings = (-12..=4).map(|exponent| settings.damping.unwrap_or(2f64.powi(exponent)));
-    let candidates: Vec<_> = dampings
-        .flat_map(|damping| (0..powers.len()).map(move |which| (which, damping)))
-        .collect();
-    let best = candidates
-        .iter()
-        .map(error)
-        .min_by(|a, b| a.0.total_cmp(&b.0));
+    let candidates: Vec<_> =
+        dampings.flat_map(|damping| (0..powers.len()).map(move |which| (which, damping))).collect();
+    let best = candidates.iter().map(error).min_by(|a, b| a.0.total_cmp(&b.0));
     best.map_or(USUAL, |(_, power, damping)| (power, damping))
 }
 
 /// Holds out some ratings of `item`, and predicts them from the neighbours that the rest give.
-fn cases(
-    search: &Search,
-    biases: &Biases,
-    item: usize,
-    powers: [f64; POWERS.len()],
-    seed: u64,
-) -> Vec<Case> {
-    let is_held =
-        |&(user, _): &(u32, f32)| uniform_at(seed, u64::from(user) << 32 | item as u64) < HELD_OUT;
+fn cases(search: &Search, biases: &Biases, item: usize, powers: [f64; POWERS.len()], seed: u64) -> Vec<Case> {
+    let is_held = |&(user, _): &(u32, f32)| uniform_at(seed, u64::from(user) << 32 | item as u64) < HELD_OUT;
     let (held, kept): (Vec<_>, Vec<_>) = search.raters(item).into_iter().partition(is_held);
     if held.is_empty() {
         return Vec::new();
@@ -93,10 +70,7 @@ fn cases(
                 }
             }
         }
-        Case {
-            residual: residual + user_shift + item_shift,
-            sums,
-        }
+        Case { residual: residual + user_shift + item_shift, sums }
     };
     held.iter().map(case).collect()
 }

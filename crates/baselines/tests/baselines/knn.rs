@@ -1,9 +1,7 @@
 //! Item KNN against hand work and a dense reference.
 
 use crate::{rmse, score, simulated};
-use absentia_baselines::{
-    Biases, Control, Error, ItemKnn, ItemKnnSettings, RatingModel, Ratings, Setting,
-};
+use absentia_baselines::{Biases, Control, Error, ItemKnn, ItemKnnSettings, RatingModel, Ratings, Setting};
 use absentia_ratings::{contract, split};
 
 fn knn(log: &Ratings, settings: &ItemKnnSettings) -> ItemKnn {
@@ -16,10 +14,7 @@ fn biases(log: &Ratings) -> Biases {
 
 #[test]
 fn both_rules_keep_the_contract() {
-    let short = ItemKnnSettings {
-        neighbours: Some(3),
-        ..ItemKnnSettings::default()
-    };
+    let short = ItemKnnSettings { neighbours: Some(3), ..ItemKnnSettings::default() };
     for settings in [ItemKnnSettings::default(), ItemKnnSettings::paper(), short] {
         contract::check(|log| knn(log, &settings));
     }
@@ -29,28 +24,15 @@ fn both_rules_keep_the_contract() {
 fn the_papers_rule_matches_hand_work() {
     let rows = [("a", [5.0, 4.0, 5.0, 2.0]), ("b", [1.0, 1.0, 2.0, 4.0])];
     let full = rows.into_iter().flat_map(|(user, row)| {
-        ["w", "x", "y", "z"]
-            .into_iter()
-            .zip(row)
-            .map(move |(item, value)| (user, item, value))
+        ["w", "x", "y", "z"].into_iter().zip(row).map(move |(item, value)| (user, item, value))
     });
-    let log = Ratings::from_triples(full.chain([
-        ("c", "x", 2.0),
-        ("c", "y", 5.0),
-        ("c", "z", 1.0),
-        ("d", "z", 3.0),
-    ]))
-    .unwrap();
+    let log = Ratings::from_triples(full.chain([("c", "x", 2.0), ("c", "y", 5.0), ("c", "z", 1.0), ("d", "z", 3.0)]))
+        .unwrap();
     let model = knn(&log, &ItemKnnSettings::paper());
     // Centred, w is (1, −1), x is (0, −1), y is (1, 0) and z is (−2, 2): cosines of √½, √½ and −1.
     let neighbours = model.neighbours().row(0);
     assert_eq!(neighbours.indices, [1, 2]);
-    assert!(
-        neighbours
-            .values
-            .iter()
-            .all(|weight| (weight - 0.5f32.sqrt()).abs() < 1e-6)
-    );
+    assert!(neighbours.values.iter().all(|weight| (weight - 0.5f32.sqrt()).abs() < 1e-6));
     assert!((score(&model, 2, 0) - 3.5).abs() < 1e-6);
     assert_eq!(score(&model, 3, 0), 3.0);
 }
@@ -58,10 +40,7 @@ fn the_papers_rule_matches_hand_work() {
 #[test]
 fn lists_and_predictions_equal_a_dense_reference() {
     // The sparse log takes the search that visits only the items it touched.
-    for (log, most) in [
-        (simulated(80, 30, 0.4, 2), 5),
-        (simulated(150, 300, 0.015, 2), 4),
-    ] {
+    for (log, most) in [(simulated(80, 30, 0.4, 2), 5), (simulated(150, 300, 0.015, 2), 4)] {
         let settings = ItemKnnSettings {
             neighbours: Some(most),
             shrinkage: Some(7.0),
@@ -72,26 +51,18 @@ fn lists_and_predictions_equal_a_dense_reference() {
         let (model, biases) = (knn(&log, &settings), biases(&log));
         let (users, items) = (log.users().len() as u32, log.items().len() as u32);
         let residual = |user: u32, item: u32| {
-            log.by_user()
-                .row(user as usize)
-                .get(item)
-                .map(|value| f64::from(value) - score(&biases, user, item))
+            log.by_user().row(user as usize).get(item).map(|value| f64::from(value) - score(&biases, user, item))
         };
         let similarity = |a: u32, b: u32| {
             let raters = log.by_item().row(a as usize).indices.iter();
-            let both: Vec<(f64, f64)> = raters
-                .filter_map(|&user| residual(user, a).zip(residual(user, b)))
-                .collect();
+            let both: Vec<(f64, f64)> = raters.filter_map(|&user| residual(user, a).zip(residual(user, b))).collect();
             let sum = |term: fn(&(f64, f64)) -> f64| both.iter().map(term).sum::<f64>();
             let common = both.len() as f64;
-            sum(|x| x.0 * x.1) / (sum(|x| x.0 * x.0) * sum(|x| x.1 * x.1)).sqrt() * common
-                / (common + 7.0)
+            sum(|x| x.0 * x.1) / (sum(|x| x.0 * x.0) * sum(|x| x.1 * x.1)).sqrt() * common / (common + 7.0)
         };
         let mut swept = vec![0.0; items as usize];
         for item in 0..items {
-            let others = (0..items)
-                .filter(|&other| other != item)
-                .map(|other| similarity(item, other));
+            let others = (0..items).filter(|&other| other != item).map(|other| similarity(item, other));
             let mut best: Vec<f64> = others.filter(|&similarity| similarity > 0.0).collect();
             best.sort_by(|a, b| b.total_cmp(a));
             best.truncate(most);
@@ -102,12 +73,9 @@ fn lists_and_predictions_equal_a_dense_reference() {
                 assert!((f64::from(weight) - similarity(item, other).powf(1.7)).abs() < 1e-4);
             }
             for user in (0..users).step_by(9) {
-                let rated = list.iter().filter_map(|(other, weight)| {
-                    Some((residual(user, other)?, f64::from(weight)))
-                });
-                let (sum, total) = rated.fold((0.0, 0.1), |(sum, total), (x, weight)| {
-                    (sum + weight * x, total + weight)
-                });
+                let rated = list.iter().filter_map(|(other, weight)| Some((residual(user, other)?, f64::from(weight))));
+                let (sum, total) =
+                    rated.fold((0.0, 0.1), |(sum, total), (x, weight)| (sum + weight * x, total + weight));
                 let expected = score(&biases, user, item) + sum / total;
                 model.known_user(user).score_all(Setting::Asked, &mut swept);
                 assert!((score(&model, user, item) - expected).abs() < 1e-4);
@@ -124,13 +92,7 @@ fn the_default_beats_the_papers_rule_and_the_biases() {
     let default = error(ItemKnnSettings::default());
     assert!(default < 0.8 * rmse(&biases(&split.train), &split.test));
     assert!(default < error(ItemKnnSettings::paper()));
-    assert!(
-        default
-            < error(ItemKnnSettings {
-                damping: Some(2.0),
-                ..ItemKnnSettings::default()
-            })
-    );
+    assert!(default < error(ItemKnnSettings { damping: Some(2.0), ..ItemKnnSettings::default() }));
 }
 
 #[test]
@@ -145,14 +107,8 @@ fn bad_settings_and_cancellation_are_errors() {
     for spoil in spoilers {
         let mut settings = ItemKnnSettings::default();
         spoil(&mut settings);
-        assert!(matches!(
-            ItemKnn::fit(&log, &settings, &control),
-            Err(Error::Setting { .. })
-        ));
+        assert!(matches!(ItemKnn::fit(&log, &settings, &control), Err(Error::Setting { .. })));
     }
     control.cancel();
-    assert_eq!(
-        ItemKnn::fit(&log, &ItemKnnSettings::paper(), &control).err(),
-        Some(Error::Cancelled)
-    );
+    assert_eq!(ItemKnn::fit(&log, &ItemKnnSettings::paper(), &control).err(), Some(Error::Cancelled));
 }

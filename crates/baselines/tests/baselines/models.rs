@@ -3,8 +3,8 @@
 use crate::{draw, mf, rmse, score, simulated};
 use absentia_baselines::als::{Als, AlsSettings, Axis, Problem, Schedule, Table, Unrated, dot};
 use absentia_baselines::{
-    Biases, BiasesSettings, Constant, Control, Error, Mf, MfSettings, Popularity, RatingModel,
-    Ratings, Recommender, Setting,
+    Biases, BiasesSettings, Constant, Control, Error, Mf, MfSettings, Popularity, RatingModel, Ratings, Recommender,
+    Setting,
 };
 use absentia_ratings::{contract, split};
 
@@ -17,10 +17,7 @@ fn every_model_keeps_the_contract() {
     contract::check(|log| Constant::fit(log).unwrap());
     contract::check(|log| Popularity::fit(log).unwrap());
     contract::check(|log| biases(log, &BiasesSettings::default()));
-    let unrated = Some(Unrated {
-        weight: 0.05,
-        value: 0.0,
-    });
+    let unrated = Some(Unrated { weight: 0.05, value: 0.0 });
     for (biases, penalty, unrated) in [
         (true, None, None),
         (false, None, None),
@@ -29,63 +26,33 @@ fn every_model_keeps_the_contract() {
         (true, None, unrated),
     ] {
         contract::check(|log| {
-            mf(
-                log,
-                &MfSettings {
-                    biases,
-                    penalty,
-                    unrated,
-                    rank: Some(5),
-                    ..MfSettings::default()
-                },
-            )
+            mf(log, &MfSettings { biases, penalty, unrated, rank: Some(5), ..MfSettings::default() })
         });
     }
 }
 
 #[test]
 fn the_simple_models_match_hand_work() {
-    let log = Ratings::from_triples([
-        ("a", "x", 1.0),
-        ("a", "y", 5.0),
-        ("b", "y", 5.0),
-        ("c", "y", 5.0),
-    ])
-    .unwrap();
+    let log = Ratings::from_triples([("a", "x", 1.0), ("a", "y", 5.0), ("b", "y", 5.0), ("c", "y", 5.0)]).unwrap();
     let constant = Constant::fit(&log).unwrap();
     let user = Recommender::new(&constant).user("b");
     let estimate = user.predict("x", Setting::Asked).estimate.unwrap();
     assert_eq!((estimate.mean, estimate.median), (4.0, 5.0));
     assert_eq!(user.probabilities("x", Setting::Asked).unwrap(), [0.3, 0.7]);
     let popularity = Popularity::fit(&log).unwrap();
-    assert_eq!(
-        [score(&popularity, 1, 0), score(&popularity, 1, 1)],
-        [1.0, 3.0]
-    );
+    assert_eq!([score(&popularity, 1, 0), score(&popularity, 1, 1)], [1.0, 3.0]);
 
     // Two ratings that share nothing: each side takes 1 / (2 + λ) of the distance from the mean.
     let apart = Ratings::from_triples([("a", "x", 1.0), ("b", "y", 5.0)]).unwrap();
-    let model = biases(
-        &apart,
-        &BiasesSettings {
-            penalty: Some(2.0),
-            tol: Some(0.0),
-            max_iter: None,
-        },
-    );
-    assert!(
-        (model.user_biases()[0] + 0.5).abs() < 1e-6 && (model.item_biases()[1] - 0.5).abs() < 1e-6
-    );
+    let model = biases(&apart, &BiasesSettings { penalty: Some(2.0), tol: Some(0.0), max_iter: None });
+    assert!((model.user_biases()[0] + 0.5).abs() < 1e-6 && (model.item_biases()[1] - 0.5).abs() < 1e-6);
 }
 
 #[test]
 fn learned_bias_penalties_are_the_ratios_of_the_variances() {
     let log = simulated(800, 600, 0.04, 0);
     let [users, items] = biases(&log, &BiasesSettings::default()).penalties();
-    assert!(
-        (users / 0.25 - 1.0).abs() < 0.2 && (items / 4.0 - 1.0).abs() < 0.2,
-        "{users}, {items}"
-    );
+    assert!((users / 0.25 - 1.0).abs() < 0.2 && (items / 4.0 - 1.0).abs() < 0.2, "{users}, {items}");
 }
 
 #[test]
@@ -96,22 +63,10 @@ fn learned_penalties_find_the_rank_and_match_the_best_given_one() {
     let error = rmse(&learned, &split.test);
     assert!(error < 0.34, "{error}");
     for penalty in [0.3, 1.0, 3.0, 10.0] {
-        let given = mf(
-            &split.train,
-            &MfSettings {
-                penalty: Some(penalty),
-                ..MfSettings::default()
-            },
-        );
+        let given = mf(&split.train, &MfSettings { penalty: Some(penalty), ..MfSettings::default() });
         assert!(error < rmse(&given, &split.test), "{penalty}");
     }
-    let plain = mf(
-        &split.train,
-        &MfSettings {
-            biases: false,
-            ..MfSettings::default()
-        },
-    );
+    let plain = mf(&split.train, &MfSettings { biases: false, ..MfSettings::default() });
     assert!(rmse(&plain, &split.test) < 0.38);
 }
 
@@ -135,22 +90,11 @@ fn a_given_penalty_is_in_the_units_of_the_ratings() {
 #[test]
 fn a_rating_of_no_weight_has_no_say() {
     let log = simulated(200, 80, 0.4, 2);
-    let spoilt = log
-        .triples()
-        .enumerate()
-        .map(|(at, (user, item, value))| (user, item, if at % 4 == 0 { 9.0 } else { value }));
+    let spoilt =
+        log.triples().enumerate().map(|(at, (user, item, value))| (user, item, if at % 4 == 0 { 9.0 } else { value }));
     let spoilt = Ratings::from_triples(spoilt).unwrap();
-    let weights: Vec<f32> = spoilt
-        .iter()
-        .map(|rating| if rating.value == 9.0 { 0.0 } else { 50.0 })
-        .collect();
-    let model = Mf::fit_weighted(
-        &spoilt,
-        Some(&weights),
-        &MfSettings::default(),
-        &Control::default(),
-    )
-    .unwrap();
+    let weights: Vec<f32> = spoilt.iter().map(|rating| if rating.value == 9.0 { 0.0 } else { 50.0 }).collect();
+    let model = Mf::fit_weighted(&spoilt, Some(&weights), &MfSettings::default(), &Control::default()).unwrap();
     assert!(rmse(&model, &log.filter(|at, _| at % 4 == 0)) < 0.4);
 }
 
@@ -165,34 +109,12 @@ fn features_place_a_user_who_has_no_ratings() {
     let items = Table::from_rows(100, 1, |_, row| row[0] = 1.0);
     let problem = Problem {
         log: &log,
-        targets: &|_, _, ratings, out| {
-            out.iter_mut()
-                .zip(ratings.values)
-                .for_each(|(out, value)| *out = value - 3.0)
-        },
+        targets: &|_, _, ratings, out| out.iter_mut().zip(ratings.values).for_each(|(out, value)| *out = value - 3.0),
         weights: None,
         features: Some([&users, &items]),
     };
-    let mut als = Als::new(
-        &log,
-        &AlsSettings {
-            rank: 4,
-            biased: true,
-            ..AlsSettings::default()
-        },
-    )
-    .unwrap();
-    als.fit(
-        &problem,
-        Schedule {
-            stage: "",
-            sweeps: 15,
-            tol: 0.0,
-            keep_axes: false,
-        },
-        &Control::default(),
-    )
-    .unwrap();
+    let mut als = Als::new(&log, &AlsSettings { rank: 4, biased: true, ..AlsSettings::default() }).unwrap();
+    als.fit(&problem, Schedule { stage: "", sweeps: 15, tol: 0.0, keep_axes: false }, &Control::default()).unwrap();
     let unseen = whole.filter(|_, rating| rating.user < 50);
     let squares = unseen.iter().map(|rating| {
         let user = als.fold_in(Default::default(), users.row(rating.user as usize));
@@ -205,56 +127,18 @@ fn features_place_a_user_who_has_no_ratings() {
 
 #[test]
 fn bad_settings_and_cancellation_are_errors() {
-    let (log, usual, control) = (
-        simulated(9, 9, 0.5, 1),
-        MfSettings::default,
-        Control::default(),
-    );
+    let (log, usual, control) = (simulated(9, 9, 0.5, 1), MfSettings::default, Control::default());
     for settings in [
-        MfSettings {
-            rank: Some(usize::MAX),
-            ..usual()
-        },
-        MfSettings {
-            rank: Some(0),
-            biases: false,
-            ..usual()
-        },
-        MfSettings {
-            penalty: Some(f64::NAN),
-            ..usual()
-        },
-        MfSettings {
-            max_iter: Some(0),
-            ..usual()
-        },
-        MfSettings {
-            unrated: Some(Unrated {
-                weight: -1.0,
-                value: 0.0,
-            }),
-            ..usual()
-        },
+        MfSettings { rank: Some(usize::MAX), ..usual() },
+        MfSettings { rank: Some(0), biases: false, ..usual() },
+        MfSettings { penalty: Some(f64::NAN), ..usual() },
+        MfSettings { max_iter: Some(0), ..usual() },
+        MfSettings { unrated: Some(Unrated { weight: -1.0, value: 0.0 }), ..usual() },
     ] {
-        assert!(
-            matches!(
-                Mf::fit(&log, &settings, &control),
-                Err(Error::Setting { .. })
-            ),
-            "{settings:?}"
-        );
+        assert!(matches!(Mf::fit(&log, &settings, &control), Err(Error::Setting { .. })), "{settings:?}");
     }
-    assert!(matches!(
-        Mf::fit_weighted(&log, Some(&[1.0]), &usual(), &control),
-        Err(Error::Setting { .. })
-    ));
-    assert_eq!(
-        Mf::fit(&log.filter(|_, _| false), &usual(), &control).err(),
-        Some(Error::Empty)
-    );
+    assert!(matches!(Mf::fit_weighted(&log, Some(&[1.0]), &usual(), &control), Err(Error::Setting { .. })));
+    assert_eq!(Mf::fit(&log.filter(|_, _| false), &usual(), &control).err(), Some(Error::Empty));
     control.cancel();
-    assert_eq!(
-        Mf::fit(&log, &usual(), &control).err(),
-        Some(Error::Cancelled)
-    );
+    assert_eq!(Mf::fit(&log, &usual(), &control).err(), Some(Error::Cancelled));
 }

@@ -9,12 +9,7 @@ use proptest::prelude::*;
 /// The weight and target of every item for one user.
 fn cells(log: &Ratings, weights: &[f32], unrated: Unrated, user: usize) -> Vec<(f64, f64)> {
     let mut cells = vec![(unrated.weight, unrated.value); log.items().len()];
-    for ((item, value), &weight) in log
-        .by_user()
-        .row(user)
-        .iter()
-        .zip(&weights[log.by_user().span(user)])
-    {
+    for ((item, value), &weight) in log.by_user().row(user).iter().zip(&weights[log.by_user().span(user)]) {
         cells[item as usize] = (weight.into(), f64::from(value) - 3.0);
     }
     cells
@@ -22,17 +17,8 @@ fn cells(log: &Ratings, weights: &[f32], unrated: Unrated, user: usize) -> Vec<(
 
 /// An item's regressors, and its bias.
 fn regressors(als: &Als, item: usize) -> (Vec<f64>, f64) {
-    let mut x: Vec<f64> = als
-        .factors(Axis::Items)
-        .row(item)
-        .iter()
-        .map(|&x| x.into())
-        .collect();
-    let bias = if als.is_biased() {
-        std::mem::replace(&mut x[0], 1.0)
-    } else {
-        0.0
-    };
+    let mut x: Vec<f64> = als.factors(Axis::Items).row(item).iter().map(|&x| x.into()).collect();
+    let bias = if als.is_biased() { std::mem::replace(&mut x[0], 1.0) } else { 0.0 };
     (x, bias)
 }
 
@@ -57,25 +43,15 @@ fn plain_error(als: &Als, user: usize, cells: &[(f64, f64)]) -> f64 {
     let row = als.factors(Axis::Users).row(user);
     let square = |(item, &(weight, target)): (usize, &(f64, f64))| {
         let (x, bias) = regressors(als, item);
-        weight
-            * (target
-                - bias
-                - x.iter()
-                    .zip(row)
-                    .map(|(x, &p)| x * f64::from(p))
-                    .sum::<f64>())
-            .powi(2)
+        weight * (target - bias - x.iter().zip(row).map(|(x, &p)| x * f64::from(p)).sum::<f64>()).powi(2)
     };
     cells.iter().enumerate().map(square).sum()
 }
 
 fn plain_charge(als: &Als, axis: Axis) -> f64 {
     let table = als.factors(axis);
-    let entries =
-        (0..table.shape().0).flat_map(|row| table.row(row).iter().zip(als.penalties(axis)));
-    entries
-        .map(|(&x, &penalty)| f64::from(penalty * x * x))
-        .sum()
+    let entries = (0..table.shape().0).flat_map(|row| table.row(row).iter().zip(als.penalties(axis)));
+    entries.map(|(&x, &penalty)| f64::from(penalty * x * x)).sum()
 }
 
 proptest! {

@@ -51,13 +51,7 @@ impl PanelFit {
         let columns = prior.mean.len() as f32;
         let means = prior.mean.iter().map(|&mean| Lanes::all(mean)).collect();
         let strength = Lanes::from_fn(|lane| 0.1 * 1.45f32.powi(lane as i32) * columns);
-        Self::start(
-            prior,
-            false,
-            means,
-            [0.0, 1.0, 1.0, 1.0, 1.0].map(Lanes::all),
-            strength,
-        )
+        Self::start(prior, false, means, [0.0, 1.0, 1.0, 1.0, 1.0].map(Lanes::all), strength)
     }
 
     /// Centres the single clusters on the least shrunk one's covariance with its correlations cubed, and
@@ -68,10 +62,7 @@ impl PanelFit {
             let shared = covariance(i, j);
             shared * (shared / covariance(i, i)) * (shared / covariance(j, j))
         };
-        let sharp = prior.replace(
-            prior.mean.clone(),
-            entries(prior.mean.len()).map(cubed).collect(),
-        );
+        let sharp = prior.replace(prior.mean.clone(), entries(prior.mean.len()).map(cubed).collect());
         self.amounts = [0.7, 0.0, 0.0, 0.0, 0.0].map(Lanes::all);
         self.diagonal.fill(Lanes::ZERO);
         dispatch!(Level::new(), simd => self.refresh(simd, &sharp, Lanes::all(1.0)));
@@ -83,30 +74,17 @@ impl PanelFit {
         let columns = prior.mean.len();
         let shift = |_| correlated(columns, |i, j| prior.parts[0][at(i, j)], rng);
         let shifts: [Vec<f32>; LANES] = std::array::from_fn(shift);
-        let mean =
-            |column: usize| Lanes::from_fn(|lane| prior.mean[column] + 0.7 * shifts[lane][column]);
+        let mean = |column: usize| Lanes::from_fn(|lane| prior.mean[column] + 0.7 * shifts[lane][column]);
         let mut amounts: [Lanes; PARTS] = std::array::from_fn(|part| {
             let (typical, spread) = if part == 0 { (1.0, 0.5) } else { (0.05, 1.0) };
             Lanes::from_fn(|_| typical * (spread * normal(rng)).exp())
         });
         // One cluster starts as a home for the rare rows whose signal dwarfs their noise.
         amounts[1].0[0] = 10.0 * normal(rng).exp();
-        Self::start(
-            prior,
-            true,
-            (0..columns).map(mean).collect(),
-            amounts,
-            Lanes::all(columns as f32 + 5.0),
-        )
+        Self::start(prior, true, (0..columns).map(mean).collect(), amounts, Lanes::all(columns as f32 + 5.0))
     }
 
-    fn start(
-        prior: &Prior,
-        mixture: bool,
-        means: Vec<Lanes>,
-        amounts: [Lanes; PARTS],
-        strength: Lanes,
-    ) -> Self {
+    fn start(prior: &Prior, mixture: bool, means: Vec<Lanes>, amounts: [Lanes; PARTS], strength: Lanes) -> Self {
         let columns = means.len();
         let mut fit = Self {
             panel: Panel {
@@ -119,9 +97,7 @@ impl PanelFit {
             covariances: Vec::new(),
             strength,
             amounts,
-            diagonal: (0..columns)
-                .map(|k| Lanes::all(0.1 * prior.parts[0][at(k, k)]))
-                .collect(),
+            diagonal: (0..columns).map(|k| Lanes::all(0.1 * prior.parts[0][at(k, k)])).collect(),
             ln_prior: Lanes::ZERO,
         };
         dispatch!(Level::new(), simd => {
@@ -140,11 +116,7 @@ impl PanelFit {
             second: add(a.second, b.second),
         });
         // Every lane of a mixture holds the whole likelihood.
-        let share = if self.panel.mixture {
-            1.0 / LANES as f64
-        } else {
-            1.0
-        };
+        let share = if self.panel.mixture { 1.0 / LANES as f64 } else { 1.0 };
         let term = |lane: usize| {
             let own = share * f64::from(sums.totals[2].0[lane]) + f64::from(self.ln_prior.0[lane]);
             let votes: f32 = self.panel.votes.iter().map(|votes| votes.0[lane]).sum();
@@ -161,30 +133,20 @@ impl PanelFit {
 
     #[simd]
     fn maximise<S: Simd>(&mut self, simd: S, sums: Sums, prior: &Prior, tuning: bool) {
-        let Sums {
-            totals,
-            mut first,
-            mut second,
-        } = sums;
+        let Sums { totals, mut first, mut second } = sums;
         let (count, weight) = (totals[0].get(simd), totals[1].get(simd).max(1e-10));
         let strength = self.strength.get(simd);
         add_outer(&mut second, -weight.recip(), &first);
-        for ((mean, first), &target) in self.panel.means.iter_mut().zip(&mut first).zip(&prior.mean)
-        {
+        for ((mean, first), &target) in self.panel.means.iter_mut().zip(&mut first).zip(&prior.mean) {
             let departure = mean.get(simd) + first.get(simd) / weight - target;
             mean.set(departure * weight / (weight + ANCHOR) + target);
             first.set(departure);
         }
         add_outer(&mut second, weight * ANCHOR / (weight + ANCHOR), &first);
         // Parameter expansion: EM alone is slow to find the size of a t's covariance.
-        let resize = if tuning {
-            (count + 1.0) / (weight + 1.0)
-        } else {
-            f32x16::splat(simd, 1.0)
-        };
+        let resize = if tuning { (count + 1.0) / (weight + 1.0) } else { f32x16::splat(simd, 1.0) };
         let (mut centre, normaliser) = (self.centre(simd, prior), resize / (count + strength));
-        for ((covariance, scatter), centre) in self.covariances.iter_mut().zip(&second).zip(&centre)
-        {
+        for ((covariance, scatter), centre) in self.covariances.iter_mut().zip(&second).zip(&centre) {
             covariance.set(centre.get(simd).mul_add(strength, scatter.get(simd)) * normaliser);
         }
         let found = self.refresh(simd, prior, (count + 1.0).into());
@@ -221,17 +183,11 @@ impl PanelFit {
         let mut work = vec![Lanes::ZERO; prior.mean.len()];
         panel.precisions.clone_from(&self.covariances);
         let ln_det = invert_covariance(simd, &mut panel.precisions, &mut work);
-        let ln_share = if panel.mixture {
-            ln(sizes / sizes.reduce_sum())
-        } else {
-            f32x16::splat(simd, 0.0)
-        };
+        let ln_share = if panel.mixture { ln(sizes / sizes.reduce_sum()) } else { f32x16::splat(simd, 0.0) };
         panel.offsets.set(ln_share - ln_det * 0.5);
 
         let mut overlaps = [Lanes::ZERO; PARTS];
-        prior
-            .to_overlaps
-            .apply(simd, &panel.precisions, &mut overlaps);
+        prior.to_overlaps.apply(simd, &panel.precisions, &mut overlaps);
         let mut divergence = ln_det;
         for (overlap, amount) in overlaps.iter().zip(&self.amounts) {
             divergence += overlap.get(simd) * amount.get(simd);
@@ -241,12 +197,10 @@ impl PanelFit {
         multiply(simd, &panel.precisions, &departures, &mut work);
         let mut distance = f32x16::splat(simd, 0.0);
         for (k, (departure, product)) in departures.iter().zip(&work).enumerate() {
-            divergence +=
-                panel.precisions[at(k, k)].get(simd) * (self.diagonal[k].get(simd) + FLOOR);
+            divergence += panel.precisions[at(k, k)].get(simd) * (self.diagonal[k].get(simd) + FLOOR);
             distance += departure.get(simd) * product.get(simd);
         }
-        self.ln_prior
-            .set(ln_share - (divergence * self.strength.get(simd) + distance * ANCHOR) * 0.5);
+        self.ln_prior.set(ln_share - (divergence * self.strength.get(simd) + distance * ANCHOR) * 0.5);
         overlaps
     }
 }
@@ -264,8 +218,7 @@ fn invert_covariance<S: Simd>(simd: S, matrix: &mut [Lanes], work: &mut [Lanes])
 #[simd]
 fn gather<S: Simd>(simd: S, panel: &Panel, rows: &[f32], limits: &[Limit]) -> Sums {
     let (columns, zero) = (panel.means.len(), f32x16::splat(simd, 0.0));
-    let [mut totals, mut first, mut second] =
-        [3, columns, triangle(columns)].map(|len| vec![Lanes::ZERO; len]);
+    let [mut totals, mut first, mut second] = [3, columns, triangle(columns)].map(|len| vec![Lanes::ZERO; len]);
     let mut batch = Batch::new(columns);
     for rows in rows.chunks(BATCH * columns) {
         batch.infer(simd, panel, rows, limits, 1.0);
@@ -299,9 +252,5 @@ fn gather<S: Simd>(simd: S, panel: &Panel, rows: &[f32], limits: &[Limit]) -> Su
             }
         }
     }
-    Sums {
-        totals,
-        first,
-        second,
-    }
+    Sums { totals, first, second }
 }

@@ -77,21 +77,16 @@ impl Panel {
             // One number picks the lane of every gap, so they share a cluster.
             let position = rng.random();
             let lane = |&column: &usize| {
-                let weights =
-                    Lanes::from_fn(|lane| row.membership.0[lane] * self.votes[column].0[lane]);
+                let weights = Lanes::from_fn(|lane| row.membership.0[lane] * self.votes[column].0[lane]);
                 pick(&weights.0, position)
             };
             let lanes: Vec<usize> = row.gaps.iter().map(lane).collect();
             let dof = DOF + (self.means.len() - lanes.len()) as f32;
             let stretch = inflation * ((dof - 2.0) / dof).sqrt() * heavy_tail(dof, rng);
-            let covariance =
-                |i, j, lane: usize| row.covariance[at(i, j)].0[lane] * row.scale.0[lane];
+            let covariance = |i, j, lane: usize| row.covariance[at(i, j)].0[lane] * row.scale.0[lane];
             let noise = correlated(lanes.len(), |i, j| covariance(i, j, lanes[0]), rng);
             for (k, (&lane, &column)) in lanes.iter().zip(&row.gaps).enumerate() {
-                let size = stretch
-                    * (covariance(k, k, lane) / covariance(k, k, lanes[0]))
-                        .abs()
-                        .sqrt();
+                let size = stretch * (covariance(k, k, lane) / covariance(k, k, lanes[0])).abs().sqrt();
                 drawn.push(self.means[column].0[lane] + row.mean[k].0[lane] + size * noise[k]);
             }
         });
@@ -123,14 +118,8 @@ impl Panel {
     }
 
     pub fn is_valid(&self, columns: usize) -> bool {
-        let mut numbers = self
-            .means
-            .iter()
-            .chain(&self.precisions)
-            .chain(&self.votes)
-            .chain([&self.offsets]);
-        [&self.means, &self.votes, &self.precisions].map(Vec::len)
-            == [columns, columns, triangle(columns)]
+        let mut numbers = self.means.iter().chain(&self.precisions).chain(&self.votes).chain([&self.offsets]);
+        [&self.means, &self.votes, &self.precisions].map(Vec::len) == [columns, columns, triangle(columns)]
             && numbers.all(Lanes::is_finite)
     }
 }
@@ -155,9 +144,7 @@ mod tests {
         let found = panel.estimate(&[GAP, 3.0, GAP], &[]);
         assert_eq!(found.len(), 2);
         for (found, mean) in found.iter().zip([1.5, 3.5]) {
-            assert!(
-                (found.mean - mean).abs() < 1e-5 && (found.variance - 0.5 * scale).abs() < 1e-5
-            );
+            assert!((found.mean - mean).abs() < 1e-5 && (found.variance - 0.5 * scale).abs() < 1e-5);
         }
     }
 }

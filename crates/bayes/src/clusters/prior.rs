@@ -25,16 +25,9 @@ impl Prior {
     /// The prior of a single cluster, for which the factor model's variances stand in as the pooled covariance.
     pub fn from_factors(model: &Factors) -> Self {
         let (columns, rank) = (model.columns(), model.rank);
-        let shared = |i, j| {
-            (0..rank)
-                .map(|k| model.column(i)[k] * model.column(j)[k])
-                .sum::<f32>()
-        };
-        let full = |entry: &dyn Fn(usize, usize) -> f32| {
-            entries(columns).map(|(i, j)| entry(i, j)).collect()
-        };
-        let diagonal =
-            |entry: &dyn Fn(usize) -> f32| full(&|i, j| if i == j { entry(i) } else { 0.0 });
+        let shared = |i, j| (0..rank).map(|k| model.column(i)[k] * model.column(j)[k]).sum::<f32>();
+        let full = |entry: &dyn Fn(usize, usize) -> f32| entries(columns).map(|(i, j)| entry(i, j)).collect();
+        let diagonal = |entry: &dyn Fn(usize) -> f32| full(&|i, j| if i == j { entry(i) } else { 0.0 });
         let parts = [
             diagonal(&|i| shared(i, i) + model.column_noise[i] + model.row_noise),
             full(&shared),
@@ -59,14 +52,10 @@ impl Prior {
     }
 
     fn new(mean: Vec<f32>, parts: [Vec<f32>; PARTS]) -> Self {
-        let copies: Vec<f32> = entries(mean.len())
-            .map(|(i, j)| if i == j { 1.0 } else { 2.0 })
-            .collect();
+        let copies: Vec<f32> = entries(mean.len()).map(|(i, j)| if i == j { 1.0 } else { 2.0 }).collect();
         Self {
             to_centre: Coefficients::new(copies.len(), PARTS, |entry, part| parts[part][entry]),
-            to_overlaps: Coefficients::new(PARTS, copies.len(), |part, at| {
-                copies[at] * parts[part][at]
-            }),
+            to_overlaps: Coefficients::new(PARTS, copies.len(), |part, at| copies[at] * parts[part][at]),
             mean,
             parts,
         }

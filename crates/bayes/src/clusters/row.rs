@@ -55,36 +55,17 @@ impl Batch {
 
     /// Infers the rows in `values`, with the odds between clusters raised to the power `sharpness`.
     #[simd]
-    pub fn infer<S: Simd>(
-        &mut self,
-        simd: S,
-        panel: &Panel,
-        values: &[f32],
-        limits: &[Limit],
-        sharpness: f32,
-    ) {
+    pub fn infer<S: Simd>(&mut self, simd: S, panel: &Panel, values: &[f32], limits: &[Limit], sharpness: f32) {
         let (columns, zero) = (panel.means.len(), f32x16::splat(simd, 0.0));
         self.len = values.len() / columns;
-        for (r, (row, values)) in self
-            .rows
-            .iter_mut()
-            .zip(values.chunks_exact(columns))
-            .enumerate()
-        {
+        for (r, (row, values)) in self.rows.iter_mut().zip(values.chunks_exact(columns)).enumerate() {
             row.gaps.resize(columns, 0);
             let mut gaps = 0;
-            for (column, ((&value, mean), centred)) in values
-                .iter()
-                .zip(&panel.means)
-                .zip(&mut self.centred)
-                .enumerate()
+            for (column, ((&value, mean), centred)) in
+                values.iter().zip(&panel.means).zip(&mut self.centred).enumerate()
             {
                 let value_lanes = zero + value;
-                centred[r].set(
-                    value_lanes
-                        .simd_lt(GAP)
-                        .select(value_lanes - mean.get(simd), zero),
-                );
+                centred[r].set(value_lanes.simd_lt(GAP).select(value_lanes - mean.get(simd), zero));
                 row.gaps[gaps] = column;
                 gaps += usize::from(is_gap(value));
             }
@@ -98,8 +79,7 @@ impl Batch {
             let distance = (distances[r] - explained).max(0.0) + DOF;
             row.tightness.set(distance.recip() * dof);
             row.scale.set(distance * (dof - 2.0).recip());
-            let mut score =
-                panel.offsets.get(simd) - (ln_det + ln(distance * DOF.recip()) * dof) * 0.5;
+            let mut score = panel.offsets.get(simd) - (ln_det + ln(distance * DOF.recip()) * dof) * 0.5;
             if !limits.is_empty() {
                 score += row.censor(simd, panel, values, limits, &mut self.work);
             }
@@ -146,28 +126,20 @@ impl Batch {
     /// Conditions the gaps of row `r` on its values. Returns ln det of the gaps' block of the precision,
     /// and how much filling them lowers the quadratic form.
     #[inline(always)]
-    fn condition<S: Simd>(
-        &mut self,
-        simd: S,
-        precisions: &[Lanes],
-        r: usize,
-    ) -> (f32x16<S>, f32x16<S>) {
+    fn condition<S: Simd>(&mut self, simd: S, precisions: &[Lanes], r: usize) -> (f32x16<S>, f32x16<S>) {
         let (row, zero) = (&mut self.rows[r], f32x16::splat(simd, 0.0));
         let gradient = &mut self.gradient[..row.gaps.len()];
         row.covariance.clear();
         for (k, &column) in row.gaps.iter().enumerate() {
             let own = &precisions[triangle(column)..][..=column];
-            row.covariance
-                .extend(row.gaps[..=k].iter().map(|&other| own[other]));
+            row.covariance.extend(row.gaps[..=k].iter().map(|&other| own[other]));
             let (mut before, mut after, mut entry) = (zero, zero, at(column, column));
             for (precision, centred) in own.iter().zip(&self.centred) {
                 before = precision.get(simd).mul_add(centred[r].get(simd), before);
             }
             for (other, centred) in self.centred.iter().enumerate().skip(column + 1) {
                 entry += other;
-                after = precisions[entry]
-                    .get(simd)
-                    .mul_add(centred[r].get(simd), after);
+                after = precisions[entry].get(simd).mul_add(centred[r].get(simd), after);
             }
             gradient[k].set(-(before + after));
         }
@@ -196,12 +168,7 @@ impl Row {
     ) -> f32x16<S> {
         let (scale, links) = (self.scale.get(simd), &mut work[..self.gaps.len()]);
         let mut ln_chance = f32x16::splat(simd, 0.0);
-        for (k, &column) in self
-            .gaps
-            .iter()
-            .enumerate()
-            .filter(|gap| values[*gap.1] == GAP)
-        {
+        for (k, &column) in self.gaps.iter().enumerate().filter(|gap| values[*gap.1] == GAP) {
             copy_row(&self.covariance, k, links);
             let mean = self.mean[k].get(simd) + panel.means[column].get(simd);
             let variance = (links[k].get(simd) * scale).max(1e-20);
@@ -209,11 +176,7 @@ impl Row {
             for (mean, link) in self.mean.iter_mut().zip(&*links) {
                 mean.add_product(link.get(simd), tilt.pull * scale);
             }
-            add_outer(
-                &mut self.covariance,
-                -tilt.curvature.min(variance.recip() * 0.999) * scale,
-                links,
-            );
+            add_outer(&mut self.covariance, -tilt.curvature.min(variance.recip() * 0.999) * scale, links);
             ln_chance += tilt.ln_chance;
         }
         ln_chance

@@ -44,8 +44,7 @@ fn leans_low(evidence: &[Evidence], units: &[Unit]) -> [bool; 2] {
         rates.push((rate, unit.centre));
     }
     let (score, variance, _) = association(rates.into_iter());
-    [within, (score, variance)]
-        .map(|(score, variance)| score > SIGNIFICANT * variance.sqrt() + 1e-6)
+    [within, (score, variance)].map(|(score, variance)| score > SIGNIFICANT * variance.sqrt() + 1e-6)
 }
 
 /// The centred sum of products of pairs, its variance if they are unrelated, and the first mean.
@@ -144,25 +143,15 @@ impl Curve {
     }
 
     /// The Newton step, with the columns' own parameters eliminated first.
-    fn direction(
-        &self,
-        locals: &[Local],
-        shared: bool,
-    ) -> Option<(Vector3<f64>, Vec<Vector2<f64>>)> {
+    fn direction(&self, locals: &[Local], shared: bool) -> Option<(Vector3<f64>, Vec<Vector2<f64>>)> {
         let [centre, precision] = PRIOR.map(Vector3::from);
         let mut information = Matrix3::from_diagonal(&precision);
         let mut gradient = information * (centre - Vector3::from(self.shared));
         let mut eliminated = Vec::with_capacity(locals.len());
         for (local, own) in locals.iter().zip(&self.departures) {
             let shrink = Vector2::from(*own).component_div(&Vector2::from(self.spread));
-            let (covariance, link) = (
-                self.covariance(local)?,
-                local.information.fixed_rows::<2>(0),
-            );
-            let (alone, response) = (
-                covariance * (local.gradient.xy() - shrink),
-                covariance * link,
-            );
+            let (covariance, link) = (self.covariance(local)?, local.information.fixed_rows::<2>(0));
+            let (alone, response) = (covariance * (local.gradient.xy() - shrink), covariance * link);
             information += local.information - link.transpose() * response;
             gradient += local.gradient - link.transpose() * alone;
             eliminated.push((alone, response));
@@ -172,9 +161,7 @@ impl Curve {
             false => Vector3::zeros(),
         };
         let step = step / (step.amax() / (2.0 + self.shared[2])).max(1.0);
-        let own = eliminated
-            .iter()
-            .map(|(alone, response)| alone - response * step);
+        let own = eliminated.iter().map(|(alone, response)| alone - response * step);
         Some((step, own.collect()))
     }
 
@@ -203,11 +190,7 @@ fn local<S: Simd>(simd: S, limit: Limit, unit: Unit, cells: &[Evidence], stride:
         let (ratio, above) = (outcome * keep / chance, detected.select(side, -side + 1.0));
         let by_intercept = ratio * density * flattening;
         let lever = (mean - score * flattening * variance * limit.slope).mul_add(scale, centre);
-        let own = [
-            by_intercept,
-            ratio * above * -limit.loss,
-            by_intercept * lever,
-        ];
+        let own = [by_intercept, ratio * above * -limit.loss, by_intercept * lever];
         objective += ln(chance) * outcome.abs();
         for i in 0..3 {
             gradient[i] += own[i];
@@ -217,9 +200,7 @@ fn local<S: Simd>(simd: S, limit: Limit, unit: Unit, cells: &[Evidence], stride:
         }
     }
     let total = |lanes: f32x16<S>| Lanes::from(lanes).sum();
-    let information: Vec<f64> = entries(3)
-        .map(|(i, j)| total(information[at(i, j)]))
-        .collect();
+    let information: Vec<f64> = entries(3).map(|(i, j)| total(information[at(i, j)])).collect();
     Local {
         objective: total(objective),
         gradient: gradient.map(total).into(),

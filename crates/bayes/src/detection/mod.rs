@@ -56,15 +56,8 @@ impl Curve {
 
     /// The typical curve on the user's scale.
     pub fn describe(&self, frame: &Frame) -> Detection {
-        let scale = if self.relative {
-            frame.typical_scale()
-        } else {
-            frame.overall.scale
-        };
-        let unit = Unit {
-            scale,
-            ..frame.overall
-        };
+        let scale = if self.relative { frame.typical_scale() } else { frame.overall.scale };
+        let unit = Unit { scale, ..frame.overall };
         let [intercept, loss, slope] = self.shared;
         Detection {
             midpoint: unit.centre - unit.scale * intercept / slope,
@@ -75,21 +68,12 @@ impl Curve {
 
     /// The typical curve, as the start for one new column.
     pub fn for_new_column(&self, unit: Unit) -> Self {
-        Self {
-            departures: vec![[0.0; 2]],
-            units: vec![if self.relative { Unit::STANDARD } else { unit }],
-            ..*self
-        }
+        Self { departures: vec![[0.0; 2]], units: vec![if self.relative { Unit::STANDARD } else { unit }], ..*self }
     }
 
     pub fn is_valid(&self, columns: usize) -> bool {
-        let units = self
-            .units
-            .iter()
-            .flat_map(|unit| [&unit.centre, &unit.scale]);
-        let mut numbers = (self.departures.as_flattened().iter())
-            .chain(&self.shared)
-            .chain(units);
+        let units = self.units.iter().flat_map(|unit| [&unit.centre, &unit.scale]);
+        let mut numbers = (self.departures.as_flattened().iter()).chain(&self.shared).chain(units);
         (self.departures.len(), self.units.len()) == (columns, columns)
             && numbers.all(|x| x.is_finite())
             && (self.spread.iter().chain(&self.shared[2..])).all(|x| x.is_normal() && *x > 0.0)
@@ -120,10 +104,7 @@ impl Limit {
     /// variance has flattened the curve.
     #[inline(always)]
     fn score<S: Simd>(self, mean: f32x16<S>, variance: f32x16<S>) -> (f32x16<S>, f32x16<S>) {
-        let flattening = variance
-            .mul_add(self.slope * self.slope, 1.0)
-            .sqrt()
-            .recip();
+        let flattening = variance.mul_add(self.slope * self.slope, 1.0).sqrt().recip();
         let score = mean.mul_add(self.slope, self.intercept) * flattening;
         (score.max(-8.0).min(8.0), flattening)
     }
@@ -133,15 +114,8 @@ impl Limit {
         let (score, flattening) = self.score(mean, variance);
         let (density, below) = normal(-score);
         let chance = below.mul_add(1.0 - self.loss, self.loss);
-        let (ratio, slope) = (
-            density * (1.0 - self.loss) / chance,
-            flattening * self.slope,
-        );
-        Tilt {
-            ln_chance: ln(chance),
-            pull: -ratio * slope,
-            curvature: ratio * (ratio - score) * slope * slope,
-        }
+        let (ratio, slope) = (density * (1.0 - self.loss) / chance, flattening * self.slope);
+        Tilt { ln_chance: ln(chance), pull: -ratio * slope, curvature: ratio * (ratio - score) * slope * slope }
     }
 }
 
@@ -167,16 +141,8 @@ mod tests {
 
     #[test]
     fn the_moments_of_an_undetected_cell_match_quadrature() {
-        let limit = Limit {
-            intercept: -1.0,
-            slope: 2.0,
-            loss: 0.05,
-        };
-        let curve = Detection {
-            midpoint: 0.5,
-            width: 0.5,
-            random_loss: 0.05,
-        };
+        let limit = Limit { intercept: -1.0, slope: 2.0, loss: 0.05 };
+        let curve = Detection { midpoint: 0.5, width: 0.5, random_loss: 0.05 };
         let (means, variance) = (Lanes::from_fn(|lane| 0.5 * lane as f32 - 3.0), 0.64);
         let found: [Lanes; 3] = dispatch!(Level::new(), simd => {
             let tilt = limit.tilt(means.get(simd), f32x16::splat(simd, variance as f32));
@@ -184,11 +150,8 @@ mod tests {
         });
         for (lane, mean) in means.0.map(f64::from).into_iter().enumerate() {
             let moment = |power: i32| -> f64 {
-                let term = |z: f64| {
-                    0.01 * normal_pdf(z)
-                        * (1.0 - curve.probability(mean + 0.8 * z))
-                        * (0.8 * z).powi(power)
-                };
+                let term =
+                    |z: f64| 0.01 * normal_pdf(z) * (1.0 - curve.probability(mean + 0.8 * z)) * (0.8 * z).powi(power);
                 (-800..800).map(|step| term(f64::from(step) / 100.0)).sum()
             };
             let [ln_chance, pull, curvature] = found.map(|lanes| f64::from(lanes.0[lane]));

@@ -26,11 +26,7 @@ impl<'a> Prepared<'a> {
         let (columns, rank) = (model.columns(), model.rank);
         let pairs: Vec<_> = entries(rank + 1).collect();
         let mean = |column, k| {
-            if k == rank {
-                1.0
-            } else {
-                model.column(column)[k]
-            }
+            if k == rank { 1.0 } else { model.column(column)[k] }
         };
         let doubt = |column: usize, k: usize| model.uncertainty[column * (rank + 1) + k];
         let moment = |column, pair: usize| match pairs[pair] {
@@ -38,11 +34,7 @@ impl<'a> Prepared<'a> {
             (i, j) => mean(column, i) * mean(column, j),
         };
         let copies = |pair: usize| {
-            if pairs[pair].0 == pairs[pair].1 {
-                1.0
-            } else {
-                2.0
-            }
+            if pairs[pair].0 == pairs[pair].1 { 1.0 } else { 2.0 }
         };
         Self {
             model,
@@ -140,8 +132,7 @@ impl Block {
                 block.values[column].0[lane] = value;
                 if value < GAP {
                     let centred = f64::from(value - model.column(column)[model.rank]);
-                    (count, sum, squares) =
-                        (count + 1.0, sum + centred, squares + centred * centred);
+                    (count, sum, squares) = (count + 1.0, sum + centred, squares + centred * centred);
                 }
             }
             let variance = (squares - sum * sum / f64::max(count, 1.0)) / f64::max(count, 1.0);
@@ -191,19 +182,12 @@ impl Block {
             posterior.shifts[column].set(shift);
             posterior.signal[column].set(shift - weight * model.column(column)[model.rank]);
         }
-        let Posterior {
-            mean,
-            covariance,
-            work,
-            ..
-        } = posterior;
+        let Posterior { mean, covariance, work, .. } = posterior;
         let prior = |k| match k < model.rank {
             true => self.tightness.get(simd),
             false => zero + model.level_variance.recip(),
         };
-        prepared
-            .to_precision
-            .apply(simd, &posterior.weights, covariance);
+        prepared.to_precision.apply(simd, &posterior.weights, covariance);
         for k in 0..=model.rank {
             // The small ridge outweighs rounding, so that the matrix stays positive definite.
             let diagonal = &mut covariance[at(k, k)];
@@ -219,9 +203,7 @@ impl Block {
         }
         divergence -= ln(self.tightness.get(simd)) * model.rank as f32 - model.level_variance.ln();
         prepared.to_signal.apply(simd, mean, &mut posterior.signal);
-        prepared
-            .to_spread
-            .apply(simd, covariance, &mut posterior.spread);
+        prepared.to_spread.apply(simd, covariance, &mut posterior.spread);
         prepared.to_doubt.apply(simd, work, &mut posterior.doubt);
         let bound = self.examine_cells(simd, prepared, posterior) - divergence * 0.5;
         posterior.bound.set(bound * self.live.get(simd));
@@ -229,32 +211,20 @@ impl Block {
 
     /// Fills in `posterior.cells`, and returns the expected log-likelihood.
     #[inline(always)]
-    fn examine_cells<S: Simd>(
-        &mut self,
-        simd: S,
-        prepared: &Prepared<'_>,
-        posterior: &mut Posterior,
-    ) -> f32x16<S> {
+    fn examine_cells<S: Simd>(&mut self, simd: S, prepared: &Prepared<'_>, posterior: &mut Posterior) -> f32x16<S> {
         let (model, zero) = (prepared.model, f32x16::splat(simd, 0.0));
         let mut likelihood = zero;
         for (column, cell) in posterior.cells.iter_mut().enumerate() {
             let value = self.values[column].get(simd);
             let (observed, undetected) = (value.simd_lt(GAP), value.simd_eq(GAP));
             let signal = posterior.signal[column].get(simd) + model.column(column)[model.rank];
-            let (spread, doubt) = (
-                posterior.spread[column].get(simd).max(0.0),
-                posterior.doubt[column].get(simd),
-            );
-            let (weight, shift) = (
-                posterior.weights[column].get(simd),
-                posterior.shifts[column].get(simd),
-            );
+            let (spread, doubt) = (posterior.spread[column].get(simd).max(0.0), posterior.doubt[column].get(simd));
+            let (weight, shift) = (posterior.weights[column].get(simd), posterior.shifts[column].get(simd));
             let noise = self.noise.get(simd) + model.column_noise[column];
 
             let residual = observed.select(value - signal, zero);
             let misfit = weight * (residual * residual + spread + doubt);
-            likelihood +=
-                observed.select((ln(noise * std::f32::consts::TAU) + misfit) * -0.5, zero);
+            likelihood += observed.select((ln(noise * std::f32::consts::TAU) + misfit) * -0.5, zero);
             let mut excess = (weight * residual) * (weight * residual);
             let freedom = (-weight * (spread + doubt) + 1.0).max(0.02);
             let mut expected = observed.select(weight * freedom, zero);
@@ -277,10 +247,7 @@ impl Block {
                 // A site of negative precision could leave the row without a posterior.
                 let firm = curvature.max(0.0);
                 let gain = (-firm * cavity_spread + 1.0).max(1e-3).recip();
-                for (site, target) in self.sites[column]
-                    .iter_mut()
-                    .zip([firm, firm * cavity + pull])
-                {
+                for (site, target) in self.sites[column].iter_mut().zip([firm, firm * cavity + pull]) {
                     site.set(site.get(simd) * 0.4 + target * gain * 0.6);
                 }
                 likelihood += undetected.select(tilt.ln_chance, zero);
@@ -307,8 +274,7 @@ impl Block {
             expected += cell.expected.get(simd);
         }
         let noise = self.noise.get(simd);
-        let learned =
-            (noise * excess * noise + NOISE_DOF * model.row_noise) / (noise * expected + NOISE_DOF);
+        let learned = (noise * excess * noise + NOISE_DOF * model.row_noise) / (noise * expected + NOISE_DOF);
         self.noise.set(learned.max(LEAST_NOISE).min(1e13));
         for k in 0..model.rank {
             let mean = posterior.mean[k].get(simd);

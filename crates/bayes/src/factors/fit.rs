@@ -41,12 +41,7 @@ pub(crate) struct FactorFit {
 
 impl FactorFit {
     /// Learns the rank, every variance and the detection curve along with the loadings.
-    pub fn tune(
-        table: &Table,
-        frame: &Frame,
-        settings: &BayesSettings,
-        control: &Control,
-    ) -> Result<Self, Cancelled> {
+    pub fn tune(table: &Table, frame: &Frame, settings: &BayesSettings, control: &Control) -> Result<Self, Cancelled> {
         let mut rng = random::rng(settings.seed, 1);
         let mut fit = Self::start(table);
         // With more factors than this, loadings and factors would outnumber what they explain.
@@ -117,26 +112,17 @@ impl FactorFit {
         model.loadings = widen(&model.loadings, &mut || size * normal(rng));
         model.uncertainty = widen(&model.uncertainty, &mut || 0.0);
         model.rank = rank;
-        self.relevance
-            .splice(old..old, (old..rank).map(|_| f64::from(variance)));
+        self.relevance.splice(old..old, (old..rank).map(|_| f64::from(variance)));
     }
 
-    fn settle(
-        &mut self,
-        frame: &Frame,
-        settings: &BayesSettings,
-        control: &Control,
-    ) -> Result<(), Cancelled> {
+    fn settle(&mut self, frame: &Frame, settings: &BayesSettings, control: &Control) -> Result<(), Cancelled> {
         let tolerance = TOLERANCE * (self.rows * self.model.columns()) as f64;
         let (mut previous, mut calm) = (f64::NEG_INFINITY, 0);
         for pass in 0..MOST_PASSES {
             control.step("learning factors and noise", pass, MOST_PASSES)?;
             let screen = pass == WARM_UP && settings.missing == Missing::Auto && !self.screened;
             self.screened |= screen;
-            let sums = self.gather(Pass {
-                learn_variances: true,
-                keep_evidence: screen || self.curve.is_some(),
-            });
+            let sums = self.gather(Pass { learn_variances: true, keep_evidence: screen || self.curve.is_some() });
             if screen {
                 self.curve = Curve::screen(&sums.evidence, frame);
             }
@@ -171,16 +157,12 @@ impl FactorFit {
     /// Carries on with `table`, which has the same rows as before and perhaps more of their values.
     pub fn reveal(&mut self, table: &Table) {
         let rows = table.values.par_chunks(LANES * table.columns);
-        (self.blocks.par_iter_mut().zip(rows))
-            .for_each(|(block, rows)| block.reveal(rows, &self.model));
+        (self.blocks.par_iter_mut().zip(rows)).for_each(|(block, rows)| block.reveal(rows, &self.model));
     }
 
     /// One iteration with the variances held. Returns the evidence lower bound before the loadings moved.
     pub fn step(&mut self) -> f64 {
-        let sums = self.gather(Pass {
-            learn_variances: false,
-            keep_evidence: false,
-        });
+        let sums = self.gather(Pass { learn_variances: false, keep_evidence: false });
         let (bound, before) = (sums.bound - self.divergence(), self.model.clone());
         self.learn_loadings(&sums);
         if !self.is_sound() {
@@ -191,31 +173,19 @@ impl FactorFit {
 
     fn gather(&mut self, pass: Pass) -> Sums {
         /// Splits the blocks the same way at any thread count. `first` is the first one's index.
-        fn split(
-            prepared: &Prepared<'_>,
-            blocks: &mut [Block],
-            first: usize,
-            mut pass: Pass,
-        ) -> Sums {
+        fn split(prepared: &Prepared<'_>, blocks: &mut [Block], first: usize, mut pass: Pass) -> Sums {
             pass.keep_evidence &= first * LANES < CURVE_ROWS;
             if blocks.len() * LANES <= 2 * BAND {
                 return dispatch!(Level::new(), simd => Sums::gather(simd, prepared, blocks, pass));
             }
             let (left, right) = blocks.split_at_mut(blocks.len() / 2);
             let middle = first + left.len();
-            let (left, right) = rayon::join(
-                || split(prepared, left, first, pass),
-                || split(prepared, right, middle, pass),
-            );
+            let (left, right) =
+                rayon::join(|| split(prepared, left, first, pass), || split(prepared, right, middle, pass));
             left.merge(right)
         }
         let limits = self.curve.as_ref().map_or_else(Vec::new, Curve::limits);
-        split(
-            &Prepared::new(&self.model, &limits),
-            &mut self.blocks,
-            0,
-            pass,
-        )
+        split(&Prepared::new(&self.model, &limits), &mut self.blocks, 0, pass)
     }
 
     /// The divergence of the columns' posterior from their prior.
@@ -232,28 +202,21 @@ impl FactorFit {
     fn learn_loadings(&mut self, sums: &Sums) {
         let order = self.model.rank + 1;
         let means = self.model.loadings.par_chunks_mut(order);
-        let columns = means
-            .zip(self.model.uncertainty.par_chunks_mut(order))
-            .enumerate();
-        columns
-            .with_min_len(32)
-            .for_each(|(column, (means, variances))| {
-                let mut precision = vec![0.0; order * order];
-                for (i, row) in precision.chunks_exact_mut(order).enumerate() {
-                    (0..=i).for_each(|j| row[j] = sums.moment(column, i, j));
-                    row[i] += self.relevance[i].recip();
-                    variances[i] = row[i].recip() as f32;
-                }
-                let target = |i| sums.target(column, i) - sums.moment(column, order, i);
-                let mut solution: Vec<f64> = (0..order).map(target).collect();
-                if cholesky::factor(&mut precision, order) {
-                    cholesky::solve(&precision, &mut solution);
-                    means
-                        .iter_mut()
-                        .zip(solution)
-                        .for_each(|(mean, x)| *mean = x as f32);
-                }
-            });
+        let columns = means.zip(self.model.uncertainty.par_chunks_mut(order)).enumerate();
+        columns.with_min_len(32).for_each(|(column, (means, variances))| {
+            let mut precision = vec![0.0; order * order];
+            for (i, row) in precision.chunks_exact_mut(order).enumerate() {
+                (0..=i).for_each(|j| row[j] = sums.moment(column, i, j));
+                row[i] += self.relevance[i].recip();
+                variances[i] = row[i].recip() as f32;
+            }
+            let target = |i| sums.target(column, i) - sums.moment(column, order, i);
+            let mut solution: Vec<f64> = (0..order).map(target).collect();
+            if cholesky::factor(&mut precision, order) {
+                cholesky::solve(&precision, &mut solution);
+                means.iter_mut().zip(solution).for_each(|(mean, x)| *mean = x as f32);
+            }
+        });
     }
 
     fn learn_noise(&mut self, sums: &Sums) {
@@ -263,8 +226,7 @@ impl FactorFit {
         let typical = mean(noise.iter().map(|&d| f64::from(d).recip())).map_or(1.0, f64::recip);
         for (column, noise) in noise.iter_mut().enumerate() {
             let (old, excess) = (f64::from(*noise), sums.excess[column].sum());
-            let new =
-                (old * old * excess + DOF * typical) / (old * sums.expected[column].sum() + DOF);
+            let new = (old * old * excess + DOF * typical) / (old * sums.expected[column].sum() + DOF);
             *noise = (new as f32).max(LEAST_NOISE);
         }
         self.model.row_noise = ((self.rows as f64 / sums.rows[0].sum()) as f32).max(LEAST_NOISE);
@@ -295,8 +257,7 @@ impl FactorFit {
         // MacKay's update, which unlike EM's soon takes the variance of a needless level to nothing.
         let (doubt, rows) = (sums.rows[2].sum(), self.rows as f64);
         let determined = rows - doubt / f64::from(self.model.level_variance);
-        let variance =
-            (unexplained * sums.rows[1].sum() - doubt).max(0.0) / determined.max(1e-3 * rows);
+        let variance = (unexplained * sums.rows[1].sum() - doubt).max(0.0) / determined.max(1e-3 * rows);
         let least = 0.05 * f64::from(self.model.level_variance);
         self.model.level_variance = variance.max(least).max(1e-9) as f32;
         let extend = |values: &[f32], last| {
@@ -305,10 +266,7 @@ impl FactorFit {
                 false => last,
             })
         };
-        let (means, variances) = (
-            extend(&self.model.loadings, 1.0),
-            extend(&self.model.uncertainty, 0.0),
-        );
+        let (means, variances) = (extend(&self.model.loadings, 1.0), extend(&self.model.uncertainty, 0.0));
 
         let precision = |column| sums.moment(column, rank, rank).max(0.0) / self.rows as f64;
         let mut whitened = &means * root.columns(1, rank);
@@ -318,26 +276,15 @@ impl FactorFit {
         // A factor whose signal-to-noise ratio is below √(columns / rows) cannot be told from noise,
         // and one that is barely above that predicts next to nothing.
         let least = (columns as f64 / self.rows as f64).sqrt() + 0.2;
-        let axes = principal_axes(
-            whitened,
-            if grown && prune {
-                least
-            } else {
-                f64::NEG_INFINITY
-            },
-        );
+        let axes = principal_axes(whitened, if grown && prune { least } else { f64::NEG_INFINITY });
         let kept = axes.ncols();
         let mut change = (root.columns(1, rank) * axes).insert_column(kept, 0.0);
         change.set_column(kept, &root.column(0));
 
         let (means, variances) = (means * &change, variances * change.map(|x| x * x));
         if grown {
-            let relevance =
-                |k| (means.column(k).norm_squared() + variances.column(k).sum()) / columns as f64;
-            self.relevance = (0..kept)
-                .map(|k| relevance(k).max(1e-12))
-                .chain([MEAN_VARIANCE])
-                .collect();
+            let relevance = |k| (means.column(k).norm_squared() + variances.column(k).sum()) / columns as f64;
+            self.relevance = (0..kept).map(|k| relevance(k).max(1e-12)).chain([MEAN_VARIANCE]).collect();
         }
         let flatten = |values: DMatrix<f64>| values.transpose().iter().map(|&x| x as f32).collect();
         (self.model.loadings, self.model.uncertainty) = (flatten(means), flatten(variances));
@@ -348,15 +295,10 @@ impl FactorFit {
 /// The right singular vectors of `matrix` whose squared singular value exceeds `least`, largest first.
 fn principal_axes(matrix: DMatrix<f64>, least: f64) -> DMatrix<f64> {
     let (gram, order) = (matrix.transpose() * &matrix, matrix.ncols());
-    let Some(eigen) = (order > 0)
-        .then(|| gram.try_symmetric_eigen(1e-12, 100 * order))
-        .flatten()
-    else {
+    let Some(eigen) = (order > 0).then(|| gram.try_symmetric_eigen(1e-12, 100 * order)).flatten() else {
         return DMatrix::identity(order, order);
     };
-    let mut kept: Vec<usize> = (0..order)
-        .filter(|&k| eigen.eigenvalues[k] > least)
-        .collect();
+    let mut kept: Vec<usize> = (0..order).filter(|&k| eigen.eigenvalues[k] > least).collect();
     kept.sort_by(|&a, &b| eigen.eigenvalues[b].total_cmp(&eigen.eigenvalues[a]));
     eigen.eigenvectors.select_columns(&kept)
 }

@@ -77,15 +77,10 @@ impl Factors {
     pub fn unshared_variances(&self, row_noise: f64) -> Vec<f64> {
         let noise = Vec::from_iter(self.column_noise.iter().map(|&own| f64::from(own)));
         let whitened = DMatrix::from_fn(self.rank + 1, noise.len(), |k, column| {
-            let loading = if k < self.rank {
-                self.column(column)[k]
-            } else {
-                self.level_variance.sqrt()
-            };
+            let loading = if k < self.rank { self.column(column)[k] } else { self.level_variance.sqrt() };
             f64::from(loading) / (noise[column] + row_noise).sqrt()
         });
-        let precision =
-            &whitened * whitened.transpose() + DMatrix::identity(self.rank + 1, self.rank + 1);
+        let precision = &whitened * whitened.transpose() + DMatrix::identity(self.rank + 1, self.rank + 1);
         let Some(solved) = precision.cholesky().map(|factor| factor.solve(&whitened)) else {
             return noise;
         };
@@ -95,9 +90,7 @@ impl Factors {
             (noise[column] + row_noise) * private * private
         };
         let usual = median((0..noise.len()).map(excess)).unwrap_or(0.0);
-        (0..noise.len())
-            .map(|column| noise[column] + (excess(column) - usual).max(0.0))
-            .collect()
+        (0..noise.len()).map(|column| noise[column] + (excess(column) - usual).max(0.0)).collect()
     }
 
     /// Readies the model for rows that are cut off at `limits`, if there are any.
@@ -110,11 +103,7 @@ impl Factors {
         self.rank <= crate::MAX_RANK
             && self.columns() == columns
             && [&self.loadings, &self.uncertainty].map(Vec::len) == [columns * (self.rank + 1); 2]
-            && (self
-                .column_noise
-                .iter()
-                .chain([&self.row_noise, &self.level_variance]))
-            .all(positive)
+            && (self.column_noise.iter().chain([&self.row_noise, &self.level_variance])).all(positive)
     }
 }
 
@@ -151,9 +140,7 @@ impl FactorForm<'_> {
     /// Loadings and column means drawn from their posterior.
     pub fn draw_loadings(&self, rng: &mut Rng) -> Vec<f32> {
         let known = self.0.model.loadings.iter().zip(&self.0.model.uncertainty);
-        known
-            .map(|(mean, variance)| mean + variance.abs().sqrt() * normal(rng))
-            .collect()
+        known.map(|(mean, variance)| mean + variance.abs().sqrt() * normal(rng)).collect()
     }
 
     /// A joint draw of the gaps of `rows` under the drawn `loadings`, spread out by `inflation`.
@@ -163,16 +150,12 @@ impl FactorForm<'_> {
         self.each_block(rows, |rows, block, posterior| {
             for (lane, row) in rows.chunks_exact(columns).enumerate() {
                 let stretch = inflation * heavy_tail(block.noise_dof(lane), rng);
-                let shift =
-                    correlated(rank + 1, |i, j| posterior.covariance[at(i, j)].0[lane], rng);
+                let shift = correlated(rank + 1, |i, j| posterior.covariance[at(i, j)].0[lane], rng);
                 for column in (0..columns).filter(|&column| is_gap(row[column])) {
                     let (cell, known) = (&posterior.cells[column], model.column(column));
                     let own = &loadings[column * (rank + 1)..][..=rank];
-                    let term = |k: usize| {
-                        own[k] * shift[k] + (own[k] - known[k]) * posterior.mean[k].0[lane]
-                    };
-                    let signal =
-                        (0..rank).map(term).sum::<f32>() + shift[rank] + own[rank] - known[rank];
+                    let term = |k: usize| own[k] * shift[k] + (own[k] - known[k]) * posterior.mean[k].0[lane];
+                    let signal = (0..rank).map(term).sum::<f32>() + shift[rank] + own[rank] - known[rank];
                     let (response, noise) = (cell.response.0[lane], cell.noise.0[lane]);
                     let departure = response * signal + (response * noise).sqrt() * normal(rng);
                     drawn.push(cell.mean.0[lane] + stretch * departure);
@@ -187,8 +170,7 @@ impl FactorForm<'_> {
         let (model, mut scores) = (self.0.model, Scores::default());
         self.each_block(rows, |rows, block, posterior| {
             for lane in 0..rows.len() / model.columns() {
-                let own =
-                    |lanes: &Lanes| Some(lanes.0[lane]).filter(|x| x.is_finite()).unwrap_or(0.0);
+                let own = |lanes: &Lanes| Some(lanes.0[lane]).filter(|x| x.is_finite()).unwrap_or(0.0);
                 let variances = (0..=model.rank).map(|k| &posterior.covariance[at(k, k)]);
                 scores.means.extend(posterior.mean.iter().map(own));
                 scores.variances.extend(variances.map(own));

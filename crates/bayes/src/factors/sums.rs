@@ -34,12 +34,7 @@ pub(super) struct Pass {
 
 impl Sums {
     #[simd]
-    pub fn gather<S: Simd>(
-        simd: S,
-        prepared: &Prepared<'_>,
-        blocks: &mut [Block],
-        pass: Pass,
-    ) -> Self {
+    pub fn gather<S: Simd>(simd: S, prepared: &Prepared<'_>, blocks: &mut [Block], pass: Pass) -> Self {
         let (columns, rank) = (prepared.model.columns(), prepared.model.rank);
         let zeros = |len| vec![Lanes::ZERO; len];
         let (mut first, mut second) = (zeros(rank + 2), zeros(triangle(rank + 2)));
@@ -77,8 +72,7 @@ impl Sums {
                 sums.expected[column] += cell.expected;
             }
             if pass.keep_evidence {
-                sums.evidence
-                    .extend(posterior.cells.iter().map(|cell| cell.evidence));
+                sums.evidence.extend(posterior.cells.iter().map(|cell| cell.evidence));
             }
             if pass.learn_variances {
                 block.learn_variances(simd, prepared.model, &posterior);
@@ -123,10 +117,7 @@ impl Sums {
 fn sum_over_rows<S: Simd>(simd: S, weights: &[Lanes], terms: &[Lanes], sums: &mut [Lanes]) {
     let by_row = Coefficients::new(weights.len(), LANES, |column, lane| weights[column].0[lane]);
     let mut rows = [Lanes::ZERO; LANES];
-    for (terms, sums) in terms
-        .chunks(LANES)
-        .zip(sums.chunks_exact_mut(weights.len()))
-    {
+    for (terms, sums) in terms.chunks(LANES).zip(sums.chunks_exact_mut(weights.len())) {
         for (k, term) in (0..LANES).zip(terms) {
             for (row, value) in rows.iter_mut().zip(term.0) {
                 row.0[k] = value;

@@ -7,19 +7,11 @@ fn hide(whole: &Matrix) -> Masked {
 /// The hidden cells that `keep` accepts, by row and column.
 fn among(masked: &Masked, keep: impl Fn(usize, usize) -> bool) -> Vec<(usize, f64)> {
     let columns = masked.table.columns();
-    masked
-        .hidden
-        .iter()
-        .copied()
-        .filter(|cell| keep(cell.0 / columns, cell.0 % columns))
-        .collect()
+    masked.hidden.iter().copied().filter(|cell| keep(cell.0 / columns, cell.0 % columns)).collect()
 }
 
 fn error_among(masked: &Masked, keep: impl Fn(usize, usize) -> bool) -> f64 {
-    rmse(
-        &fill(&fit(&masked.table), &masked.table),
-        &among(masked, keep),
-    )
+    rmse(&fill(&fit(&masked.table), &masked.table), &among(masked, keep))
 }
 
 #[test]
@@ -38,9 +30,7 @@ fn a_duplicated_sample_is_filled_from_its_twin() {
         let own = normals(7, rng);
         [&own[..], &own[..1]].concat()
     }));
-    let error = error_among(&masked, |row, column| {
-        column == 7 && !masked.table.row(row)[0].is_nan()
-    });
+    let error = error_among(&masked, |row, column| column == 7 && !masked.table.row(row)[0].is_nan());
     assert!(error < 0.1, "{error}");
 }
 
@@ -50,14 +40,7 @@ fn a_centred_row_gives_away_its_only_gap() {
         let own = normals(8, rng);
         own.iter().map(|value| value - mean(own.clone())).collect()
     }));
-    let gaps = |row| {
-        masked
-            .table
-            .row(row)
-            .iter()
-            .filter(|value| value.is_nan())
-            .count()
-    };
+    let gaps = |row| masked.table.row(row).iter().filter(|value| value.is_nan()).count();
     let error = error_among(&masked, |row, _| gaps(row) == 1);
     assert!(error < 0.2, "{error}");
 }
@@ -74,37 +57,18 @@ fn two_columns_follow_their_regression_line() {
 
 #[test]
 fn one_column_gets_its_mean_and_spread() {
-    let cell = |row: usize, rng: &mut Rng| {
-        vec![if row == 0 {
-            f64::NAN
-        } else {
-            10.0 + 2.0 * normal(rng)
-        }]
-    };
+    let cell = |row: usize, rng: &mut Rng| vec![if row == 0 { f64::NAN } else { 10.0 + 2.0 * normal(rng) }];
     let column = table(500, 5, cell);
-    let (filled, errors) = fit(&column)
-        .fill_with_errors(&column, Role::Fitted, &Control::default())
-        .unwrap();
+    let (filled, errors) = fit(&column).fill_with_errors(&column, Role::Fitted, &Control::default()).unwrap();
     assert!((filled.values()[0] - 10.0).abs() < 0.3);
-    assert!(
-        (1.6..2.8).contains(&errors.values()[0]),
-        "{}",
-        errors.values()[0]
-    );
+    assert!((1.6..2.8).contains(&errors.values()[0]), "{}", errors.values()[0]);
 }
 
 #[test]
 fn a_few_features_in_different_units_are_each_filled_well() {
-    let (units, shared) = (
-        [1e-3, 1.0, 40.0, 1e5, 2.0],
-        normals(800, &mut random::rng(6, 1)),
-    );
-    let masked = hide(&table(5, 6, |row, rng| {
-        shared
-            .iter()
-            .map(|x| units[row] * (3.0 + x + 0.2 * normal(rng)))
-            .collect()
-    }));
+    let (units, shared) = ([1e-3, 1.0, 40.0, 1e5, 2.0], normals(800, &mut random::rng(6, 1)));
+    let masked =
+        hide(&table(5, 6, |row, rng| shared.iter().map(|x| units[row] * (3.0 + x + 0.2 * normal(rng))).collect()));
     let filled = fill(&fit(&masked.table), &masked.table);
     for (feature, unit) in units.iter().enumerate() {
         let error = rmse(&filled, &among(&masked, |row, _| row == feature)) / unit;
@@ -131,10 +95,7 @@ fn a_small_table_is_filled_no_worse_than_by_row_means() {
         let masked = expression(15, 5, seed);
         let centres = masked.table.row_means();
         ours += error(&masked);
-        means += rmse(
-            &table(15, 0, |row, _| vec![centres[row]; 5]),
-            &masked.hidden,
-        );
+        means += rmse(&table(15, 0, |row, _| vec![centres[row]; 5]), &masked.hidden);
     }
     assert!(ours < means, "{ours} against {means}");
 }

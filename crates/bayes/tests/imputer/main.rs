@@ -16,10 +16,7 @@ use rand_distr::StandardNormal;
 
 /// Property tests try the same cases in every run.
 fn seeded(cases: u32) -> Config {
-    Config {
-        rng_seed: RngSeed::Fixed(1),
-        ..Config::with_cases(cases)
-    }
+    Config { rng_seed: RngSeed::Fixed(1), ..Config::with_cases(cases) }
 }
 
 fn normal(rng: &mut Rng) -> f64 {
@@ -58,9 +55,7 @@ fn fit(table: &Matrix) -> Bayes {
 }
 
 fn fill(model: &Bayes, table: &Matrix) -> Matrix {
-    model
-        .fill(table, Role::Fitted, &Control::default())
-        .unwrap()
+    model.fill(table, Role::Fitted, &Control::default()).unwrap()
 }
 
 fn draws(model: &Bayes, table: &Matrix, role: Role, count: u64) -> Vec<Matrix> {
@@ -73,12 +68,7 @@ fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
 }
 
 fn rmse(filled: &Matrix, hidden: &[(usize, f64)]) -> f64 {
-    mean(
-        hidden
-            .iter()
-            .map(|&(at, truth)| (filled.values()[at] - truth).powi(2)),
-    )
-    .sqrt()
+    mean(hidden.iter().map(|&(at, truth)| (filled.values()[at] - truth).powi(2))).sqrt()
 }
 
 fn error(masked: &Masked) -> f64 {
@@ -88,25 +78,18 @@ fn error(masked: &Masked) -> f64 {
 #[test]
 fn meets_the_imputer_contract() {
     // Two restarts reach every part of the model, and keep the contract's many fits quick.
-    let settings = BayesSettings {
-        restarts: Some(2),
-        ..BayesSettings::default()
-    };
+    let settings = BayesSettings { restarts: Some(2), ..BayesSettings::default() };
     absentia_matrix::contract::check(|table| fit_with(table, &settings));
 }
 
 #[test]
 fn meets_the_contract_with_clusters_and_a_detection_curve() {
-    let settings = BayesSettings {
-        restarts: Some(1),
-        ..BayesSettings::default()
-    };
+    let settings = BayesSettings { restarts: Some(1), ..BayesSettings::default() };
     let table = mask::low_first(&expression(400, 6, 1).table, 0.15, 1).table;
     let model = fit_with(&table, &settings);
     assert!(model.detection().is_some() && model.clusters() > 1);
     let answers = |model: &Bayes| {
-        [Role::Fitted, Role::NewSamples]
-            .map(|role| draws(model, &table, role, 1).remove(0).into_values())
+        [Role::Fitted, Role::NewSamples].map(|role| draws(model, &table, role, 1).remove(0).into_values())
     };
     absentia_numeric::contract::check_reproducible(|| fit_with(&table, &settings), answers);
 }

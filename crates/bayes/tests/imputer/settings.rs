@@ -27,65 +27,26 @@ fn the_bound_rises_and_the_fit_converges() {
 fn a_given_rank_is_used_as_given() {
     let masked = expression(400, 12, 2);
     let errors = [0, 1, 3, 12].map(|rank| {
-        let model = fit_with(
-            &masked.table,
-            &BayesSettings {
-                rank: Some(rank),
-                ..BayesSettings::default()
-            },
-        );
-        assert_eq!(
-            (
-                model.rank(),
-                model.clusters(),
-                model.full_covariance_weight()
-            ),
-            (rank, 1, 0.0)
-        );
+        let model = fit_with(&masked.table, &BayesSettings { rank: Some(rank), ..BayesSettings::default() });
+        assert_eq!((model.rank(), model.clusters(), model.full_covariance_weight()), (rank, 1, 0.0));
         rmse(&fill(&model, &masked.table), &masked.hidden)
     });
-    assert!(
-        errors[0] > errors[1] && errors[1] > 1.2 * errors[2] && errors[3] < 1.1 * errors[2],
-        "{errors:?}"
-    );
+    assert!(errors[0] > errors[1] && errors[1] > 1.2 * errors[2] && errors[3] < 1.1 * errors[2], "{errors:?}");
 }
 
 #[test]
 fn bad_settings_empty_tables_and_cancelling_are_errors() {
-    let (table, control, usual) = (
-        expression(30, 4, 3).table,
-        Control::default(),
-        BayesSettings::default(),
-    );
+    let (table, control, usual) = (expression(30, 4, 3).table, Control::default(), BayesSettings::default());
     let refusal = |settings| Bayes::fit(&table, &settings, &control).unwrap_err();
-    assert_eq!(
-        refusal(BayesSettings {
-            rank: Some(5),
-            ..usual
-        })
-        .to_string(),
-        "rank must be from 0 to 4, not 5"
-    );
+    assert_eq!(refusal(BayesSettings { rank: Some(5), ..usual }).to_string(), "rank must be from 0 to 4, not 5");
     for settings in [
-        BayesSettings {
-            restarts: Some(usize::MAX),
-            ..usual
-        },
-        BayesSettings {
-            max_iter: Some(0),
-            ..usual
-        },
-        BayesSettings {
-            tol: Some(f64::NAN),
-            ..usual
-        },
+        BayesSettings { restarts: Some(usize::MAX), ..usual },
+        BayesSettings { max_iter: Some(0), ..usual },
+        BayesSettings { tol: Some(f64::NAN), ..usual },
     ] {
         assert!(matches!(refusal(settings), Error::Setting { .. }));
     }
-    assert_eq!(
-        Bayes::fit(&table.map(|_| f64::NAN), &usual, &control).unwrap_err(),
-        Error::Empty
-    );
+    assert_eq!(Bayes::fit(&table.map(|_| f64::NAN), &usual, &control).unwrap_err(), Error::Empty);
     control.cancel();
     assert!(matches!(refusal(usual.clone()), Error::Cancelled(_)));
 }

@@ -68,48 +68,27 @@ impl Impute {
     fn check(&self, method: Method) -> Result<(), Error> {
         let lacking = [
             ("--se", self.se.is_some() && !method.gives_uncertainty()),
-            (
-                "--draws",
-                self.draws.is_some() && !method.gives_uncertainty(),
-            ),
+            ("--draws", self.draws.is_some() && !method.gives_uncertainty()),
             ("--noise", self.noise.is_some() && !method.gives_noise()),
         ];
         if let Some((option, _)) = lacking.iter().find(|(_, lacking)| *lacking) {
-            return Err(Error::Usage(format!(
-                "the method {method} cannot give {option}"
-            )));
+            return Err(Error::Usage(format!("the method {method} cannot give {option}")));
         }
         let to_standard = |path: &&Option<PathBuf>| path.as_deref().is_some_and(is_standard);
         let main = usize::from(self.output.as_deref().is_none_or(is_standard));
-        if main
-            + [&self.se, &self.noise, &self.save, &self.report]
-                .iter()
-                .filter(|path| to_standard(path))
-                .count()
-            > 1
+        if main + [&self.se, &self.noise, &self.save, &self.report].iter().filter(|path| to_standard(path)).count() > 1
             || (main == 1 && self.draws.is_some())
         {
-            return Err(Error::Usage(
-                "only one result can go to standard output: name files for the others".into(),
-            ));
+            return Err(Error::Usage("only one result can go to standard output: name files for the others".into()));
         }
         Ok(())
     }
 
-    fn write(
-        &self,
-        file: &MatrixFile,
-        values: &Matrix,
-        every_cell: bool,
-        output: &mut Output,
-    ) -> Result<(), Error> {
+    fn write(&self, file: &MatrixFile, values: &Matrix, every_cell: bool, output: &mut Output) -> Result<(), Error> {
         Ok(match (self.tidy, every_cell) {
             (true, _) => io::write_matrix(
                 values,
-                file.id_column
-                    .as_deref()
-                    .filter(|_| !self.reading.samples_in_rows)
-                    .unwrap_or("id"),
+                file.id_column.as_deref().filter(|_| !self.reading.samples_in_rows).unwrap_or("id"),
                 output,
             ),
             (false, true) => file.layout.write_replaced(values, output),
@@ -124,19 +103,15 @@ impl Impute {
         self.check(saved.as_ref().map_or(self.method, Model::method))?;
         let inputs = Inputs::new([Some(&self.table), self.model.as_ref()])?;
         // The filled table holds all that the input does, so it alone may take the input's place.
-        let mut output = Inputs::new([self.tidy.then_some(&self.table), self.model.as_ref()])?
-            .output(self.output.as_ref())?;
-        let [se, noise, save, report] = [&self.se, &self.noise, &self.save, &self.report]
-            .map(|path| inputs.optional_output(path.as_ref()));
+        let mut output =
+            Inputs::new([self.tidy.then_some(&self.table), self.model.as_ref()])?.output(self.output.as_ref())?;
+        let [se, noise, save, report] =
+            [&self.se, &self.noise, &self.save, &self.report].map(|path| inputs.optional_output(path.as_ref()));
         let (mut se, mut noise, mut save, mut report) = (se?, noise?, save?, report?);
 
         let file = self.reading.table(&self.table, console)?;
-        let (table, about) = (&file.matrix, |error: Error| {
-            error.about(&file.detected.name)
-        });
-        let model = saved
-            .map_or_else(|| Model::fit(table, &options, control), Ok)
-            .map_err(about)?;
+        let (table, about) = (&file.matrix, |error: Error| error.about(&file.detected.name));
+        let model = saved.map_or_else(|| Model::fit(table, &options, control), Ok).map_err(about)?;
         let applying = ApplyOptions {
             role: self.new,
             min_observed: self.min_observed,
@@ -153,36 +128,23 @@ impl Impute {
             None => application.fill(control).map_err(about)?,
         };
         let mut outputs = Vec::new();
-        for (number, path) in self
-            .output
-            .iter()
-            .flat_map(|path| (1..=self.draws.unwrap_or(0)).map(move |number| (number, path)))
+        for (number, path) in
+            self.output.iter().flat_map(|path| (1..=self.draws.unwrap_or(0)).map(move |number| (number, path)))
         {
             let mut output = inputs.output(Some(&draw_path(path, number)))?;
-            self.write(
-                &file,
-                &application.draw(seed, number, control).map_err(about)?,
-                false,
-                &mut output,
-            )?;
+            self.write(&file, &application.draw(seed, number, control).map_err(about)?, false, &mut output)?;
             outputs.push(output);
         }
         if console.is_heard() || noise.is_some() || report.is_some() {
             let inspection = application.inspect();
             console.say([inspection.summary(), model.summary(), application.summary()].concat());
-            noise.iter_mut().try_for_each(|output| {
-                inspection
-                    .quality
-                    .results(self.reading.samples_in_rows)
-                    .write(output)
-            })?;
-            let page = || application.report(&title(&self.table), &inspection, &filled);
-            report
+            noise
                 .iter_mut()
-                .try_for_each(|output| output.write_bytes(page().as_bytes()))?;
+                .try_for_each(|output| inspection.quality.results(self.reading.samples_in_rows).write(output))?;
+            let page = || application.report(&title(&self.table), &inspection, &filled);
+            report.iter_mut().try_for_each(|output| output.write_bytes(page().as_bytes()))?;
         }
-        save.iter_mut()
-            .try_for_each(|output| write_model(&model, output))?;
+        save.iter_mut().try_for_each(|output| write_model(&model, output))?;
         outputs.extend([se, noise, save, report].into_iter().flatten());
         let written = self.write(&file, &filled, false, &mut output);
         finish(output, written, outputs)

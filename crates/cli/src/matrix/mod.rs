@@ -19,9 +19,7 @@ pub enum Command {
     )]
     Impute(impute::Impute),
     /// Compare methods on your own table, with cells hidden at random and low ones first
-    #[command(
-        after_help = "Example:\n  absentia matrix evaluate input.tsv --method bayes --method 2fa"
-    )]
+    #[command(after_help = "Example:\n  absentia matrix evaluate input.tsv --method bayes --method 2fa")]
     Evaluate(study::Evaluate),
     /// Show the size, the scale, the gaps and the suspect samples of a table, without a fit
     #[command(after_help = "Example:\n  absentia matrix inspect input.tsv --report input.html")]
@@ -68,24 +66,7 @@ struct Settings {
 
 impl Settings {
     fn options(&self, method: Method, seed: u64) -> FitOptions {
-        let &Self {
-            missing,
-            scale: Scale { log },
-            effort:
-                Effort {
-                    rank,
-                    max_iter,
-                    tol,
-                },
-        } = self;
-        FitOptions {
-            method,
-            rank,
-            missing,
-            log,
-            max_iter,
-            tol,
-            seed,
-        }
+        let &Self { missing, scale: Scale { log }, effort: Effort { rank, max_iter, tol } } = self;
+        FitOptions { method, rank, missing, log, max_iter, tol, seed }
     }
 }

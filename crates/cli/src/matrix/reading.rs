@@ -31,41 +31,23 @@ pub struct Reading {
 
 impl Reading {
     pub fn table(&self, path: &Path, console: &Console) -> Result<MatrixFile, Error> {
-        let &Self {
-            samples_in_rows,
-            zero_is_missing,
-            ..
-        } = self;
+        let &Self { samples_in_rows, zero_is_missing, .. } = self;
         let (columns, id_column) = (self.columns.clone(), self.id_column.clone());
         let file = io::read_matrix(
             path,
-            &MatrixOptions {
-                read: self.spelling.options(),
-                columns,
-                id_column,
-                samples_in_rows,
-                zero_is_missing,
-            },
+            &MatrixOptions { read: self.spelling.options(), columns, id_column, samples_in_rows, zero_is_missing },
         )?;
         let clauses = [
             (file.format != Format::Plain).then(|| file.format.to_string()),
-            file.id_column
-                .as_ref()
-                .map(|name| format!("labels from `{name}`")),
+            file.id_column.as_ref().map(|name| format!("labels from `{name}`")),
             file.zero_is_missing.then(|| "zeros are gaps".into()),
         ];
         console.read(&file.detected, clauses.into_iter().flatten());
-        let used = if samples_in_rows {
-            file.matrix.row_labels()
-        } else {
-            file.matrix.column_labels()
-        };
+        let used = if samples_in_rows { file.matrix.row_labels() } else { file.matrix.column_labels() };
         console.say(used.map(|names| match names {
-            [.., last] if names.len() > NAMED => format!(
-                "Columns used: {}, ... {last} ({} in all).",
-                names[..NAMED / 4].join(", "),
-                names.len()
-            ),
+            [.., last] if names.len() > NAMED => {
+                format!("Columns used: {}, ... {last} ({} in all).", names[..NAMED / 4].join(", "), names.len())
+            }
             _ => format!("Columns used: {}.", names.join(", ")),
         }));
         Ok(file)

@@ -32,33 +32,13 @@ pub struct Simulate {
 
 impl Simulate {
     pub fn run(self, seed: u64, console: &Console) -> Result<(), Error> {
-        let Self {
-            output,
-            rows,
-            columns,
-            rank,
-            noise_ratio,
-            gaps: missing,
-            detection_limit,
-        } = self;
+        let Self { output, rows, columns, rank, noise_ratio, gaps: missing, detection_limit } = self;
         let rank = rank.unwrap_or(MatrixSimulation::default().rank.min(rows).min(columns));
         write_simulation(
-            &MatrixSimulation {
-                rows,
-                columns,
-                rank,
-                noise_ratio,
-                missing,
-                detection_limit,
-                seed,
-            }
-            .run()?,
+            &MatrixSimulation { rows, columns, rank, noise_ratio, missing, detection_limit, seed }.run()?,
             &output,
         )?;
-        console.say([format!(
-            "Wrote input.tsv, truth.tsv, region1.tsv and noise.tsv in {}.",
-            output.display()
-        )]);
+        console.say([format!("Wrote input.tsv, truth.tsv, region1.tsv and noise.tsv in {}.", output.display())]);
         Ok(())
     }
 }

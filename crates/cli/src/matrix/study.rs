@@ -24,12 +24,9 @@ impl Inspect {
     pub fn run(self, console: &Console) -> Result<(), Error> {
         let findings = self.findings.open(&Inputs::new([Some(&self.table)])?)?;
         let file = self.reading.table(&self.table, console)?;
-        let found = matrix::inspect(&file.matrix, self.scale.log)
-            .map_err(|error| error.about(&file.detected.name))?;
+        let found = matrix::inspect(&file.matrix, self.scale.log).map_err(|error| error.about(&file.detected.name))?;
         console.say(found.summary());
-        findings.write(&found, &found.quality.sample_results(), || {
-            found.report(&title(&self.table), &file.matrix)
-        })
+        findings.write(&found, &found.quality.sample_results(), || found.report(&title(&self.table), &file.matrix))
     }
 }
 
@@ -63,8 +60,6 @@ impl Evaluate {
         let found = matrix::evaluate(&file.matrix, &options, &console.control)
             .map_err(|error| error.about(&file.detected.name))?;
         console.say(found.summary());
-        findings.write(&found, &found.results(), || {
-            found.report(&title(&self.table))
-        })
+        findings.write(&found, &found.results(), || found.report(&title(&self.table)))
     }
 }

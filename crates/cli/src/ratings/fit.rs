@@ -31,27 +31,8 @@ struct Settings {
 
 impl Settings {
     fn options(&self, method: Method, seed: u64) -> FitOptions {
-        let &Self {
-            classes,
-            restarts,
-            paper,
-            effort:
-                Effort {
-                    rank,
-                    max_iter,
-                    tol,
-                },
-        } = self;
-        FitOptions {
-            method,
-            classes,
-            rank,
-            max_iter,
-            tol,
-            restarts,
-            paper,
-            seed,
-        }
+        let &Self { classes, restarts, paper, effort: Effort { rank, max_iter, tol } } = self;
+        FitOptions { method, classes, rank, max_iter, tol, restarts, paper, seed }
     }
 }
 
@@ -78,8 +59,7 @@ impl Fit {
     pub fn run(self, seed: u64, console: &Console) -> Result<(), Error> {
         let options = self.settings.options(self.method, seed);
         options.check(self.survey.is_some())?;
-        let mut output =
-            Inputs::new([Some(&self.log), self.survey.as_ref()])?.output(Some(&self.output))?;
+        let mut output = Inputs::new([Some(&self.log), self.survey.as_ref()])?.output(Some(&self.output))?;
         let log = self.reading.log(&self.log, console)?;
         let survey = self.reading.beside(&log, self.survey.as_ref(), console)?;
         let model = Model::fit(&log, survey.as_ref(), &options, &console.control)
@@ -120,28 +100,14 @@ pub struct Evaluate {
 
 impl Evaluate {
     pub fn run(self, seed: u64, console: &Console) -> Result<(), Error> {
-        let findings = self.findings.open(&Inputs::new([
-            Some(&self.log),
-            self.survey.as_ref(),
-            self.test.as_ref(),
-        ])?)?;
+        let findings =
+            self.findings.open(&Inputs::new([Some(&self.log), self.survey.as_ref(), self.test.as_ref()])?)?;
         let log = self.reading.log(&self.log, console)?;
         let survey = self.reading.beside(&log, self.survey.as_ref(), console)?;
         let test = self.reading.beside(&log, self.test.as_ref(), console)?;
         let fit = self.settings.options(Method::default(), seed);
-        let options = EvaluateOptions {
-            methods: self.method,
-            split: self.split,
-            holdout: self.holdout,
-            fit,
-        };
-        let found = ratings::evaluate(
-            &log,
-            survey.as_ref(),
-            test.as_ref(),
-            &options,
-            &console.control,
-        );
+        let options = EvaluateOptions { methods: self.method, split: self.split, holdout: self.holdout, fit };
+        let found = ratings::evaluate(&log, survey.as_ref(), test.as_ref(), &options, &console.control);
         let found = found.map_err(|error| error.about(self.log.display()))?;
         console.say(found.summary());
         findings.write(&found, &found.results(), || found.report(&title(&self.log)))

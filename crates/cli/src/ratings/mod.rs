@@ -12,19 +12,13 @@ use absentia::Error;
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Fit a model to a log of ratings
-    #[command(
-        after_help = "Example:\n  absentia ratings fit log.tsv --survey survey.tsv -o ratings.model"
-    )]
+    #[command(after_help = "Example:\n  absentia ratings fit log.tsv --survey survey.tsv -o ratings.model")]
     Fit(fit::Fit),
     /// Predict the rating of each pair of a user and an item
-    #[command(
-        after_help = "Example:\n  absentia ratings predict ratings.model test.tsv -o predictions.tsv"
-    )]
+    #[command(after_help = "Example:\n  absentia ratings predict ratings.model test.tsv -o predictions.tsv")]
     Predict(serve::Predict),
     /// List the best items for each user
-    #[command(
-        after_help = "Example:\n  absentia ratings recommend ratings.model --top 5 -o lists.tsv"
-    )]
+    #[command(after_help = "Example:\n  absentia ratings recommend ratings.model --top 5 -o lists.tsv")]
     Recommend(serve::Recommend),
     /// Compare methods on your own data
     #[command(
@@ -32,9 +26,7 @@ pub enum Command {
     )]
     Evaluate(fit::Evaluate),
     /// Draw random unrated pairs to ask people about
-    #[command(
-        after_help = "Example:\n  absentia ratings survey log.tsv --size 500 -o questions.tsv"
-    )]
+    #[command(after_help = "Example:\n  absentia ratings survey log.tsv --size 500 -o questions.tsv")]
     Survey(study::Survey),
     /// Show the size, the scale and the selection bias of a log
     #[command(after_help = "Example:\n  absentia ratings inspect log.tsv --report log.html")]

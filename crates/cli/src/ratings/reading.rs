@@ -55,31 +55,20 @@ impl Reading {
 
     /// Reads a survey or test ratings, and checks that they belong with `log`. Where the options that
     /// describe the log do not fit the file, it may be a plain `user item rating` table.
-    pub fn beside(
-        &self,
-        log: &Ratings,
-        path: Option<&PathBuf>,
-        console: &Console,
-    ) -> Result<Option<Ratings>, Error> {
+    pub fn beside(&self, log: &Ratings, path: Option<&PathBuf>, console: &Console) -> Result<Option<Ratings>, Error> {
         let Some(path) = path else { return Ok(None) };
         let read = |options: &RatingsOptions| {
             let file = io::read_ratings(path, options)?;
-            log.with_survey(&file.ratings)
-                .map_err(|error| Error::from(error).about(&file.detected.name))?;
+            log.with_survey(&file.ratings).map_err(|error| Error::from(error).about(&file.detected.name))?;
             Ok(file)
         };
         let given = self.options();
         let plain = RatingsOptions {
-            read: ReadOptions {
-                missing_values: given.read.missing_values.clone(),
-                ..Default::default()
-            },
+            read: ReadOptions { missing_values: given.read.missing_values.clone(), ..Default::default() },
             ..Default::default()
         };
         let file = read(&given).or_else(|error| match error {
-            Error::Io(io::Error::Data {
-                line: Some(2..), ..
-            }) => Err(error),
+            Error::Io(io::Error::Data { line: Some(2..), .. }) => Err(error),
             _ if is_standard(path) || !path.is_file() => Err(error),
             _ => read(&plain).map_err(|_: Error| error),
         })?;

@@ -36,18 +36,13 @@ impl Serving {
             return job(&model.recommender(None)?);
         };
         let history = io::read_history(path, options)?;
-        let recommender = model
-            .recommender(history.ratings.as_ref())
-            .map_err(|error| error.about(&history.detected.name))?;
-        let (ratings, unknown) = (
-            history.ratings.as_ref().map_or(0, |ratings| ratings.len()),
-            recommender.unknown_history_items(),
-        );
+        let recommender =
+            model.recommender(history.ratings.as_ref()).map_err(|error| error.about(&history.detected.name))?;
+        let (ratings, unknown) =
+            (history.ratings.as_ref().map_or(0, |ratings| ratings.len()), recommender.unknown_history_items());
         console.read(
             &history.detected,
-            [format!(
-                "{ratings} new ratings, {unknown} of them of unknown items and so unused"
-            )],
+            [format!("{ratings} new ratings, {unknown} of them of unknown items and so unused")],
         );
         job(&recommender)
     }
@@ -72,22 +67,13 @@ pub struct Predict {
 impl Predict {
     pub fn run(self, console: &Console) -> Result<(), Error> {
         let (serving, options) = (&self.serving, self.reading.options());
-        let inputs = Inputs::new([
-            Some(&serving.model),
-            Some(&self.pairs),
-            serving.history.as_ref(),
-        ])?;
+        let inputs = Inputs::new([Some(&serving.model), Some(&self.pairs), serving.history.as_ref()])?;
         let mut output = inputs.output(serving.output.as_ref())?;
         serving.serve(&options, console, |recommender| {
             let pairs = io::read_pairs(&self.pairs, &options, Some(recommender.model().log()))?;
             console.read(&pairs.detected, []);
-            let predictions = ratings::predict(
-                recommender,
-                (&pairs).into(),
-                self.setting,
-                self.probabilities,
-                &console.control,
-            );
+            let predictions =
+                ratings::predict(recommender, (&pairs).into(), self.setting, self.probabilities, &console.control);
             let predictions = predictions.map_err(|error| error.about(&pairs.detected.name))?;
             console.say(predictions.summary());
             predictions.write(&mut output)
@@ -125,30 +111,14 @@ pub struct Recommend {
 impl Recommend {
     pub fn run(self, console: &Console) -> Result<(), Error> {
         let (serving, read) = (&self.serving, self.reading.options());
-        let (users, candidates, exclude) = (
-            self.users.as_ref(),
-            self.candidates.as_ref(),
-            self.exclude.as_ref(),
-        );
-        let inputs = Inputs::new([
-            Some(&serving.model),
-            serving.history.as_ref(),
-            users,
-            candidates,
-            exclude,
-        ])?;
+        let (users, candidates, exclude) = (self.users.as_ref(), self.candidates.as_ref(), self.exclude.as_ref());
+        let inputs = Inputs::new([Some(&serving.model), serving.history.as_ref(), users, candidates, exclude])?;
         let mut output = inputs.output(serving.output.as_ref())?;
         serving.serve(&read, console, |recommender| {
             let log = Some(recommender.model().log());
-            let users = users
-                .map(|path| io::read_users(path, &read, log))
-                .transpose()?;
-            let allowed = candidates
-                .map(|path| io::read_candidates(path, &read, log))
-                .transpose()?;
-            let exclude = exclude
-                .map(|path| io::read_pairs(path, &read, log))
-                .transpose()?;
+            let users = users.map(|path| io::read_users(path, &read, log)).transpose()?;
+            let allowed = candidates.map(|path| io::read_candidates(path, &read, log)).transpose()?;
+            let exclude = exclude.map(|path| io::read_pairs(path, &read, log)).transpose()?;
             let options = RecommendOptions {
                 top: self.top,
                 setting: self.setting,
@@ -158,8 +128,7 @@ impl Recommend {
                 include_rated: self.include_rated,
             };
             let lists = Recommendations::new(recommender, options);
-            let lists = lists
-                .map_err(|error| error.about(candidates.unwrap_or(&serving.model).display()))?;
+            let lists = lists.map_err(|error| error.about(candidates.unwrap_or(&serving.model).display()))?;
             console.say(lists.summary());
             lists.write(&mut output, &console.control)
         })?;

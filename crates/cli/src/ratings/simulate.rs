@@ -6,12 +6,8 @@ use absentia::Error;
 use absentia::ratings::{Choice, RatingsSimulation, write_simulation};
 use std::path::PathBuf;
 
-const CHOICES: [(&str, Choice); 4] = [
-    ("random", Choice::Random),
-    ("rising", Choice::Rising),
-    ("u-shaped", Choice::UShaped),
-    ("taste", Choice::Taste),
-];
+const CHOICES: [(&str, Choice); 4] =
+    [("random", Choice::Random), ("rising", Choice::Rising), ("u-shaped", Choice::UShaped), ("taste", Choice::Taste)];
 
 #[derive(clap::Args)]
 pub struct Simulate {
@@ -37,25 +33,10 @@ pub struct Simulate {
 
 impl Simulate {
     pub fn run(self, seed: u64, console: &Console) -> Result<(), Error> {
-        let Self {
-            output,
-            users,
-            items,
-            ratings,
-            selection: choice,
-            activity_spread,
-        } = self;
+        let Self { output, users, items, ratings, selection: choice, activity_spread } = self;
         let ratings = ratings.unwrap_or(users.saturating_mul(items.min(80)) / 4);
-        let data = RatingsSimulation {
-            users,
-            items,
-            ratings,
-            choice,
-            activity_spread,
-            seed,
-            ..Default::default()
-        }
-        .run()?;
+        let data =
+            RatingsSimulation { users, items, ratings, choice, activity_spread, seed, ..Default::default() }.run()?;
         write_simulation(&data, &output)?;
         let (log, survey, test) = (data.log.len(), data.survey.len(), data.test.len());
         console.say([format!(

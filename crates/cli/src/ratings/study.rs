@@ -22,9 +22,7 @@ pub struct Inspect {
 
 impl Inspect {
     pub fn run(self, console: &Console) -> Result<(), Error> {
-        let findings = self
-            .findings
-            .open(&Inputs::new([Some(&self.log), self.survey.as_ref()])?)?;
+        let findings = self.findings.open(&Inputs::new([Some(&self.log), self.survey.as_ref()])?)?;
         let log = self.reading.log(&self.log, console)?;
         let survey = self.reading.beside(&log, self.survey.as_ref(), console)?;
         let found = ratings::inspect(&log, survey.as_ref(), &console.control)?;
@@ -51,8 +49,7 @@ impl Survey {
     pub fn run(self, seed: u64, console: &Console) -> Result<(), Error> {
         let mut output = Inputs::new([Some(&self.log)])?.output(self.output.as_ref())?;
         let log = self.reading.log(&self.log, console)?;
-        let plan = SurveyPlan::draw(&log, self.size, seed)
-            .map_err(|error| error.about(self.log.display()))?;
+        let plan = SurveyPlan::draw(&log, self.size, seed).map_err(|error| error.about(self.log.display()))?;
         console.say(plan.summary());
         plan.write(&mut output)?;
         Ok(output.commit()?)

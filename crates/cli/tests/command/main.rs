@@ -9,17 +9,8 @@ mod ratings;
 use std::process::{Command, Output};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_absentia");
-const RATING_METHODS: [&str; 9] = [
-    "exposure",
-    "mar",
-    "cpt-v",
-    "logit-vd",
-    "mf",
-    "item-knn",
-    "biases",
-    "constant",
-    "popularity",
-];
+const RATING_METHODS: [&str; 9] =
+    ["exposure", "mar", "cpt-v", "logit-vd", "mf", "item-knn", "biases", "constant", "popularity"];
 
 /// A scratch folder in which to run commands.
 struct Desk(tempfile::TempDir);
@@ -44,20 +35,13 @@ impl Desk {
     }
 
     fn run(&self, arguments: &str) -> Output {
-        self.command(BINARY)
-            .args(arguments.split_whitespace())
-            .output()
-            .unwrap()
+        self.command(BINARY).args(arguments.split_whitespace()).output().unwrap()
     }
 
     /// Runs a command that must succeed, and returns its standard output.
     fn ok(&self, arguments: &str) -> String {
         let output = self.run(arguments);
-        assert!(
-            output.status.success(),
-            "{arguments}: {}",
-            String::from_utf8_lossy(&output.stderr)
-        );
+        assert!(output.status.success(), "{arguments}: {}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap()
     }
 
@@ -68,23 +52,13 @@ impl Desk {
         let message = String::from_utf8_lossy(&output.stderr);
         assert_eq!(output.status.code(), Some(code), "{arguments}: {message}");
         let error = message.split_once("error: ").expect("an error").1;
-        assert!(
-            causes.iter().all(|cause| error.contains(cause)),
-            "{arguments}: {message}"
-        );
-        assert!(
-            output.stdout.is_empty() && self.contents() == before,
-            "{arguments} left output"
-        );
+        assert!(causes.iter().all(|cause| error.contains(cause)), "{arguments}: {message}");
+        assert!(output.stdout.is_empty() && self.contents() == before, "{arguments} left output");
     }
 
     fn contents(&self) -> std::collections::BTreeMap<std::path::PathBuf, Vec<u8>> {
-        let paths = std::fs::read_dir(self.0.path())
-            .unwrap()
-            .map(|entry| entry.unwrap().path());
-        paths
-            .map(|path| (path.clone(), std::fs::read(path).unwrap()))
-            .collect()
+        let paths = std::fs::read_dir(self.0.path()).unwrap().map(|entry| entry.unwrap().path());
+        paths.map(|path| (path.clone(), std::fs::read(path).unwrap())).collect()
     }
 
     fn write(&self, name: &str, content: impl AsRef<[u8]>) {
@@ -100,17 +74,10 @@ impl Desk {
     fn shell(&self, script: &str) -> Output {
         let folder = std::path::Path::new(BINARY).parent().unwrap().display();
         let path = format!("{folder}:{}", std::env::var("PATH").unwrap());
-        self.command("sh")
-            .args(["-ec", script])
-            .env("PATH", path)
-            .output()
-            .unwrap()
+        self.command("sh").args(["-ec", script]).env("PATH", path).output().unwrap()
     }
 }
 
 fn cells(table: &str) -> Vec<Vec<&str>> {
-    table
-        .lines()
-        .map(|line| line.split('\t').collect())
-        .collect()
+    table.lines().map(|line| line.split('\t').collect()).collect()
 }

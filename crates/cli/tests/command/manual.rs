@@ -6,11 +6,7 @@ use std::path::Path;
 
 fn assert_runs(desk: &Desk, script: &str, source: &str) {
     let output = desk.shell(script);
-    assert!(
-        output.status.success(),
-        "{source}:\n{script}\n{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
+    assert!(output.status.success(), "{source}:\n{script}\n{}", String::from_utf8_lossy(&output.stderr));
 }
 
 /// A page's `sh` blocks that use the command run in order, in one empty folder.
@@ -24,13 +20,8 @@ fn the_commands_of_every_page_run() {
     let mut blocks = 0;
     for page in pages.filter(|page| page.extension().is_some_and(|ending| ending == "md")) {
         let (text, desk) = (std::fs::read_to_string(&page).unwrap(), Desk::new());
-        let scripts = text
-            .split("```sh\n")
-            .skip(1)
-            .filter_map(|rest| rest.split("```").next());
-        for script in
-            scripts.filter(|script| script.lines().any(|line| line.starts_with("absentia ")))
-        {
+        let scripts = text.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());
+        for script in scripts.filter(|script| script.lines().any(|line| line.starts_with("absentia "))) {
             assert_runs(&desk, script, &page.display().to_string());
             blocks += 1;
         }
@@ -41,23 +32,10 @@ fn the_commands_of_every_page_run() {
 #[test]
 fn every_command_has_an_example_that_runs() {
     let desk = Desk::new();
-    let ratings = [
-        "simulate",
-        "fit",
-        "predict",
-        "recommend",
-        "evaluate",
-        "survey",
-        "inspect",
-    ]
-    .map(|job| format!("ratings {job}"));
+    let ratings = ["simulate", "fit", "predict", "recommend", "evaluate", "survey", "inspect"]
+        .map(|job| format!("ratings {job}"));
     let matrix = ["simulate", "impute", "evaluate", "inspect"].map(|job| format!("matrix {job}"));
-    for command in ratings
-        .iter()
-        .chain(&matrix)
-        .map(String::as_str)
-        .chain(["completions"])
-    {
+    for command in ratings.iter().chain(&matrix).map(String::as_str).chain(["completions"]) {
         let help = desk.ok(&format!("{command} --help"));
         let example = help.split_once("Example:\n").expect("an example").1;
         assert!(example.contains(command));

@@ -7,28 +7,16 @@ fn every_method_fills_the_gaps_and_changes_nothing_else() {
     let desk = Desk::with_data();
     let input = desk.read("input.tsv");
     for method in ["bayes", "2fa", "fa", "fac", "ppca", "svd", "row-mean"] {
-        let filled = desk.ok(&format!(
-            "matrix impute input.tsv --method {method} --save m --threads 1"
-        ));
-        assert_eq!(
-            filled,
-            desk.ok(&format!(
-                "matrix impute input.tsv --method {method} --threads 5"
-            ))
-        );
+        let filled = desk.ok(&format!("matrix impute input.tsv --method {method} --save m --threads 1"));
+        assert_eq!(filled, desk.ok(&format!("matrix impute input.tsv --method {method} --threads 5")));
         assert_eq!(filled, desk.ok("matrix impute input.tsv --model m"));
         let (given, found) = (cells(&input).concat(), cells(&filled).concat());
         assert_eq!(given.len(), found.len());
-        assert!(
-            given
-                .iter()
-                .zip(found)
-                .all(|(&given, found)| if given == "NA" {
-                    found.parse::<f64>().is_ok()
-                } else {
-                    given == found
-                })
-        );
+        assert!(given.iter().zip(found).all(|(&given, found)| if given == "NA" {
+            found.parse::<f64>().is_ok()
+        } else {
+            given == found
+        }));
     }
 }
 
@@ -37,30 +25,16 @@ fn errors_draws_and_noise_line_up_with_the_table() {
     let desk = Desk::new();
     desk.ok("matrix simulate -o . --rows 300 --columns 30");
     desk.ok("matrix impute input.tsv -o out.tsv --se se.tsv --noise found.tsv --draws 2");
-    let texts =
-        ["input.tsv", "se.tsv", "out.draw1.tsv", "out.draw2.tsv"].map(|name| desk.read(name));
-    let [given, errors, first, second] = texts.each_ref().map(|text| {
-        cells(text)[1..]
-            .iter()
-            .flat_map(|row| row[1..].to_vec())
-            .collect::<Vec<_>>()
-    });
+    let texts = ["input.tsv", "se.tsv", "out.draw1.tsv", "out.draw2.tsv"].map(|name| desk.read(name));
+    let [given, errors, first, second] =
+        texts.each_ref().map(|text| cells(text)[1..].iter().flat_map(|row| row[1..].to_vec()).collect::<Vec<_>>());
     for at in 0..given.len() {
         let gap = given[at] == "NA";
-        assert_eq!(
-            (
-                errors[at].parse::<f64>().unwrap() > 0.0,
-                first[at] != second[at]
-            ),
-            (gap, gap)
-        );
+        assert_eq!((errors[at].parse::<f64>().unwrap() > 0.0, first[at] != second[at]), (gap, gap));
     }
     let (truth, found) = (desk.read("noise.tsv"), desk.read("found.tsv"));
-    let agreeing = cells(&truth)
-        .iter()
-        .zip(cells(&found))
-        .filter(|(a, b)| (a[0], a[1], a[3]) == (b[0], b[1], b[3]))
-        .count();
+    let agreeing =
+        cells(&truth).iter().zip(cells(&found)).filter(|(a, b)| (a[0], a[1], a[3]) == (b[0], b[1], b[3])).count();
     assert!(agreeing >= 325, "{agreeing} of 331 lines agree");
 }
 
@@ -70,13 +44,7 @@ fn samples_in_rows_give_the_same_fill() {
     let turned = |text: &str| {
         let rows = cells(text);
         (0..rows[0].len())
-            .map(|column| {
-                rows.iter()
-                    .map(|row| row[column])
-                    .collect::<Vec<_>>()
-                    .join("\t")
-                    + "\n"
-            })
+            .map(|column| rows.iter().map(|row| row[column]).collect::<Vec<_>>().join("\t") + "\n")
             .collect::<String>()
     };
     desk.write("turned.tsv", turned(&desk.read("input.tsv")));
@@ -88,39 +56,17 @@ fn samples_in_rows_give_the_same_fill() {
 #[test]
 fn tidy_output_is_just_ids_and_logged_samples() {
     let desk = Desk::new();
-    desk.write(
-        "raw.csv",
-        "id,gene,a,b,c\np1,ACTB,1024,0,4096\np2,TP53,2,4,8\n",
-    );
-    let tidy =
-        desk.ok("matrix impute raw.csv --tidy --zero-is-missing --log always --method row-mean");
-    assert_eq!(
-        cells(&tidy),
-        [
-            ["id", "a", "b", "c"],
-            ["p1", "10", "11", "12"],
-            ["p2", "1", "2", "3"]
-        ]
-    );
+    desk.write("raw.csv", "id,gene,a,b,c\np1,ACTB,1024,0,4096\np2,TP53,2,4,8\n");
+    let tidy = desk.ok("matrix impute raw.csv --tidy --zero-is-missing --log always --method row-mean");
+    assert_eq!(cells(&tidy), [["id", "a", "b", "c"], ["p1", "10", "11", "12"], ["p2", "1", "2", "3"]]);
 }
 
 #[test]
 fn bad_tables_and_options_are_refused() {
     let desk = Desk::with_data();
-    desk.write(
-        "word.csv",
-        "id,a,b\nx,1.5,2.5\ny,2.5,oops\nz,1.5,3.5\nw,0.5,2.5\n",
-    );
-    desk.fails(
-        "matrix impute word.csv -o out --noise noise",
-        1,
-        &["word.csv", "3", "oops"],
-    );
-    desk.fails(
-        "matrix impute input.tsv --log always",
-        1,
-        &["input.tsv", "no logarithm"],
-    );
+    desk.write("word.csv", "id,a,b\nx,1.5,2.5\ny,2.5,oops\nz,1.5,3.5\nw,0.5,2.5\n");
+    desk.fails("matrix impute word.csv -o out --noise noise", 1, &["word.csv", "3", "oops"]);
+    desk.fails("matrix impute input.tsv --log always", 1, &["input.tsv", "no logarithm"]);
     for options in [
         "--method 2fa --se se",
         "--method svd --noise n",
@@ -136,16 +82,8 @@ fn bad_tables_and_options_are_refused() {
 #[test]
 fn labels_stay_text_in_pages_and_spreadsheets() {
     let desk = Desk::with_data();
-    desk.write(
-        "odd.tsv",
-        desk.read("input.tsv")
-            .replacen("s1", "<script>x</script>", 1)
-            .replacen("s2", "=SUM(A1)", 1),
-    );
+    desk.write("odd.tsv", desk.read("input.tsv").replacen("s1", "<script>x</script>", 1).replacen("s2", "=SUM(A1)", 1));
     desk.ok("matrix impute odd.tsv --report page.html --noise noise.csv");
-    assert!(
-        desk.read("page.html").contains("&lt;script&gt;")
-            && !desk.read("page.html").contains("<script>")
-    );
+    assert!(desk.read("page.html").contains("&lt;script&gt;") && !desk.read("page.html").contains("<script>"));
     assert!(desk.read("noise.csv").contains("column,'=SUM(A1),"));
 }

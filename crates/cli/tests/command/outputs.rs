@@ -40,16 +40,9 @@ fn a_closed_pipe_is_quiet_and_the_files_still_appear() {
 fn a_full_disk_leaves_the_earlier_outputs() {
     let desk = Desk::with_data();
     desk.write("model", "earlier");
-    desk.fails(
-        "matrix impute input.tsv -o /dev/full --save model",
-        1,
-        &["/dev/full", "space"],
-    );
+    desk.fails("matrix impute input.tsv -o /dev/full --save model", 1, &["/dev/full", "space"]);
     let limited = desk.shell("trap '' XFSZ; ulimit -f 1; absentia ratings fit log.tsv -o model");
-    assert_eq!(
-        (limited.status.code(), desk.read("model").as_str()),
-        (Some(1), "earlier")
-    );
+    assert_eq!((limited.status.code(), desk.read("model").as_str()), (Some(1), "earlier"));
 }
 
 #[test]
@@ -60,19 +53,9 @@ fn a_kill_leaves_the_earlier_output_and_nothing_else() {
     desk.write("model", "earlier");
     let before = desk.contents();
     let arguments = "ratings fit log.tsv --survey - -o model".split(' ');
-    let mut child = desk
-        .command(BINARY)
-        .args(arguments)
-        .stdin(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
+    let mut child = desk.command(BINARY).args(arguments).stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     // Once the log has been read the output is open, and the command waits for its survey.
-    let first = std::io::BufReader::new(child.stderr.as_mut().unwrap())
-        .lines()
-        .next()
-        .unwrap()
-        .unwrap();
+    let first = std::io::BufReader::new(child.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
     assert!(first.starts_with("Read log.tsv"));
     child.kill().unwrap();
     child.wait().unwrap();

@@ -33,15 +33,7 @@ pub struct MatrixSimulation {
 
 impl Default for MatrixSimulation {
     fn default() -> Self {
-        Self {
-            rows: 1000,
-            columns: 50,
-            rank: 3,
-            noise_ratio: 10.0,
-            missing: 0.1,
-            detection_limit: false,
-            seed: 0,
-        }
+        Self { rows: 1000, columns: 50, rank: 3, noise_ratio: 10.0, missing: 0.1, detection_limit: false, seed: 0 }
     }
 }
 
@@ -77,12 +69,7 @@ impl SimulatedMatrix {
 impl MatrixSimulation {
     /// Draws a signal, and adds noise and gaps to it.
     pub fn run(&self) -> Result<SimulatedMatrix, Error> {
-        let Self {
-            rows,
-            columns,
-            rank,
-            ..
-        } = *self;
+        let Self { rows, columns, rank, .. } = *self;
         require(
             (1..=MAX_CELLS).contains(&rows.saturating_mul(columns)),
             "a simulated table has 1 to 500 million cells",
@@ -92,40 +79,24 @@ impl MatrixSimulation {
             "the rank must be at least 1, and at most 1000, the rows and the columns",
         )?;
         let mut rng = rng(self.seed, 0);
-        let [left, right] = [rows, columns].map(|count| {
-            (0..count * rank)
-                .map(|_| normal(&mut rng))
-                .collect::<Vec<_>>()
-        });
-        let mut values: Vec<f64> = left
-            .par_chunks(rank)
-            .flat_map_iter(|u| right.chunks(rank).map(|v| dot(u, v)))
-            .collect();
-        let variance = mean_variance(values.iter().copied())
-            .map(|(_, variance)| variance)
-            .filter(|&variance| variance > 0.0);
+        let [left, right] =
+            [rows, columns].map(|count| (0..count * rank).map(|_| normal(&mut rng)).collect::<Vec<_>>());
+        let mut values: Vec<f64> =
+            left.par_chunks(rank).flat_map_iter(|u| right.chunks(rank).map(|v| dot(u, v))).collect();
+        let variance =
+            mean_variance(values.iter().copied()).map(|(_, variance)| variance).filter(|&variance| variance > 0.0);
         let scale = variance.map_or(1.0, |variance| (SIGNAL_VARIANCE / variance).sqrt());
         values.iter_mut().for_each(|value| *value *= scale);
         let names = |prefix, count| Some((1..=count).map(|n| format!("{prefix}{n}")).collect());
-        self.corrupt(
-            Matrix::new(rows, columns, values)?
-                .with_labels(names('g', rows), names('s', columns))?,
-        )
+        self.corrupt(Matrix::new(rows, columns, values)?.with_labels(names('g', rows), names('s', columns))?)
     }
 
     /// Adds noise and gaps to a given table, such as a real one; the shape and rank here play no part.
     /// A noisy row or column adds a variance of Aσ², and a quiet one ln(1 + Aσ²) / 1000.
     pub fn corrupt(&self, truth: Matrix) -> Result<SimulatedMatrix, Error> {
-        require(
-            (0.0..=1e6).contains(&self.noise_ratio),
-            "the noise ratio must be between 0 and a million",
-        )?;
-        require(
-            (0.0..1.0).contains(&self.missing),
-            "the missing share must be at least 0 and below 1",
-        )?;
-        let (_, variance) =
-            mean_variance(truth.values().iter().copied()).ok_or(absentia_matrix::Error::Empty)?;
+        require((0.0..=1e6).contains(&self.noise_ratio), "the noise ratio must be between 0 and a million")?;
+        require((0.0..1.0).contains(&self.missing), "the missing share must be at least 0 and below 1")?;
+        let (_, variance) = mean_variance(truth.values().iter().copied()).ok_or(absentia_matrix::Error::Empty)?;
         let loud = self.noise_ratio * variance;
         let mut picker = rng(self.seed, 1);
         let [noisy_rows, noisy_columns] = [truth.rows(), truth.columns()].map(|count| {
@@ -133,39 +104,18 @@ impl MatrixSimulation {
             noisy.shuffle(&mut picker);
             noisy
         });
-        let variances = |noisy: &[bool]| {
-            noisy
-                .iter()
-                .map(|&noisy| if noisy { loud } else { loud.ln_1p() * 1e-3 })
-                .collect()
-        };
-        let noise = Noise {
-            rows: variances(&noisy_rows),
-            columns: variances(&noisy_columns),
-        };
+        let variances =
+            |noisy: &[bool]| noisy.iter().map(|&noisy| if noisy { loud } else { loud.ln_1p() * 1e-3 }).collect();
+        let noise = Noise { rows: variances(&noisy_rows), columns: variances(&noisy_columns) };
         let mut table = truth.clone();
-        table
-            .values_mut()
-            .par_chunks_mut(truth.columns())
-            .enumerate()
-            .for_each(|(row, cells)| {
-                let mut rng = rng(self.seed, 2 + row as u64);
-                for (cell, column) in cells.iter_mut().zip(&noise.columns) {
-                    *cell += (noise.rows[row] + column).sqrt() * normal(&mut rng);
-                }
-            });
-        let hide = if self.detection_limit {
-            mask::low_first
-        } else {
-            mask::at_random
-        };
+        table.values_mut().par_chunks_mut(truth.columns()).enumerate().for_each(|(row, cells)| {
+            let mut rng = rng(self.seed, 2 + row as u64);
+            for (cell, column) in cells.iter_mut().zip(&noise.columns) {
+                *cell += (noise.rows[row] + column).sqrt() * normal(&mut rng);
+            }
+        });
+        let hide = if self.detection_limit { mask::low_first } else { mask::at_random };
         let input = hide(&table, self.missing, self.seed).table;
-        Ok(SimulatedMatrix {
-            input,
-            truth,
-            noise,
-            noisy_rows,
-            noisy_columns,
-        })
+        Ok(SimulatedMatrix { input, truth, noise, noisy_rows, noisy_columns })
     }
 }

@@ -14,7 +14,5 @@ fn normal(rng: &mut Rng) -> f64 {
 }
 
 fn require(condition: bool, otherwise: &'static str) -> Result<(), crate::Error> {
-    condition
-        .then_some(())
-        .ok_or(crate::Error::Setting(otherwise))
+    condition.then_some(()).ok_or(crate::Error::Setting(otherwise))
 }

@@ -95,71 +95,37 @@ impl RatingsSimulation {
         let by_user = world.log()?;
         let (mut survey, mut test) = (RatingsBuilder::default(), RatingsBuilder::default());
         let (mut rng, mut answered) = (rng(self.seed, 1), 0.0);
-        let raters = by_user
-            .iter()
-            .enumerate()
-            .filter(|(_, row)| !row.is_empty());
+        let raters = by_user.iter().enumerate().filter(|(_, row)| !row.is_empty());
         for (user, row) in raters.take(self.asked_users.max(2)) {
-            let drawn =
-                rand::seq::index::sample(&mut rng, self.items, self.items.min(row.len() + 10));
-            for item in drawn
-                .into_iter()
-                .filter(|&item| row.get(item as u32).is_none())
-                .take(10)
-            {
-                let surveyed =
-                    answered == 0.0 || (answered > 1.0 && rng.random::<f64>() < self.survey_share);
+            let drawn = rand::seq::index::sample(&mut rng, self.items, self.items.min(row.len() + 10));
+            for item in drawn.into_iter().filter(|&item| row.get(item as u32).is_none()).take(10) {
+                let surveyed = answered == 0.0 || (answered > 1.0 && rng.random::<f64>() < self.survey_share);
                 let (user_id, item_id) = ((user + 1).to_string(), (item + 1).to_string());
                 let stars = world.cell(user, item).0 as f64 + 1.0;
-                if surveyed { &mut survey } else { &mut test }
-                    .push(&user_id, &item_id, stars, None)?;
+                if surveyed { &mut survey } else { &mut test }.push(&user_id, &item_id, stars, None)?;
                 answered += 1.0;
             }
         }
-        let log = Ratings::from_sparse(numbered(self.users)?, numbered(self.items)?, by_user)?
-            .standalone()?;
-        Ok(SimulatedRatings {
-            log,
-            survey: survey.build()?,
-            test: test.build()?,
-        })
+        let log = Ratings::from_sparse(numbered(self.users)?, numbered(self.items)?, by_user)?.standalone()?;
+        Ok(SimulatedRatings { log, survey: survey.build()?, test: test.build()? })
     }
 
     fn check(&self) -> Result<(), Error> {
-        let sound = |weights: &[f64; STARS]| {
-            weights.iter().all(|w| (0.0..1e9).contains(w)) && weights.iter().any(|&w| w > 0.0)
-        };
+        let sound =
+            |weights: &[f64; STARS]| weights.iter().all(|w| (0.0..1e9).contains(w)) && weights.iter().any(|&w| w > 0.0);
         require(
-            [self.users, self.items]
-                .iter()
-                .all(|count| (2..=50_000_000).contains(count)),
+            [self.users, self.items].iter().all(|count| (2..=50_000_000).contains(count)),
             "a simulation has 2 to 50 million users, and as many items",
         )?;
+        require((2..=1_000_000_000).contains(&self.ratings), "a simulation has 2 to a billion ratings")?;
+        require(self.ratings <= self.users * self.items / 2, "at most half of users × items can be rated")?;
+        require((1..=100).contains(&self.rank), "the rank of taste must be 1 to 100")?;
+        require(sound(&self.shares) && sound(&self.weights()), "shares and chances must not be negative or all zero")?;
         require(
-            (2..=1_000_000_000).contains(&self.ratings),
-            "a simulation has 2 to a billion ratings",
-        )?;
-        require(
-            self.ratings <= self.users * self.items / 2,
-            "at most half of users × items can be rated",
-        )?;
-        require(
-            (1..=100).contains(&self.rank),
-            "the rank of taste must be 1 to 100",
-        )?;
-        require(
-            sound(&self.shares) && sound(&self.weights()),
-            "shares and chances must not be negative or all zero",
-        )?;
-        require(
-            (0.0..=3.0).contains(&self.activity_spread)
-                && (0.0..=3.0).contains(&self.popularity_power),
+            (0.0..=3.0).contains(&self.activity_spread) && (0.0..=3.0).contains(&self.popularity_power),
             "the activity spread and the popularity power must be 0 to 3",
         )?;
-        require(
-            (0.0..1.0).contains(&self.survey_share),
-            "the survey's share must be at least 0 and below 1",
-        )
+        require((0.0..1.0).contains(&self.survey_share), "the survey's share must be at least 0 and below 1")
     }
 
     fn weights(&self) -> [f64; STARS] {
@@ -199,95 +165,51 @@ impl<'a> World<'a> {
         let taste = |k: usize| (k as f64 * harmonic).powf(-0.25);
         let mut draw = |count: usize, bias: f64| -> Vec<f32> {
             let spread = |k| if k == 0 { bias } else { taste(k) };
-            (0..count * (rank + 1))
-                .map(|at| (spread(at % (rank + 1)) * normal(&mut rng)) as f32)
-                .collect()
+            (0..count * (rank + 1)).map(|at| (spread(at % (rank + 1)) * normal(&mut rng)) as f32).collect()
         };
-        let (users, items) = (
-            draw(settings.users, SPREADS[0]),
-            draw(settings.items, SPREADS[1]),
-        );
-        let activity = (0..settings.users)
-            .map(|_| (settings.activity_spread * normal(&mut rng)).exp())
-            .collect();
-        let mut popularity: Vec<f64> = (0..settings.items)
-            .map(|rank| (rank as f64 + 10.0).powf(-settings.popularity_power))
-            .collect();
+        let (users, items) = (draw(settings.users, SPREADS[0]), draw(settings.items, SPREADS[1]));
+        let activity = (0..settings.users).map(|_| (settings.activity_spread * normal(&mut rng)).exp()).collect();
+        let mut popularity: Vec<f64> =
+            (0..settings.items).map(|rank| (rank as f64 + 10.0).powf(-settings.popularity_power)).collect();
         absentia_numeric::special::normalise(&mut popularity);
-        let encounter = WeightedAliasIndex::new(popularity.clone())
-            .map_err(|_| Error::Setting("popularity is degenerate"))?;
+        let encounter =
+            WeightedAliasIndex::new(popularity.clone()).map_err(|_| Error::Setting("popularity is degenerate"))?;
         let top = settings.weights().into_iter().fold(0.0, f64::max);
         let weights = settings.weights().map(|weight| weight / top);
-        let mut world = Self {
-            settings,
-            users,
-            items,
-            activity,
-            popularity,
-            encounter,
-            thresholds: [0.0; STARS - 1],
-            weights,
-        };
+        let mut world =
+            Self { settings, users, items, activity, popularity, encounter, thresholds: [0.0; STARS - 1], weights };
         let mut any = |count| rng.random_range(0..count as u32) as usize;
-        let opinions: Vec<f64> = (0..50_000)
-            .map(|_| world.opinion(any(settings.users), any(settings.items)).0)
-            .collect();
-        let below = |level: usize| {
-            settings.shares[..=level].iter().sum::<f64>() / settings.shares.iter().sum::<f64>()
-        };
-        world.thresholds = std::array::from_fn(|level| {
-            quantile(opinions.iter().copied(), below(level)).unwrap_or(0.0)
-        });
+        let opinions: Vec<f64> =
+            (0..50_000).map(|_| world.opinion(any(settings.users), any(settings.items)).0).collect();
+        let below = |level: usize| settings.shares[..=level].iter().sum::<f64>() / settings.shares.iter().sum::<f64>();
+        world.thresholds = std::array::from_fn(|level| quantile(opinions.iter().copied(), below(level)).unwrap_or(0.0));
         Ok(world)
     }
 
     /// The latent opinion, and the standardised match in taste that is part of it.
     fn opinion(&self, user: usize, item: usize) -> (f64, f64) {
         let width = self.settings.rank + 1;
-        let (u, v) = (
-            &self.users[user * width..][..width],
-            &self.items[item * width..][..width],
-        );
+        let (u, v) = (&self.users[user * width..][..width], &self.items[item * width..][..width]);
         let taste = f64::from(u[1..].iter().zip(&v[1..]).map(|(a, b)| a * b).sum::<f32>());
         let cell = (user * self.settings.items + item) as u64;
-        let noise = logit(uniform_at(!self.settings.seed, cell).max(1e-12)) * 3f64.sqrt()
-            / std::f64::consts::PI;
-        (
-            f64::from(u[0] + v[0]) + SPREADS[2] * taste + SPREADS[3] * noise,
-            taste,
-        )
+        let noise = logit(uniform_at(!self.settings.seed, cell).max(1e-12)) * 3f64.sqrt() / std::f64::consts::PI;
+        (f64::from(u[0] + v[0]) + SPREADS[2] * taste + SPREADS[3] * noise, taste)
     }
 
     /// The rating's level, and the chance that meeting the item leads to rating it.
     fn cell(&self, user: usize, item: usize) -> (usize, f64) {
         let (opinion, taste) = self.opinion(user, item);
-        let level = self
-            .thresholds
-            .iter()
-            .filter(|&&threshold| opinion > threshold)
-            .count();
+        let level = self.thresholds.iter().filter(|&&threshold| opinion > threshold).count();
         let by_taste = self.settings.choice == Choice::Taste;
-        (
-            level,
-            if by_taste {
-                (taste - 2.0).exp().min(1.0)
-            } else {
-                self.weights[level]
-            },
-        )
+        (level, if by_taste { (taste - 2.0).exp().min(1.0) } else { self.weights[level] })
     }
 
     /// The items that a user rates, who meets items as a Poisson process of this intensity.
     fn choices(&self, user: usize, intensity: f64, rng: &mut Rng) -> Vec<u32> {
         let (meetings, items) = (intensity * self.activity[user], self.settings.items);
         if meetings > items as f64 {
-            let chance = |item: usize| {
-                -(-meetings * self.popularity[item] * self.cell(user, item).1).exp_m1()
-            };
-            return (0..items)
-                .filter(|&item| rng.random::<f64>() < chance(item))
-                .map(|item| item as u32)
-                .collect();
+            let chance = |item: usize| -(-meetings * self.popularity[item] * self.cell(user, item).1).exp_m1();
+            return (0..items).filter(|&item| rng.random::<f64>() < chance(item)).map(|item| item as u32).collect();
         }
         let count = Poisson::new(meetings).map_or(0.0, |poisson| rng.sample(poisson)) as usize;
         let meet = |_| {
@@ -303,29 +225,17 @@ impl<'a> World<'a> {
     fn everyone(&self, stride: usize, intensity: f64) -> Vec<Vec<u32>> {
         let block = |block: std::ops::Range<usize>| {
             let mut rng = rng(self.settings.seed, 2 + block.start as u64);
-            block
-                .map(|at| self.choices(at * stride, intensity, &mut rng))
-                .collect::<Vec<_>>()
+            block.map(|at| self.choices(at * stride, intensity, &mut rng)).collect::<Vec<_>>()
         };
-        map_blocks(self.settings.users.div_ceil(stride), 128, block)
-            .into_iter()
-            .flatten()
-            .collect()
+        map_blocks(self.settings.users.div_ceil(stride), 128, block).into_iter().flatten().collect()
     }
 
     /// Raises the intensity until there are enough ratings, then drops the surplus at random.
     fn log(&self) -> Result<Sparse, Error> {
-        let RatingsSimulation {
-            users,
-            items,
-            ratings,
-            seed,
-            ..
-        } = *self.settings;
+        let RatingsSimulation { users, items, ratings, seed, .. } = *self.settings;
         let total = |rows: &[Vec<u32>]| rows.iter().map(Vec::len).sum::<usize>();
         let (mut intensity, stride) = (ratings as f64 / users as f64, users.div_ceil(PILOT_USERS));
-        let pilot_share =
-            self.activity.iter().step_by(stride).sum::<f64>() / self.activity.iter().sum::<f64>();
+        let pilot_share = self.activity.iter().step_by(stride).sum::<f64>() / self.activity.iter().sum::<f64>();
         let mut aim = |found: f64| {
             intensity *= (1.03 * ratings as f64 / found).clamp(0.1, 10.0);
             intensity
@@ -339,15 +249,12 @@ impl<'a> World<'a> {
             next = aim(total(&rows) as f64);
             (total(&rows) >= ratings).then_some(rows)
         };
-        let rows = (0..40).find_map(&mut attempt).ok_or(Error::Setting(
-            "people who choose so cannot give that many ratings",
-        ))?;
+        let rows = (0..40)
+            .find_map(&mut attempt)
+            .ok_or(Error::Setting("people who choose so cannot give that many ratings"))?;
         let (mut rng, mut left) = (rng(seed, u64::MAX), total(&rows));
-        let (mut offsets, mut indices, mut values) = (
-            vec![0],
-            Vec::with_capacity(ratings),
-            Vec::with_capacity(ratings),
-        );
+        let (mut offsets, mut indices, mut values) =
+            (vec![0], Vec::with_capacity(ratings), Vec::with_capacity(ratings));
         for (user, row) in rows.into_iter().enumerate() {
             for item in row {
                 if rng.random::<f64>() * (left as f64) < (ratings - indices.len()) as f64 {

@@ -2,9 +2,7 @@
 
 use crate::{fit, mf, mse};
 use absentia_eval::simulate::{Choice, RatingsSimulation};
-use absentia_exposure::{
-    Control, Error, Exposure, ExposureSettings, RatingModel, Ratings, Recommender, Setting,
-};
+use absentia_exposure::{Control, Error, Exposure, ExposureSettings, RatingModel, Ratings, Recommender, Setting};
 use absentia_numeric::random::uniform_at;
 use absentia_ratings::{Shortlist, contract, split};
 
@@ -14,9 +12,7 @@ fn random_cells(users: u64, items: u64, rate: impl Fn(f64) -> f64) -> Ratings {
     let cells = (0..users * items).filter(|&cell| uniform_at(0, cell) < 0.1);
     Ratings::from_triples(cells.map(|cell| {
         let (user, item) = (cell / items, cell % items);
-        let opinion = 0.5 * (draw(1, user) + draw(2, item))
-            + draw(3, user) * draw(4, item)
-            + 0.2 * draw(5, cell);
+        let opinion = 0.5 * (draw(1, user) + draw(2, item)) + draw(3, user) * draw(4, item) + 0.2 * draw(5, cell);
         (format!("u{user}"), format!("i{item}"), rate(opinion))
     }))
     .unwrap()
@@ -41,34 +37,20 @@ fn keeps_the_contract_with_a_survey() {
             .step_by(7)
             .zip(log.items().iter().cycle())
             .map(|((user, _, value), item)| (user, item, value));
-        fit(
-            log,
-            Some(&Ratings::from_triples(answers.chain(strangers)).unwrap()),
-        )
+        fit(log, Some(&Ratings::from_triples(answers.chain(strangers)).unwrap()))
     });
 }
 
 #[test]
 fn matches_matrix_factorisation_on_any_scale() {
-    let scales: [fn(f64) -> f64; 4] = [
-        |x| f64::from(x > 0.0),
-        |x| (5.0 * x).round().clamp(-10.0, 10.0),
-        |x| 1e4 * x,
-        |x| (2.0 * x).exp(),
-    ];
+    let scales: [fn(f64) -> f64; 4] =
+        [|x| f64::from(x > 0.0), |x| (5.0 * x).round().clamp(-10.0, 10.0), |x| 1e4 * x, |x| (2.0 * x).exp()];
     for rate in scales {
         let split = split::random(&random_cells(3500, 400, rate), 0.1, 0);
-        let (model, plain) = (
-            fit(&split.train, None),
-            mse(&mf(&split.train), &split.test, Setting::Asked),
-        );
+        let (model, plain) = (fit(&split.train, None), mse(&mf(&split.train), &split.test, Setting::Asked));
         for setting in [Setting::Asked, Setting::Chosen] {
             let ratio = mse(&model, &split.test, setting) / plain;
-            assert!(
-                ratio < 1.02,
-                "{}, {setting:?}: {ratio}",
-                split.train.scale()
-            );
+            assert!(ratio < 1.02, "{}, {setting:?}: {ratio}", split.train.scale());
         }
     }
 }
@@ -76,63 +58,34 @@ fn matches_matrix_factorisation_on_any_scale() {
 #[test]
 fn a_survey_supplies_a_value_that_the_log_lacks() {
     let log = random_cells(200, 60, |_| 1.0);
-    let answers = (0..200).map(|user| {
-        (
-            format!("u{user}"),
-            format!("i{}", user % 60),
-            f64::from(user % 4 == 0),
-        )
-    });
+    let answers = (0..200).map(|user| (format!("u{user}"), format!("i{}", user % 60), f64::from(user % 4 == 0)));
     let model = fit(&log, Some(&Ratings::from_triples(answers).unwrap()));
     let user = Recommender::new(&model).user("a stranger");
-    let [asked, chosen] = [Setting::Asked, Setting::Chosen]
-        .map(|setting| user.probabilities("i7", setting).unwrap()[1]);
-    assert!(
-        (asked - 0.25).abs() < 0.12 && chosen > 0.98,
-        "{asked}, {chosen}"
-    );
+    let [asked, chosen] =
+        [Setting::Asked, Setting::Chosen].map(|setting| user.probabilities("i7", setting).unwrap()[1]);
+    assert!((asked - 0.25).abs() < 0.12 && chosen > 0.98, "{asked}, {chosen}");
 }
 
 #[test]
 fn a_users_own_answers_count() {
     let log = random_cells(100, 100, stars);
     let cells = (0..100).flat_map(|user| (0..12).map(move |k| (user, (user + 7 * k) % 100)));
-    let answers = cells.map(|(user, item)| {
-        (
-            format!("u{user}"),
-            format!("i{item}"),
-            f64::from(2 + user % 2 + item % 3 / 2),
-        )
-    });
+    let answers =
+        cells.map(|(user, item)| (format!("u{user}"), format!("i{item}"), f64::from(2 + user % 2 + item % 3 / 2)));
     let model = fit(&log, Some(&Ratings::from_triples(answers).unwrap()));
     let mean = |user: usize| {
-        Recommender::new(&model)
-            .user(&format!("u{user}"))
-            .predict("i0", Setting::Asked)
-            .estimate
-            .unwrap()
-            .mean
+        Recommender::new(&model).user(&format!("u{user}")).predict("i0", Setting::Asked).estimate.unwrap().mean
     };
-    let gap = (0..50)
-        .map(|pair| mean(2 * pair + 1) - mean(2 * pair))
-        .sum::<f64>()
-        / 50.0;
+    let gap = (0..50).map(|pair| mean(2 * pair + 1) - mean(2 * pair)).sum::<f64>() / 50.0;
     assert!(gap > 0.4, "{gap}");
 }
 
 #[test]
 fn one_five_star_rating_does_not_top_a_list() {
     let log = random_cells(200, 150, stars);
-    let model = fit(
-        &Ratings::from_triples(log.triples().chain([("u0", "a hit", 5.0)])).unwrap(),
-        None,
-    );
+    let model = fit(&Ratings::from_triples(log.triples().chain([("u0", "a hit", 5.0)])).unwrap(), None);
     for user in log.users().iter().chain(["a stranger"]) {
-        assert_ne!(
-            Recommender::new(&model).user(user).recommend(1)[0].item,
-            "a hit",
-            "{user}"
-        );
+        assert_ne!(Recommender::new(&model).user(user).recommend(1)[0].item, "a hit", "{user}");
     }
 }
 
@@ -151,37 +104,14 @@ fn a_batch_gives_each_user_their_own_scores() {
 #[test]
 fn skipping_hopeless_items_leaves_the_lists_as_they_were() {
     for choice in [Choice::Random, Choice::Taste] {
-        let simulation = RatingsSimulation {
-            users: 2000,
-            items: 2500,
-            ratings: 130_000,
-            choice,
-            ..RatingsSimulation::default()
-        };
-        let model = fit(
-            &simulation
-                .run()
-                .unwrap()
-                .log
-                .filter(|_, rating| rating.user != 3),
-            None,
-        );
+        let simulation =
+            RatingsSimulation { users: 2000, items: 2500, ratings: 130_000, choice, ..RatingsSimulation::default() };
+        let model = fit(&simulation.run().unwrap().log.filter(|_, rating| rating.user != 3), None);
         let recommender = Recommender::new(&model);
-        let shortlist = |top| Shortlist {
-            top,
-            exclude: &[0, 1, 2],
-            ..Shortlist::default()
-        };
+        let shortlist = |top| Shortlist { top, exclude: &[0, 1, 2], ..Shortlist::default() };
         for top in [1, 10, 200] {
-            let requests: Vec<_> = model
-                .log()
-                .users()
-                .iter()
-                .take(300)
-                .map(|user| (user, shortlist(top)))
-                .collect();
-            for (list, (user, shortlist)) in recommender.rank_many(&requests).iter().zip(&requests)
-            {
+            let requests: Vec<_> = model.log().users().iter().take(300).map(|user| (user, shortlist(top))).collect();
+            for (list, (user, shortlist)) in recommender.rank_many(&requests).iter().zip(&requests) {
                 assert_eq!(list.items, recommender.user(user).rank(shortlist));
             }
         }
@@ -190,36 +120,14 @@ fn skipping_hopeless_items_leaves_the_lists_as_they_were() {
 
 #[test]
 fn settings_are_followed_or_refused() {
-    let (log, control, usual) = (
-        random_cells(40, 40, stars),
-        Control::default(),
-        ExposureSettings::default,
-    );
+    let (log, control, usual) = (random_cells(40, 40, stars), Control::default(), ExposureSettings::default);
     let fit = |log: &Ratings, settings| Exposure::fit(log, None, &settings, &control);
-    let model = fit(
-        &log,
-        ExposureSettings {
-            rank: Some(2),
-            max_iter: Some(7),
-            tol: Some(0.0),
-            seed: 1,
-        },
-    )
-    .unwrap();
+    let model = fit(&log, ExposureSettings { rank: Some(2), max_iter: Some(7), tol: Some(0.0), seed: 1 }).unwrap();
     assert!(model.rank() <= 2 && model.trace().objective.len() == 7);
     for settings in [
-        ExposureSettings {
-            rank: Some(usize::MAX),
-            ..usual()
-        },
-        ExposureSettings {
-            max_iter: Some(0),
-            ..usual()
-        },
-        ExposureSettings {
-            tol: Some(f64::NAN),
-            ..usual()
-        },
+        ExposureSettings { rank: Some(usize::MAX), ..usual() },
+        ExposureSettings { max_iter: Some(0), ..usual() },
+        ExposureSettings { tol: Some(f64::NAN), ..usual() },
     ] {
         assert!(matches!(fit(&log, settings), Err(Error::Factors(_))));
     }

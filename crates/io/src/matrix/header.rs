@@ -13,17 +13,9 @@ pub(super) struct Top {
 }
 
 pub(super) fn find(head: &Head, options: &MatrixOptions, purpose: Purpose) -> Top {
-    let mut finder = Finder {
-        head,
-        numbers: Numbers::new(&options.read),
-        numeric: Vec::new(),
-        body: head.body(),
-    };
-    let is_numeric = |&column: &usize| {
-        !finder
-            .tally(finder.body.iter().rev().take(9).map(|row| row.cell(column)))
-            .is_words()
-    };
+    let mut finder = Finder { head, numbers: Numbers::new(&options.read), numeric: Vec::new(), body: head.body() };
+    let is_numeric =
+        |&column: &usize| !finder.tally(finder.body.iter().rev().take(9).map(|row| row.cell(column))).is_words();
     finder.numeric = (0..head.width).filter(is_numeric).collect();
     // The first column may hold numeric labels.
     if finder.numeric.len() > 1 {
@@ -38,31 +30,19 @@ pub(super) fn find(head: &Head, options: &MatrixOptions, purpose: Purpose) -> To
             .or_else(|| (stated.is_some() || finder.is_unworded_header(first)).then_some(first)),
     };
     let Some(header) = header else {
-        return Top {
-            header,
-            data: finder.include_empty_rows(first),
-        };
+        return Top { header, data: finder.include_empty_rows(first) };
     };
     let describes_samples = |row: &&Row| {
         let tally = finder.tally(finder.over_numbers(row));
-        let has_fractions = finder
-            .over_numbers(row)
-            .any(|cell| looks_numeric(cell) && whole(cell).is_none());
-        let is_named =
-            purpose == Purpose::Measurements && is_annotation_row(row.cell(0), has_fractions);
-        let is_words =
-            tally.numbers == 0 && tally.words > 1 && 2 * tally.words > finder.numeric.len();
+        let has_fractions = finder.over_numbers(row).any(|cell| looks_numeric(cell) && whole(cell).is_none());
+        let is_named = purpose == Purpose::Measurements && is_annotation_row(row.cell(0), has_fractions);
+        let is_words = tally.numbers == 0 && tally.words > 1 && 2 * tally.words > finder.numeric.len();
         // A labelled row of one word over and over, such as `ND`, is a feature whose gaps must be reported.
         is_named || (is_words && (row.cell(0).is_empty() || finder.distinct(row) > 1))
     };
     Top {
         header: Some(header),
-        data: header
-            + 1
-            + head.rows[header + 1..]
-                .iter()
-                .take_while(describes_samples)
-                .count(),
+        data: header + 1 + head.rows[header + 1..].iter().take_while(describes_samples).count(),
     }
 }
 
@@ -106,9 +86,7 @@ impl Finder<'_> {
     /// The cells of `row` that stand over numbers.
     fn over_numbers<'r>(&self, row: &'r Row) -> impl Iterator<Item = &'r [u8]> {
         let shift = usize::from(row.cells.len() + 1 == self.head.width);
-        self.numeric
-            .iter()
-            .map(move |&column| row.cell(column.saturating_sub(shift)))
+        self.numeric.iter().map(move |&column| row.cell(column.saturating_sub(shift)))
     }
 
     /// The first row that is not a title or a comment. A faulty row of numbers is not a title.
@@ -118,30 +96,20 @@ impl Finder<'_> {
         let is_table_row = |row: &Row| {
             let tally = self.tally(row.cells.iter().skip(1).map(|cell| &cell[..]));
             // A title has a cell or two, though a spreadsheet pads it to the full width.
-            let is_title =
-                (row.filled() == 1 && full > 1 && (full > 2 || row.cell(0).contains(&b' ')))
-                    || (row.filled() == 2 && row.used() + 1 < full && tally.numbers == 0)
-                    || (row.used() < full && row.cell(0).ends_with(b":"));
-            let is_comment =
-                row.is_comment() && 2 * row.filled() <= full && !ids_look_like_comments;
-            (row.cells.len() + 1 >= self.head.width || tally.numbers > tally.words + 1)
-                && !is_title
-                && !is_comment
+            let is_title = (row.filled() == 1 && full > 1 && (full > 2 || row.cell(0).contains(&b' ')))
+                || (row.filled() == 2 && row.used() + 1 < full && tally.numbers == 0)
+                || (row.used() < full && row.cell(0).ends_with(b":"));
+            let is_comment = row.is_comment() && 2 * row.filled() <= full && !ids_look_like_comments;
+            (row.cells.len() + 1 >= self.head.width || tally.numbers > tally.words + 1) && !is_title && !is_comment
         };
         self.head.rows.iter().position(is_table_row).unwrap_or(0)
     }
 
     /// Without a header, a label with no values at the top is a row of gaps and not a title.
     fn include_empty_rows(&self, first: usize) -> usize {
-        let is_empty_row = |row: &&Row| {
-            row.cells.len() == self.head.width && !row.is_comment() && !row.cell(0).contains(&b' ')
-        };
-        first
-            - self.head.rows[..first]
-                .iter()
-                .rev()
-                .take_while(is_empty_row)
-                .count()
+        let is_empty_row =
+            |row: &&Row| row.cells.len() == self.head.width && !row.is_comment() && !row.cell(0).contains(&b' ');
+        first - self.head.rows[..first].iter().rev().take_while(is_empty_row).count()
     }
 
     /// Of the rows of words from `first` on, the one that tells the columns apart best.
@@ -150,26 +118,16 @@ impl Finder<'_> {
         // A row with a number or two in a few cells, such as `Rows:,120`, may stand above the header too.
         let above_data = rows.take_while(|&(at, row)| {
             let tally = self.tally(self.over_numbers(row));
-            (tally.is_words() && (at == first || tally.numbers == 0))
-                || (row.used() <= 2 && self.head.width > 3)
+            (tally.is_words() && (at == first || tally.numbers == 0)) || (row.used() <= 2 && self.head.width > 3)
         });
         let worded = above_data.filter(|(_, row)| self.tally(self.over_numbers(row)).is_words());
-        let merit = |&(at, row): &(usize, &Row)| {
-            (
-                self.distinct(row),
-                row.cells.len() >= self.head.width,
-                Reverse(at),
-            )
-        };
+        let merit = |&(at, row): &(usize, &Row)| (self.distinct(row), row.cells.len() >= self.head.width, Reverse(at));
         worded.max_by_key(merit).map(|(at, _)| at)
     }
 
     /// How many different things `row` says over the numbers.
     fn distinct(&self, row: &Row) -> usize {
-        let mut cells = Vec::from_iter(
-            self.over_numbers(row)
-                .filter(|cell| self.numbers.cell(cell) != Cell::Missing),
-        );
+        let mut cells = Vec::from_iter(self.over_numbers(row).filter(|cell| self.numbers.cell(cell) != Cell::Missing));
         cells.sort_unstable();
         cells.dedup();
         cells.len()
@@ -180,44 +138,27 @@ impl Finder<'_> {
         let (row, below) = (&self.head.rows[at], &self.head.rows[at + 1..]);
         let (corner, labels) = (row.cell(0), self.tally(below.iter().map(|row| row.cell(0))));
         let labelled = labels.numbers + labels.words == below.len();
-        let word_over_numbers =
-            self.tally(std::iter::once(corner)).is_words() && labelled && labels.words == 0;
+        let word_over_numbers = self.tally(std::iter::once(corner)).is_words() && labelled && labels.words == 0;
         if below.is_empty()
             || row.is_one_short(below)
             || word_over_numbers
             || is_label_name(&String::from_utf8_lossy(corner))
         {
-            return !below.is_empty()
-                || self.tally(row.cells.iter().map(|cell| &cell[..])).numbers == 0;
+            return !below.is_empty() || self.tally(row.cells.iter().map(|cell| &cell[..])).numbers == 0;
         }
-        let names = Vec::from_iter(
-            self.over_numbers(row)
-                .take(row.used().saturating_sub(1))
-                .map(whole),
-        );
-        let rising = names.len() > 1
-            && names.iter().all(Option::is_some)
-            && names.is_sorted_by(|a, b| a < b);
-        let cells = || {
-            self.body
-                .iter()
-                .take(20)
-                .flat_map(|row| self.over_numbers(row))
-        };
+        let names = Vec::from_iter(self.over_numbers(row).take(row.used().saturating_sub(1)).map(whole));
+        let rising = names.len() > 1 && names.iter().all(Option::is_some) && names.is_sorted_by(|a, b| a < b);
+        let cells = || self.body.iter().take(20).flat_map(|row| self.over_numbers(row));
         let over_fractions = 4 * cells().filter_map(whole).count() < self.tally(cells()).numbers;
         let all_whole = names.iter().all(Option::is_some);
         let numbered_rows = below.iter().all(|row| whole(row.cell(0)).is_some());
-        let unnamed_labels = corner.is_empty()
-            && labelled
-            && (labels.is_words() || (numbered_rows && (rising || over_fractions)));
+        let unnamed_labels =
+            corner.is_empty() && labelled && (labels.is_words() || (numbered_rows && (rising || over_fractions)));
         // pandas numbers its columns from 0.
-        let counting = rising
-            && names.len() > 5
-            && whole(corner) == Some(0)
-            && names.last() == Some(&Some(names.len() as i64));
+        let counting =
+            rising && names.len() > 5 && whole(corner) == Some(0) && names.last() == Some(&Some(names.len() as i64));
         unnamed_labels
             || counting
-            || (over_fractions
-                && (rising || (all_whole && names.len() > 5 && !names.contains(&Some(0)))))
+            || (over_fractions && (rising || (all_whole && names.len() > 5 && !names.contains(&Some(0)))))
     }
 }

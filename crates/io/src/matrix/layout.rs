@@ -34,13 +34,7 @@ pub struct Layout {
 
 impl fmt::Debug for Layout {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "Layout({} by {} cells in {} bytes)",
-            self.records.len(),
-            self.columns.len(),
-            self.text.len()
-        )
+        write!(f, "Layout({} by {} cells in {} bytes)", self.records.len(), self.columns.len(), self.text.len())
     }
 }
 
@@ -49,20 +43,8 @@ pub(super) struct Gaps(Vec<u64>);
 
 impl Gaps {
     pub fn of(matrix: &Matrix) -> Self {
-        let word = |cells: &[f64]| {
-            cells
-                .iter()
-                .rev()
-                .fold(0, |word, cell| word << 1 | u64::from(cell.is_nan()))
-        };
-        Self(
-            matrix
-                .values()
-                .par_chunks(64)
-                .with_min_len(BLOCK_CELLS / 16)
-                .map(word)
-                .collect(),
-        )
+        let word = |cells: &[f64]| cells.iter().rev().fold(0, |word, cell| word << 1 | u64::from(cell.is_nan()));
+        Self(matrix.values().par_chunks(64).with_min_len(BLOCK_CELLS / 16).map(word).collect())
     }
 
     fn has(&self, cell: usize) -> bool {
@@ -93,11 +75,7 @@ impl Layout {
 
     fn write(&self, values: &Matrix, replace: Replace, output: &mut Output) -> Result<(), Error> {
         let (rows, columns) = (self.records.len(), self.columns.len());
-        let shape = if self.transposed {
-            (columns, rows)
-        } else {
-            (rows, columns)
-        };
+        let shape = if self.transposed { (columns, rows) } else { (rows, columns) };
         if (values.rows(), values.columns()) != shape {
             let (rows, columns) = (values.rows(), values.columns());
             return Err(Error::Usage(format!(
@@ -107,43 +85,19 @@ impl Layout {
         }
         output.expect_text()?;
         output.write_bytes(&self.storage.mark)?;
-        output.write_blocks(rows, BLOCK_CELLS / columns, |block| {
-            self.storage.restore(self.patch(block, values, replace))
-        })
+        output
+            .write_blocks(rows, BLOCK_CELLS / columns, |block| self.storage.restore(self.patch(block, values, replace)))
     }
 
     /// The text from the start of a block of rows to the start of the next, patched.
     fn patch(&self, block: Range<usize>, values: &Matrix, replace: Replace) -> Vec<u8> {
-        let start = if block.start == 0 {
-            0
-        } else {
-            self.records[block.start]
-        };
-        let end = self
-            .records
-            .get(block.end)
-            .copied()
-            .unwrap_or(self.text.len());
-        let mut patcher = Patcher {
-            layout: self,
-            out: Vec::with_capacity((end - start) * 3 / 2),
-            copied: start,
-        };
-        let flagged = if replace == Replace::Everything {
-            &self.flagged[..]
-        } else {
-            &[]
-        };
-        let mut flagged = flagged[flagged.partition_point(|&at| at < start)..]
-            .iter()
-            .copied()
-            .peekable();
+        let start = if block.start == 0 { 0 } else { self.records[block.start] };
+        let end = self.records.get(block.end).copied().unwrap_or(self.text.len());
+        let mut patcher = Patcher { layout: self, out: Vec::with_capacity((end - start) * 3 / 2), copied: start };
+        let flagged = if replace == Replace::Everything { &self.flagged[..] } else { &[] };
+        let mut flagged = flagged[flagged.partition_point(|&at| at < start)..].iter().copied().peekable();
         let (width, mut fields) = (self.columns.len(), Vec::new());
-        let (row_step, column_step) = if self.transposed {
-            (1, self.records.len())
-        } else {
-            (width, 1)
-        };
+        let (row_step, column_step) = if self.transposed { (1, self.records.len()) } else { (width, 1) };
         for row in block {
             while let Some(record) = flagged.next_if(|&at| at < self.records[row]) {
                 patcher.blank_out(record, &mut fields);
@@ -151,19 +105,13 @@ impl Layout {
             self.split(self.records[row], &mut fields);
             for (column, &field) in self.columns.iter().enumerate() {
                 let value = || values.values()[row * row_step + column * column_step];
-                if replace == Replace::Everything
-                    || (self.gaps.has(row * width + column) && value().is_finite())
-                {
+                if replace == Replace::Everything || (self.gaps.has(row * width + column) && value().is_finite()) {
                     patcher.put(fields[field], value());
                 }
             }
         }
-        flagged
-            .take_while(|&at| at < end)
-            .for_each(|record| patcher.blank_out(record, &mut fields));
-        patcher
-            .out
-            .extend_from_slice(&self.text[patcher.copied..end]);
+        flagged.take_while(|&at| at < end).for_each(|record| patcher.blank_out(record, &mut fields));
+        patcher.out.extend_from_slice(&self.text[patcher.copied..end]);
         patcher.out
     }
 
@@ -183,8 +131,7 @@ struct Patcher<'a> {
 impl Patcher<'_> {
     #[inline]
     fn put(&mut self, field: Field, value: f64) {
-        self.out
-            .extend_from_slice(&self.layout.text[self.copied..field.start]);
+        self.out.extend_from_slice(&self.layout.text[self.copied..field.start]);
         self.copied = field.end;
         let start = self.out.len();
         push_number(&mut self.out, value);

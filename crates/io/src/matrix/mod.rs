@@ -63,15 +63,8 @@ pub(crate) enum Purpose {
 }
 
 /// Reads a matrix.
-pub fn read_matrix(
-    source: impl Into<Source>,
-    options: &MatrixOptions,
-) -> Result<MatrixFile, Error> {
-    read(
-        Input::open(source.into(), &options.read)?,
-        options,
-        Purpose::Measurements,
-    )
+pub fn read_matrix(source: impl Into<Source>, options: &MatrixOptions) -> Result<MatrixFile, Error> {
+    read(Input::open(source.into(), &options.read)?, options, Purpose::Measurements)
 }
 
 /// Writes just the labels and the values of `matrix`, as a [result table](TableWriter). A gap is `NA`.
@@ -80,27 +73,15 @@ pub fn read_matrix(
 pub fn write_matrix(matrix: &Matrix, corner: &str, output: &mut Output) -> Result<(), Error> {
     let header = (0..matrix.columns()).map(|column| matrix.column_label(column));
     let mut table = TableWriter::new(output, std::iter::once(corner.to_owned()).chain(header))?;
-    table.blocks(
-        matrix.rows(),
-        layout::BLOCK_CELLS / matrix.columns(),
-        |block, rows| {
-            for row in block {
-                rows.text(&matrix.row_label(row));
-                matrix
-                    .row(row)
-                    .iter()
-                    .fold(&mut *rows, |rows, &value| rows.number(value))
-                    .end_row();
-            }
-        },
-    )
+    table.blocks(matrix.rows(), layout::BLOCK_CELLS / matrix.columns(), |block, rows| {
+        for row in block {
+            rows.text(&matrix.row_label(row));
+            matrix.row(row).iter().fold(&mut *rows, |rows, &value| rows.number(value)).end_row();
+        }
+    })
 }
 
-pub(crate) fn read(
-    mut input: Input,
-    options: &MatrixOptions,
-    purpose: Purpose,
-) -> Result<MatrixFile, Error> {
+pub(crate) fn read(mut input: Input, options: &MatrixOptions, purpose: Purpose) -> Result<MatrixFile, Error> {
     input.read_all()?;
     let mut file = interpret(&input, options, purpose).map_err(|fault| input.locate(fault))?;
     file.layout.text = input.text;
@@ -108,11 +89,7 @@ pub(crate) fn read(
 }
 
 /// Everything but the layout's text, which the caller moves in.
-fn interpret(
-    input: &Input,
-    options: &MatrixOptions,
-    purpose: Purpose,
-) -> Result<MatrixFile, Fault> {
+fn interpret(input: &Input, options: &MatrixOptions, purpose: Purpose) -> Result<MatrixFile, Fault> {
     let text = &input.text[..];
     let decoder = input.storage.decoder([text]);
     let frame = Frame::find(input, options, purpose, decoder)?;
@@ -123,107 +100,44 @@ fn interpret(
     let flagged = scan::remove_flagged(text, &frame, &mut records)?;
     frame.check_row_count(records.len())?;
     let mut numbers = Numbers::new(&options.read);
-    numbers.settle(
-        &scan::votes(text, &frame, &records, &candidates),
-        frame.splitter.separator,
-    );
-    let mut cells = scan::cells(
-        text,
-        &frame,
-        &records,
-        &candidates,
-        &numbers,
-        zero_is_missing,
-    )?;
+    numbers.settle(&scan::votes(text, &frame, &records, &candidates), frame.splitter.separator);
+    let mut cells = scan::cells(text, &frame, &records, &candidates, &numbers, zero_is_missing)?;
 
     let choice = samples::choose(&frame, &candidates, &cells.profiles, certain, purpose)?;
-    let labels = |records: &[usize]| {
-        choice
-            .label
-            .map(|column| scan::labels(text, &frame, records, column, decoder))
-            .transpose()
-    };
-    let kept = Vec::from_iter(
-        choice
-            .samples
-            .iter()
-            .filter_map(|column| candidates.binary_search(column).ok()),
-    );
-    let strays = kept
-        .iter()
-        .filter_map(|&at| Some((cells.profiles[at].first_word?, candidates[at])));
+    let labels =
+        |records: &[usize]| choice.label.map(|column| scan::labels(text, &frame, records, column, decoder)).transpose();
+    let kept = Vec::from_iter(choice.samples.iter().filter_map(|column| candidates.binary_search(column).ok()));
+    let strays = kept.iter().filter_map(|&at| Some((cells.profiles[at].first_word?, candidates[at])));
     if let Some((field, column)) = strays.min_by_key(|(field, _)| field.start) {
         let record = records[records.partition_point(|&start| start <= field.start) - 1];
-        let row =
-            labels(&[record])?.map_or(String::new(), |label| format!("row {}, ", listed(label)));
-        let (column, complaint) = (
-            listed([frame.name(column)]),
-            numbers.complaint(field.raw(text)),
-        );
-        return Err(Fault::at(
-            field.start,
-            format!("{row}column {column}: {complaint}"),
-        ));
+        let row = labels(&[record])?.map_or(String::new(), |label| format!("row {}, ", listed(label)));
+        let (column, complaint) = (listed([frame.name(column)]), numbers.complaint(field.raw(text)));
+        return Err(Fault::at(field.start, format!("{row}column {column}: {complaint}")));
     }
     cells.keep_columns(&kept);
 
     let row_labels = labels(&records)?;
-    let column_labels = frame.has_header().then(|| {
-        choice
-            .samples
-            .iter()
-            .map(|&column| frame.names[column].clone())
-            .collect()
-    });
+    let column_labels =
+        frame.has_header().then(|| choice.samples.iter().map(|&column| frame.names[column].clone()).collect());
     let matrix = Matrix::new(records.len(), kept.len(), cells.values)
         .and_then(|matrix| matrix.with_labels(row_labels, column_labels));
     let matrix = matrix.map_err(|cause| Fault::general(cause.to_string()))?;
 
-    let is_annotation = |&column: &usize| {
-        choice.samples.binary_search(&column).is_err() && choice.label != Some(column)
-    };
-    let annotation_columns = Vec::from_iter(
-        (0..frame.width.0)
-            .filter(is_annotation)
-            .map(|column| frame.name(column)),
-    );
-    let mut detected = Detected::new(
-        input,
-        frame.splitter.separator,
-        numbers.decimal,
-        frame.has_header(),
-    );
+    let is_annotation =
+        |&column: &usize| choice.samples.binary_search(&column).is_err() && choice.label != Some(column);
+    let annotation_columns = Vec::from_iter((0..frame.width.0).filter(is_annotation).map(|column| frame.name(column)));
+    let mut detected = Detected::new(input, frame.splitter.separator, numbers.decimal, frame.has_header());
     detected.notes.extend(decoder.note());
     detected.note(frame.title_rows, "line", "above the table passed over");
-    detected.note(
-        frame.annotation_rows,
-        "row",
-        "of annotations below the header passed over",
-    );
-    detected.note(
-        flagged.len(),
-        "row",
-        "marked as decoy, contaminant or site-only kept out of the fit",
-    );
+    detected.note(frame.annotation_rows, "row", "of annotations below the header passed over");
+    detected.note(flagged.len(), "row", "marked as decoy, contaminant or site-only kept out of the fit");
     detected.note(frame.total_rows, "row", "of totals kept out of the fit");
-    let hint = if purpose == Purpose::Measurements {
-        " (--columns picks the columns)"
-    } else {
-        ""
-    };
-    detected.note(
-        annotation_columns.len(),
-        "column",
-        &format!("not modelled: {}{hint}", listed(&annotation_columns)),
-    );
+    let hint = if purpose == Purpose::Measurements { " (--columns picks the columns)" } else { "" };
+    detected.note(annotation_columns.len(), "column", &format!("not modelled: {}{hint}", listed(&annotation_columns)));
     Ok(MatrixFile {
         format: frame.format,
         zero_is_missing,
-        id_column: choice
-            .label
-            .and_then(|column| frame.names.get(column))
-            .filter(|name| !name.is_empty())
-            .cloned(),
+        id_column: choice.label.and_then(|column| frame.names.get(column)).filter(|name| !name.is_empty()).cloned(),
         annotation_columns,
         excluded_rows: flagged.len() + frame.total_rows,
         detected,
@@ -239,10 +153,6 @@ fn interpret(
             columns: choice.samples,
             transposed: options.samples_in_rows,
         },
-        matrix: if options.samples_in_rows {
-            matrix.transposed()
-        } else {
-            matrix
-        },
+        matrix: if options.samples_in_rows { matrix.transposed() } else { matrix },
     })
 }

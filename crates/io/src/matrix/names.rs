@@ -40,9 +40,7 @@ fn words(name: &str) -> Vec<String> {
         let is_hump = before.iter().all(|letter| letter.is_lowercase()) && letter.is_uppercase();
         match words.last_mut() {
             _ if !letter.is_alphanumeric() => {}
-            Some(word) if before[1].is_alphanumeric() && !is_hump => {
-                word.extend(letter.to_lowercase())
-            }
+            Some(word) if before[1].is_alphanumeric() && !is_hump => word.extend(letter.to_lowercase()),
             _ => words.push(letter.to_lowercase().collect()),
         }
         before = [before[1], letter];
@@ -54,12 +52,8 @@ fn words(name: &str) -> Vec<String> {
 pub(super) fn is_label_name(name: &str) -> bool {
     let key = name_key(name);
     LABELS.contains(key.as_str())
-        || key
-            .strip_suffix("id")
-            .is_some_and(|stem| LABELS.contains(stem))
-        || words(name)
-            .last()
-            .is_some_and(|word| word == "id" || word == "ids")
+        || key.strip_suffix("id").is_some_and(|stem| LABELS.contains(stem))
+        || words(name).last().is_some_and(|word| word == "id" || word == "ids")
 }
 
 /// Whether a column of this name describes the rows instead of measuring them.
@@ -70,12 +64,8 @@ pub(super) fn is_annotation_name(name: &str) -> bool {
         return false;
     }
     let (key, words) = (name_key(name), words(name));
-    let known = ANNOTATIONS.contains(key.as_str())
-        || words.iter().all(|word| ANNOTATIONS.contains(word.as_str()));
-    let is_count = name.starts_with("# ")
-        || words
-            .iter()
-            .any(|word| word == "peptides" || word == "psms");
+    let known = ANNOTATIONS.contains(key.as_str()) || words.iter().all(|word| ANNOTATIONS.contains(word.as_str()));
+    let is_count = name.starts_with("# ") || words.iter().any(|word| word == "peptides" || word == "psms");
     (key.len() > 1 && known) || is_count || is_total(name.as_bytes())
 }
 

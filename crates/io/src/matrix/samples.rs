@@ -11,52 +11,31 @@ use super::{Format, MatrixOptions, Purpose};
 use crate::error::Fault;
 
 /// The columns that may hold measurements, rising, and whether an option or the format says that they all do.
-pub(super) fn candidates(
-    frame: &Frame,
-    options: &MatrixOptions,
-) -> Result<(Vec<usize>, bool), Fault> {
+pub(super) fn candidates(frame: &Frame, options: &MatrixOptions) -> Result<(Vec<usize>, bool), Fault> {
     let all = (0..frame.width.0).filter(|&column| frame.label != Some(column));
     let (columns, certain) = if !options.columns.is_empty() {
         let mut chosen = vec![false; frame.width.0];
         for pattern in &options.columns {
-            let matchers = [
-                WildMatch::new(pattern),
-                WildMatch::new_case_insensitive(pattern),
-            ];
-            let matcher = matchers.iter().find(|matcher| {
-                all.clone()
-                    .any(|column| matcher.matches(&frame.name(column)))
-            });
+            let matchers = [WildMatch::new(pattern), WildMatch::new_case_insensitive(pattern)];
+            let matcher =
+                matchers.iter().find(|matcher| all.clone().any(|column| matcher.matches(&frame.name(column))));
             let matcher = matcher.ok_or_else(|| {
-                Fault::general(format!(
-                    "no column matches --columns {pattern:?}; there are {}",
-                    frame.listed()
-                ))
+                Fault::general(format!("no column matches --columns {pattern:?}; there are {}", frame.listed()))
             })?;
-            all.clone()
-                .for_each(|column| chosen[column] |= matcher.matches(&frame.name(column)));
+            all.clone().for_each(|column| chosen[column] |= matcher.matches(&frame.name(column)));
         }
         (Vec::from_iter(all.filter(|&column| chosen[column])), true)
     } else if let Some(shape) = frame.gct {
-        (
-            all.filter(|&column| column >= shape.leading_columns)
-                .collect(),
-            true,
-        )
+        (all.filter(|&column| column >= shape.leading_columns).collect(), true)
     } else if let Some(mut columns) = frame.format.sample_columns(&frame.keys) {
         // MaxQuant's site tables repeat each sample for every multiplicity, as `Intensity A___1`.
-        let is_repeat =
-            |column: usize| frame.format == Format::MaxQuant && frame.names[column].contains("___");
+        let is_repeat = |column: usize| frame.format == Format::MaxQuant && frame.names[column].contains("___");
         columns.retain(|&column| frame.label != Some(column) && !is_repeat(column));
         (columns, frame.format != Format::DiaNn)
     } else {
         (all.collect(), frame.format == Format::Geo)
     };
-    if columns.is_empty() {
-        Err(no_samples(frame))
-    } else {
-        Ok((columns, certain))
-    }
+    if columns.is_empty() { Err(no_samples(frame)) } else { Ok((columns, certain)) }
 }
 
 fn no_samples(frame: &Frame) -> Fault {
@@ -99,28 +78,13 @@ pub(super) fn choose(
 ) -> Result<Choice, Fault> {
     let mut columns = Vec::from_iter(candidates.iter().zip(profiles).map(|(&index, profile)| {
         let name = frame.names.get(index).map_or("", String::as_str);
-        Column {
-            index,
-            name,
-            stem: stem(name),
-            profile,
-            kind: kind_of(profile),
-        }
+        Column { index, name, stem: stem(name), profile, kind: kind_of(profile) }
     }));
     let (samples, label) = if certain {
         // A pattern such as `*` also matches the labels.
-        let is_label = |column: &Column| {
-            column.index == 0 && column.profile.numbers == 0 && column.kind == Kind::Text
-        };
-        let samples = Vec::from_iter(
-            columns
-                .iter()
-                .filter(|column| !is_label(column))
-                .map(|column| column.index),
-        );
-        let first_is_label = columns
-            .first()
-            .is_some_and(|first| first.index > 0 || is_label(first));
+        let is_label = |column: &Column| column.index == 0 && column.profile.numbers == 0 && column.kind == Kind::Text;
+        let samples = Vec::from_iter(columns.iter().filter(|column| !is_label(column)).map(|column| column.index));
+        let first_is_label = columns.first().is_some_and(|first| first.index > 0 || is_label(first));
         (samples, first_is_label.then_some(0))
     } else {
         if frame.label.is_none() && first_holds_labels(&columns, frame.has_header(), purpose) {
@@ -134,19 +98,9 @@ pub(super) fn choose(
             set_aside_outliers(&mut columns);
             set_aside_counts(&mut columns);
         }
-        (
-            with_empty_samples(&columns, frame.has_header()),
-            label_of(&columns),
-        )
+        (with_empty_samples(&columns, frame.has_header()), label_of(&columns))
     };
-    if samples.is_empty() {
-        Err(no_samples(frame))
-    } else {
-        Ok(Choice {
-            samples,
-            label: frame.label.or(label),
-        })
-    }
+    if samples.is_empty() { Err(no_samples(frame)) } else { Ok(Choice { samples, label: frame.label.or(label) }) }
 }
 
 fn kind_of(profile: &Profile) -> Kind {
@@ -165,28 +119,16 @@ fn is_fractional(profile: &Profile) -> bool {
 
 /// The first column if it can be, and otherwise the likeliest.
 fn label_of(columns: &[Column]) -> Option<usize> {
-    let described = columns.iter().filter(|column| {
-        column.kind != Kind::Sample && column.profile.numbers + column.profile.words > 0
-    });
-    let merit = |column: &Column| {
-        let (text, named, first) = (
-            column.kind == Kind::Text,
-            is_label_name(column.name),
-            column.index == 0,
-        );
-        [
-            first && (text || named || column.name.is_empty()),
-            text && named,
-            text,
-            first || named,
-        ]
+    let described = columns
         .iter()
-        .position(|&holds| holds)
+        .filter(|column| column.kind != Kind::Sample && column.profile.numbers + column.profile.words > 0);
+    let merit = |column: &Column| {
+        let (text, named, first) = (column.kind == Kind::Text, is_label_name(column.name), column.index == 0);
+        [first && (text || named || column.name.is_empty()), text && named, text, first || named]
+            .iter()
+            .position(|&holds| holds)
     };
-    described
-        .filter_map(|column| Some((merit(column)?, column.index)))
-        .min()
-        .map(|(_, index)| index)
+    described.filter_map(|column| Some((merit(column)?, column.index))).min().map(|(_, index)| index)
 }
 
 /// Whether the first column, though it holds numbers, holds the labels.
@@ -194,10 +136,7 @@ fn first_holds_labels(columns: &[Column], has_header: bool, purpose: Purpose) ->
     let [first, others @ ..] = columns else {
         return false;
     };
-    let (profile, mut others) = (
-        first.profile,
-        others.iter().filter(|column| column.kind == Kind::Sample),
-    );
+    let (profile, mut others) = (first.profile, others.iter().filter(|column| column.kind == Kind::Sample));
     if first.index != 0 || first.kind != Kind::Sample || others.clone().next().is_none() {
         return false;
     }
@@ -208,13 +147,9 @@ fn first_holds_labels(columns: &[Column], has_header: bool, purpose: Purpose) ->
         return false;
     }
     let rows = profile.numbers + profile.words;
-    let is_complete = others
-        .clone()
-        .all(|other| other.profile.numbers + other.profile.words <= rows);
-    let among_fractions = profile.fractions == 0
-        && is_complete
-        && rows >= 4
-        && others.clone().all(|other| is_fractional(other.profile));
+    let is_complete = others.clone().all(|other| other.profile.numbers + other.profile.words <= rows);
+    let among_fractions =
+        profile.fractions == 0 && is_complete && rows >= 4 && others.clone().all(|other| is_fractional(other.profile));
     let rises_alone = profile.rising && rows >= 8 && !others.any(|other| other.profile.rising);
     let counts = profile.counting && has_header && purpose == Purpose::Ratings;
     among_fractions || rises_alone || counts
@@ -224,32 +159,16 @@ fn first_holds_labels(columns: &[Column], has_header: bool, purpose: Purpose) ->
 fn set_aside_by_name(columns: &mut [Column]) {
     // A sample may be called `patient`, but ids have no fractions.
     let holds_ids = |column: &Column| is_label_name(column.name) && !is_fractional(column.profile);
-    let named = Vec::from_iter(
-        columns
-            .iter()
-            .map(|column| is_annotation_name(column.name) || holds_ids(column)),
-    );
-    if columns
-        .iter()
-        .zip(&named)
-        .any(|(column, named)| column.kind == Kind::Sample && !named)
-    {
-        let annotations = columns
-            .iter_mut()
-            .zip(named)
-            .filter(|(column, named)| *named && column.kind != Kind::Text);
+    let named = Vec::from_iter(columns.iter().map(|column| is_annotation_name(column.name) || holds_ids(column)));
+    if columns.iter().zip(&named).any(|(column, named)| column.kind == Kind::Sample && !named) {
+        let annotations = columns.iter_mut().zip(named).filter(|(column, named)| *named && column.kind != Kind::Text);
         annotations.for_each(|(column, _)| column.kind = Kind::Annotation);
     }
 }
 
 fn stems(columns: &[Column], test: impl Fn(&Column) -> bool) -> HashSet<String> {
-    let named = columns
-        .iter()
-        .filter(|column| column.kind == Kind::Sample && !column.name.is_empty());
-    named
-        .filter(|column| test(column))
-        .map(|column| column.stem.clone())
-        .collect()
+    let named = columns.iter().filter(|column| column.kind == Kind::Sample && !column.name.is_empty());
+    named.filter(|column| test(column)).map(|column| column.stem.clone()).collect()
 }
 
 /// A column of mostly words is still a sample if its name or its place says so, and its words are then errors.
@@ -257,10 +176,7 @@ fn claim_samples_with_words(columns: &mut [Column]) {
     let stems = stems(columns, |_| true);
     for at in 1..columns.len() {
         let (column, profile) = (&columns[at], columns[at].profile);
-        if column.kind != Kind::Text
-            || is_annotation_name(column.name)
-            || is_label_name(column.name)
-        {
+        if column.kind != Kind::Text || is_annotation_name(column.name) || is_label_name(column.name) {
             continue;
         }
         let neighbours = [at - 1, at + 1]
@@ -269,12 +185,9 @@ fn claim_samples_with_words(columns: &mut [Column]) {
             .filter(|other| other.kind == Kind::Sample)
             .count();
         // A shared stem alone is not enough, since R calls all its columns `V1`, `V2` and so on.
-        let is_replicate =
-            stems.contains(&column.stem) && (profile.numbers > 0 || !profile.varied_words);
+        let is_replicate = stems.contains(&column.stem) && (profile.numbers > 0 || !profile.varied_words);
         let has_values = profile.numbers > 0 || profile.words == 1;
-        if is_replicate
-            || (neighbours > 0 && 10 * profile.fractions > profile.words)
-            || (neighbours == 2 && has_values)
+        if is_replicate || (neighbours > 0 && 10 * profile.fractions > profile.words) || (neighbours == 2 && has_values)
         {
             columns[at].kind = Kind::Sample;
         }
@@ -285,54 +198,31 @@ fn claim_samples_with_words(columns: &mut [Column]) {
 fn set_aside_counts(columns: &mut [Column]) {
     const EVIDENCE: usize = 6;
     let measured = |column: &Column| column.kind == Kind::Sample && is_fractional(column.profile);
-    let (Some(first), Some(last)) = (
-        columns.iter().position(measured),
-        columns.iter().rposition(measured),
-    ) else {
+    let (Some(first), Some(last)) = (columns.iter().position(measured), columns.iter().rposition(measured)) else {
         return;
     };
     let stems = stems(columns, |column| column.profile.fractions > 0);
     let is_count = |(at, column): &(usize, &Column)| {
         let whole = column.profile.fractions == 0 && column.profile.numbers >= EVIDENCE;
-        column.kind == Kind::Sample
-            && whole
-            && !(first..=last).contains(at)
-            && !stems.contains(&column.stem)
+        column.kind == Kind::Sample && whole && !(first..=last).contains(at) && !stems.contains(&column.stem)
     };
-    let counts = Vec::from_iter(
-        columns
-            .iter()
-            .enumerate()
-            .filter(is_count)
-            .map(|(at, _)| at),
-    );
+    let counts = Vec::from_iter(columns.iter().enumerate().filter(is_count).map(|(at, _)| at));
     // A table of counts may have the odd column of fractions.
     if counts.len() <= columns.iter().filter(|column| measured(column)).count() {
-        counts
-            .into_iter()
-            .for_each(|at| columns[at].kind = Kind::Annotation);
+        counts.into_iter().for_each(|at| columns[at].kind = Kind::Annotation);
     }
 }
 
 /// Sets aside the few columns of numbers that columns of text cut off from the main run of samples.
 fn set_aside_outliers(columns: &mut [Column]) {
-    let samples = |run: &[Column]| {
-        run.iter()
-            .filter(|column| column.kind == Kind::Sample)
-            .count()
-    };
+    let samples = |run: &[Column]| run.iter().filter(|column| column.kind == Kind::Sample).count();
     let is_text = |column: &Column| column.kind == Kind::Text;
     let Some(main) = columns.split(is_text).max_by_key(|run| samples(run)) else {
         return;
     };
     let (most, stems) = (samples(main), stems(main, |_| true));
-    for run in columns
-        .split_mut(is_text)
-        .filter(|run| 2 * samples(run) < most)
-    {
-        let outliers = run
-            .iter_mut()
-            .filter(|column| !stems.contains(&column.stem) && !is_numbered(column.name));
+    for run in columns.split_mut(is_text).filter(|run| 2 * samples(run) < most) {
+        let outliers = run.iter_mut().filter(|column| !stems.contains(&column.stem) && !is_numbered(column.name));
         outliers.for_each(|column| column.kind = Kind::Annotation);
     }
 }
@@ -343,14 +233,8 @@ fn with_empty_samples(columns: &[Column], has_header: bool) -> Vec<usize> {
     let runs = runs.filter(|run| run.iter().any(|column| column.kind == Kind::Sample));
     // Without a name, an empty last column is only a separator at the end of each line.
     let is_real = |column: &Column| {
-        if has_header {
-            !column.name.is_empty()
-        } else {
-            column.index + 1 < columns.len()
-        }
+        if has_header { !column.name.is_empty() } else { column.index + 1 < columns.len() }
     };
-    let kept = runs
-        .flatten()
-        .filter(|column| column.kind == Kind::Sample || is_real(column));
+    let kept = runs.flatten().filter(|column| column.kind == Kind::Sample || is_real(column));
     kept.map(|column| column.index).collect()
 }

@@ -20,10 +20,7 @@ pub(super) fn records(text: &[u8], frame: &Frame) -> Result<Vec<usize>, Fault> {
         let start = at;
         // Only a row that may be blank, or too short to be worth a row of memory, needs splitting here.
         let is_plain = |&end: &usize| {
-            end - start >= frame.width.0
-                && text[start..end]
-                    .iter()
-                    .any(|&byte| byte > b'"' && byte != separator)
+            end - start >= frame.width.0 && text[start..end].iter().any(|&byte| byte > b'"' && byte != separator)
         };
         if let Some(end) = frame.splitter.boundary(text, start, start).filter(is_plain) {
             at = end;
@@ -40,11 +37,7 @@ pub(super) fn records(text: &[u8], frame: &Frame) -> Result<Vec<usize>, Fault> {
 }
 
 /// Takes MaxQuant's decoy, contaminant and site-only rows out of `records`, and returns them.
-pub(super) fn remove_flagged(
-    text: &[u8],
-    frame: &Frame,
-    records: &mut Vec<usize>,
-) -> Result<Vec<usize>, Fault> {
+pub(super) fn remove_flagged(text: &[u8], frame: &Frame, records: &mut Vec<usize>) -> Result<Vec<usize>, Fault> {
     if frame.format != Format::MaxQuant {
         return Ok(Vec::new());
     }
@@ -55,15 +48,8 @@ pub(super) fn remove_flagged(
         frame.width.check(&fields)?;
         let id = fields[frame.label.unwrap_or(0)].raw(text);
         let by_id = id.starts_with(b"REV__") || id.starts_with(b"CON__");
-        let by_flag = flags
-            .iter()
-            .any(|&column| matches!(fields[column].raw(text), b"+" | b"TRUE" | b"True"));
-        if by_id || by_flag {
-            &mut flagged
-        } else {
-            &mut *records
-        }
-        .push(start);
+        let by_flag = flags.iter().any(|&column| matches!(fields[column].raw(text), b"+" | b"TRUE" | b"True"));
+        if by_id || by_flag { &mut flagged } else { &mut *records }.push(start);
     }
     Ok(flagged)
 }
@@ -71,30 +57,16 @@ pub(super) fn remove_flagged(
 /// What the cells of `columns` say about the decimal mark.
 pub(super) fn votes(text: &[u8], frame: &Frame, records: &[usize], columns: &[usize]) -> Votes {
     const VOTERS: usize = 1000;
-    let is_voter = |&column: &usize| {
-        column > 0
-            && !frame
-                .names
-                .get(column)
-                .is_some_and(|name| is_annotation_name(name))
-    };
+    let is_voter =
+        |&column: &usize| column > 0 && !frame.names.get(column).is_some_and(|name| is_annotation_name(name));
     let voters = Vec::from_iter(columns.iter().copied().filter(is_voter).take(VOTERS));
     let voters = if voters.is_empty() { columns } else { &voters };
     let (mut votes, mut fields) = (Votes::default(), Vec::new());
-    let comma = if frame.splitter.separator == Separator::Comma {
-        b'"'
-    } else {
-        b','
-    };
+    let comma = if frame.splitter.separator == Separator::Comma { b'"' } else { b',' };
     for (row, &start) in records.iter().enumerate() {
         let line = &text[start..records.get(row + 1).copied().unwrap_or(frame.data.end)];
-        if memchr2(b'.', comma, line).is_some()
-            && frame.splitter.record(text, start, &mut fields).is_ok()
-        {
-            voters
-                .iter()
-                .filter_map(|&column| fields.get(column))
-                .for_each(|field| votes.add(field.raw(text)));
+        if memchr2(b'.', comma, line).is_some() && frame.splitter.record(text, start, &mut fields).is_ok() {
+            voters.iter().filter_map(|&column| fields.get(column)).for_each(|field| votes.add(field.raw(text)));
         }
         if votes.are_enough() {
             break;
@@ -170,15 +142,11 @@ pub(super) fn cells(
     let width = columns.len();
     let mut values = vec![0.0; records.len() * width];
     // Few enough blocks that their profiles take no memory to speak of.
-    let block = (BLOCK_CELLS / width)
-        .max(records.len() / (16 * rayon::current_num_threads()))
-        .max(16);
+    let block = (BLOCK_CELLS / width).max(records.len() / (16 * rayon::current_num_threads())).max(16);
     let read_block = |(values, starts): (&mut [f64], &[usize])| {
         let (mut profiles, mut fields) = (vec![Profile::default(); width], Vec::new());
         for (row, &start) in values.chunks_exact_mut(width).zip(starts) {
-            frame
-                .splitter
-                .record(&text[..frame.data.end], start, &mut fields)?;
+            frame.splitter.record(&text[..frame.data.end], start, &mut fields)?;
             frame.width.check(&fields)?;
             for ((value, profile), &column) in row.iter_mut().zip(&mut profiles).zip(columns) {
                 *value = f64::NAN;
@@ -186,11 +154,7 @@ pub(super) fn cells(
                     Cell::Number(number) if number.abs() <= Matrix::MAX_VALUE => {
                         profile.numbers += 1;
                         profile.fractions += usize::from(number != number as i64 as f64);
-                        *value = if zero_is_missing && number == 0.0 {
-                            f64::NAN
-                        } else {
-                            number
-                        };
+                        *value = if zero_is_missing && number == 0.0 { f64::NAN } else { number };
                     }
                     Cell::Missing => {}
                     _ => {
@@ -203,25 +167,18 @@ pub(super) fn cells(
         }
         Ok(profiles)
     };
-    let blocks: Vec<Result<_, Fault>> = values
-        .par_chunks_mut(block * width)
-        .zip(records.par_chunks(block))
-        .map(read_block)
-        .collect();
+    let blocks: Vec<Result<_, Fault>> =
+        values.par_chunks_mut(block * width).zip(records.par_chunks(block)).map(read_block).collect();
     let mut profiles = vec![Profile::default(); width];
     for block in blocks {
-        profiles
-            .iter_mut()
-            .zip(&block?)
-            .for_each(|(profile, later)| profile.merge(later, text));
+        profiles.iter_mut().zip(&block?).for_each(|(profile, later)| profile.merge(later, text));
     }
     for (column, profile) in profiles.iter_mut().enumerate() {
         if profile.numbers == records.len() && profile.words == 0 && profile.fractions == 0 {
             let cell = |row: usize| values[row * width + column].max(0.0);
             profile.rising = (1..records.len()).all(|row| cell(row - 1) < cell(row));
-            profile.counting = profile.rising
-                && cell(0) <= 1.0
-                && cell(records.len() - 1) - cell(0) + 1.0 == records.len() as f64;
+            profile.counting =
+                profile.rising && cell(0) <= 1.0 && cell(records.len() - 1) - cell(0) + 1.0 == records.len() as f64;
         }
     }
     Ok(Cells { values, profiles })
@@ -236,15 +193,8 @@ pub(super) fn labels(
     decoder: Decoder,
 ) -> Result<Vec<String>, Fault> {
     let label = |&start: &usize| {
-        let label = frame
-            .splitter
-            .content(text, frame.splitter.nth_field(text, start, column)?);
-        decoder
-            .decode(&label)
-            .map(|label| label.trim().to_owned())
-            .map_err(|fault| fault.moved_to(start))
+        let label = frame.splitter.content(text, frame.splitter.nth_field(text, start, column)?);
+        decoder.decode(&label).map(|label| label.trim().to_owned()).map_err(|fault| fault.moved_to(start))
     };
-    Vec::from_par_iter(records.par_iter().with_min_len(4096).map(label))
-        .into_iter()
-        .collect()
+    Vec::from_par_iter(records.par_iter().with_min_len(4096).map(label)).into_iter().collect()
 }

@@ -82,11 +82,7 @@ impl Output {
         Self {
             name,
             target,
-            separator: if is_csv {
-                Separator::Comma
-            } else {
-                Separator::Tab
-            },
+            separator: if is_csv { Separator::Comma } else { Separator::Tab },
             sink: BufWriter::with_capacity(64 << 10, sink),
             gzip: unpacked.map(|_| GzEncoder::new(Vec::new(), Compression::new(3))),
         }
@@ -99,18 +95,14 @@ impl Output {
 
     /// Appends `bytes`.
     pub fn write_bytes(&mut self, bytes: &[u8]) -> Result<(), Error> {
-        self.write_all(bytes)
-            .map_err(|cause| Error::io(&self.name, cause))
+        self.write_all(bytes).map_err(|cause| Error::io(&self.name, cause))
     }
 
     /// Refuses a name that would pass text off as a workbook.
     pub(crate) fn expect_text(&self) -> Result<(), Error> {
         let name = self.name.to_ascii_lowercase();
         if name.ends_with(".xlsx") || name.ends_with(".xls") {
-            return Err(Error::Usage(format!(
-                "{}: workbooks are read but not written; name a .tsv file",
-                self.name
-            )));
+            return Err(Error::Usage(format!("{}: workbooks are read but not written; name a .tsv file", self.name)));
         }
         Ok(())
     }
@@ -127,16 +119,12 @@ impl Output {
             let (name, target) = (std::mem::take(&mut output.name), output.target.take());
             if let Sink::Staged(file) = output.finish().map_err(|cause| Error::io(&name, cause))? {
                 if staged.iter().any(|(_, other, _)| *other == target) {
-                    return Err(Error::Usage(format!(
-                        "{name} is named for two different outputs"
-                    )));
+                    return Err(Error::Usage(format!("{name} is named for two different outputs")));
                 }
                 staged.push((name, target, file));
             }
         }
-        staged
-            .into_iter()
-            .try_for_each(|(name, _, file)| file.commit().map_err(|cause| Error::io(&name, cause)))
+        staged.into_iter().try_for_each(|(name, _, file)| file.commit().map_err(|cause| Error::io(&name, cause)))
     }
 
     fn finish(mut self) -> io::Result<Sink> {
@@ -171,12 +159,7 @@ impl Write for Output {
 /// Follows the links in `path` and opens what stands at the end.
 fn open(path: &Path) -> io::Result<(Option<PathBuf>, Sink)> {
     const MOST_LINKS: usize = 40;
-    let direct = || {
-        Ok((
-            None,
-            Sink::Direct(OpenOptions::new().append(true).open(path)?),
-        ))
-    };
+    let direct = || Ok((None, Sink::Direct(OpenOptions::new().append(true).open(path)?)));
     match fs::metadata(path) {
         Ok(found) if !found.is_file() => return direct(),
         // Renaming would replace a file that its owner has protected.
@@ -186,9 +169,7 @@ fn open(path: &Path) -> io::Result<(Option<PathBuf>, Sink)> {
     }
     let mut target = std::path::absolute(path)?;
     for _ in 0..MOST_LINKS {
-        let name = target
-            .file_name()
-            .filter(|_| !target.to_string_lossy().ends_with(std::path::is_separator));
+        let name = target.file_name().filter(|_| !target.to_string_lossy().ends_with(std::path::is_separator));
         let (Some(folder), Some(name)) = (target.parent(), name) else {
             return Err(io::ErrorKind::IsADirectory.into());
         };

@@ -26,22 +26,11 @@ pub struct TableWriter<'a> {
 
 impl<'a> TableWriter<'a> {
     /// Starts a table by writing its header.
-    pub fn new<T: AsRef<str>>(
-        output: &'a mut Output,
-        header: impl IntoIterator<Item = T>,
-    ) -> Result<Self, Error> {
+    pub fn new<T: AsRef<str>>(output: &'a mut Output, header: impl IntoIterator<Item = T>) -> Result<Self, Error> {
         output.expect_text()?;
-        let rows = Rows {
-            text: Vec::new(),
-            separator: output.separator.symbol().as_bytes()[0],
-            in_row: false,
-        };
+        let rows = Rows { text: Vec::new(), separator: output.separator.symbol().as_bytes()[0], in_row: false };
         let mut table = Self { output, rows };
-        table.row(|row| {
-            header
-                .into_iter()
-                .fold(row, |row, name| row.text(name.as_ref()))
-        })?;
+        table.row(|row| header.into_iter().fold(row, |row, name| row.text(name.as_ref())))?;
         Ok(table)
     }
 
@@ -63,11 +52,7 @@ impl<'a> TableWriter<'a> {
     ) -> Result<(), Error> {
         let separator = self.rows.separator;
         self.output.write_blocks(count, block, |range| {
-            let mut rows = Rows {
-                text: Vec::new(),
-                separator,
-                in_row: false,
-            };
+            let mut rows = Rows { text: Vec::new(), separator, in_row: false };
             fill(range, &mut rows);
             rows.text
         })
@@ -89,11 +74,7 @@ impl Output {
             let indices = (first..blocks.min(first + batch)).into_par_iter();
             let (written, made) = rayon::join(
                 || ready.iter().try_for_each(|text| self.write_bytes(text)),
-                || {
-                    indices
-                        .map(|index| make(index * block..count.min((index + 1) * block)))
-                        .collect()
-                },
+                || indices.map(|index| make(index * block..count.min((index + 1) * block))).collect(),
             );
             written?;
             ready = made;
@@ -147,8 +128,7 @@ impl Rows {
     /// Adds a count or a rank.
     #[inline]
     pub fn integer(&mut self, value: usize) -> &mut Self {
-        self.next_cell()
-            .extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+        self.next_cell().extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
         self
     }
 
@@ -162,8 +142,7 @@ impl Rows {
 
 fn is_formula(text: &str) -> bool {
     let is_number = || fast_float2::parse::<f64, _>(text).is_ok_and(f64::is_finite);
-    text.starts_with(['\t', '\r'])
-        || (text.trim_start().starts_with(['=', '+', '-', '@']) && !is_number())
+    text.starts_with(['\t', '\r']) || (text.trim_start().starts_with(['=', '+', '-', '@']) && !is_number())
 }
 
 /// Appends `text` as one cell, in quotes if it needs them.
@@ -171,10 +150,7 @@ fn is_formula(text: &str) -> bool {
 pub(crate) fn push_text(out: &mut Vec<u8>, text: &str, separator: u8) {
     // Many spreadsheets split CSV at semicolons and tabs, which would let a formula start inside the cell.
     let splits = |byte| byte == separator || (separator == b',' && matches!(byte, b';' | b'\t'));
-    if text
-        .bytes()
-        .any(|byte| splits(byte) || matches!(byte, b'"' | b'\n' | b'\r'))
-    {
+    if text.bytes().any(|byte| splits(byte) || matches!(byte, b'"' | b'\n' | b'\r')) {
         out.push(b'"');
         out.extend_from_slice(text.replace('"', "\"\"").as_bytes());
         out.push(b'"');

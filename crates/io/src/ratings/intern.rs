@@ -20,10 +20,7 @@ const LONG: u64 = 1 << 63;
 
 impl Keys {
     pub fn with_capacity(capacity: usize) -> Self {
-        Self {
-            keys: Vec::with_capacity(capacity),
-            long: Vec::new(),
-        }
+        Self { keys: Vec::with_capacity(capacity), long: Vec::new() }
     }
 
     #[inline(always)]
@@ -31,9 +28,7 @@ impl Keys {
         let length = field.end - field.start;
         match text[field.start..].first_chunk() {
             Some(&word) if length < 8 && !field.quoted => {
-                self.keys.push(
-                    u64::from_le_bytes(word) & ((1 << (8 * length)) - 1) | (length as u64) << 56,
-                );
+                self.keys.push(u64::from_le_bytes(word) & ((1 << (8 * length)) - 1) | (length as u64) << 56);
             }
             _ => self.push_bytes(&splitter.content(text, field)),
         }
@@ -41,10 +36,7 @@ impl Keys {
 
     fn push_bytes(&mut self, id: &[u8]) {
         if id.len() < 8 {
-            let word = id
-                .iter()
-                .rev()
-                .fold(0, |word, &byte| word << 8 | u64::from(byte));
+            let word = id.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
             self.keys.push(word | (id.len() as u64) << 56);
         } else {
             self.long.extend_from_slice(id);
@@ -75,9 +67,7 @@ impl Interner {
             } else if let Some(&code) = self.short.get(&key) {
                 code
             } else {
-                let code = self
-                    .raw
-                    .intern(&decode_latin1(&key.to_le_bytes()[..(key >> 56) as usize]))?;
+                let code = self.raw.intern(&decode_latin1(&key.to_le_bytes()[..(key >> 56) as usize]))?;
                 self.short.insert(key, code);
                 code
             };
@@ -87,10 +77,7 @@ impl Interner {
 
     /// The bytes of the ids that are not plain ASCII.
     pub fn unusual(&self) -> impl Iterator<Item = Cow<'_, [u8]>> {
-        self.raw
-            .iter()
-            .filter(|id| !id.is_ascii())
-            .map(encode_latin1_lossy)
+        self.raw.iter().filter(|id| !id.is_ascii()).map(encode_latin1_lossy)
     }
 
     /// The ids as text, and each record's index among them.
@@ -104,9 +91,7 @@ impl Interner {
             let code = ids.intern(decoder.decode(&encode_latin1_lossy(id))?.trim());
             renumbered.push(code.map_err(|cause| Fault::general(cause.to_string()))?);
         }
-        self.codes
-            .iter_mut()
-            .for_each(|code| *code = renumbered[*code as usize]);
+        self.codes.iter_mut().for_each(|code| *code = renumbered[*code as usize]);
         Ok((ids, self.codes))
     }
 }

@@ -62,20 +62,8 @@ pub struct Pairs {
 
 impl Pairs {
     fn new(columns: Columns, detected: Detected) -> Self {
-        let Columns {
-            user_ids,
-            item_ids,
-            users,
-            items,
-            ..
-        } = columns;
-        Self {
-            user_ids,
-            item_ids,
-            users,
-            items,
-            detected,
-        }
+        let Columns { user_ids, item_ids, users, items, .. } = columns;
+        Self { user_ids, item_ids, users, items, detected }
     }
 
     /// The ids of each pair, in order.
@@ -95,13 +83,9 @@ pub enum Candidates {
 }
 
 /// Reads a log, a survey or test ratings. A repeated pair keeps its latest rating.
-pub fn read_ratings(
-    source: impl Into<Source>,
-    options: &RatingsOptions,
-) -> Result<RatingsFile, Error> {
+pub fn read_ratings(source: impl Into<Source>, options: &RatingsOptions) -> Result<RatingsFile, Error> {
     let RatingsFile { ratings, detected } = read_history(source, options)?;
-    let ratings =
-        ratings.ok_or_else(|| Error::data(&detected.name, "there are no ratings in the file"))?;
+    let ratings = ratings.ok_or_else(|| Error::data(&detected.name, "there are no ratings in the file"))?;
     Ok(RatingsFile { ratings, detected })
 }
 
@@ -117,20 +101,11 @@ pub fn read_history(
         records::read(input, options, Wanted::Ratings, None)?
     };
     let (columns, detected) = (records.columns, records.detected);
-    let ratings = (!columns.values.is_empty())
-        .then(|| columns.build())
-        .transpose();
+    let ratings = (!columns.values.is_empty()).then(|| columns.build()).transpose();
     let ratings = ratings.map_err(|cause| Error::data(&detected.name, cause))?;
     match records.doubt_about_times {
-        Some(doubt)
-            if ratings
-                .as_ref()
-                .is_some_and(|ratings| ratings.repeats() > 0) =>
-        {
-            Err(Error::data(
-                &detected.name,
-                format!("some pairs are rated twice, and {doubt}"),
-            ))
+        Some(doubt) if ratings.as_ref().is_some_and(|ratings| ratings.repeats() > 0) => {
+            Err(Error::data(&detected.name, format!("some pairs are rated twice, and {doubt}")))
         }
         _ => Ok(RatingsFile { ratings, detected }),
     }
@@ -142,12 +117,7 @@ pub fn usual_columns(names: &[String]) -> [Option<usize>; 4] {
     names::Role::ALL.map(|role| role.find(names))
 }
 
-fn read_ids(
-    source: Source,
-    options: &RatingsOptions,
-    wanted: Wanted,
-    known: Option<&Ratings>,
-) -> Result<Pairs, Error> {
+fn read_ids(source: Source, options: &RatingsOptions, wanted: Wanted, known: Option<&Ratings>) -> Result<Pairs, Error> {
     let records = records::read(Input::open(source, &options.read)?, options, wanted, known)?;
     Ok(Pairs::new(records.columns, records.detected))
 }
@@ -164,11 +134,7 @@ pub fn read_pairs(
 }
 
 /// Reads the distinct users of a list, or of the user column of a table, in order. `known` is as in [`read_pairs`].
-pub fn read_users(
-    source: impl Into<Source>,
-    options: &RatingsOptions,
-    known: Option<&Ratings>,
-) -> Result<Ids, Error> {
+pub fn read_users(source: impl Into<Source>, options: &RatingsOptions, known: Option<&Ratings>) -> Result<Ids, Error> {
     Ok(read_ids(source.into(), options, Wanted::Users, known)?.user_ids)
 }
 

@@ -25,9 +25,8 @@ const RATINGS: &str = "rating ratings rate r stars star starrating overall score
 const TIMES: &str = "timestamp time datetime date ts t tstamp unixtime unixreviewtime unixtimestamp epoch ratedat \
     createdat created updatedat ratingdate daterated ratingtime reviewtime reviewdate eventtime when \
     zeit zeitstempel datum fecha";
-const ID_SUFFIXES: [&str; 13] = [
-    "id", "ids", "", "s", "idx", "index", "key", "code", "no", "nr", "number", "name", "title",
-];
+const ID_SUFFIXES: [&str; 13] =
+    ["id", "ids", "", "s", "idx", "index", "key", "code", "no", "nr", "number", "name", "title"];
 
 impl Role {
     pub const ALL: [Self; 4] = [Self::User, Self::Item, Self::Rating, Self::Time];
@@ -48,38 +47,23 @@ impl Role {
         if matches!(self, Self::Rating | Self::Time) {
             return rank(&key);
         }
-        let fits = ID_SUFFIXES
-            .iter()
-            .enumerate()
-            .filter_map(|(order, suffix)| {
-                let stem = key
-                    .strip_suffix(suffix)
-                    .filter(|stem| stem.len() > 1 || suffix.is_empty())?;
-                Some(ID_SUFFIXES.len() * rank(stem)? + order)
-            });
-        fits.chain(
-            key.strip_prefix("id")
-                .and_then(rank)
-                .map(|rank| ID_SUFFIXES.len() * rank),
-        )
-        .min()
+        let fits = ID_SUFFIXES.iter().enumerate().filter_map(|(order, suffix)| {
+            let stem = key.strip_suffix(suffix).filter(|stem| stem.len() > 1 || suffix.is_empty())?;
+            Some(ID_SUFFIXES.len() * rank(stem)? + order)
+        });
+        fits.chain(key.strip_prefix("id").and_then(rank).map(|rank| ID_SUFFIXES.len() * rank)).min()
     }
 
     /// The column of `names` that fits the role best.
     pub fn find<T: AsRef<[u8]>>(self, names: &[T]) -> Option<usize> {
-        let fits = names
-            .iter()
-            .enumerate()
-            .filter_map(|(column, name)| Some((self.fit(name.as_ref())?, column)));
+        let fits = names.iter().enumerate().filter_map(|(column, name)| Some((self.fit(name.as_ref())?, column)));
         fits.min().map(|(_, column)| column)
     }
 }
 
 /// Whether `cell` is the usual name of some role, or announces ids as `id` and `wine_lot_id` do.
 pub(super) fn is_column_name(cell: &[u8]) -> bool {
-    matches!(
-        &cell.to_ascii_lowercase()[..],
-        b"id" | b"ids" | b"name" | [.., b'_' | b' ' | b'.' | b'-', b'i', b'd']
-    ) || matches!(cell, [.., b'a'..=b'z', b'I', b'd' | b'D'])
+    matches!(&cell.to_ascii_lowercase()[..], b"id" | b"ids" | b"name" | [.., b'_' | b' ' | b'.' | b'-', b'i', b'd'])
+        || matches!(cell, [.., b'a'..=b'z', b'I', b'd' | b'D'])
         || Role::ALL.iter().any(|role| role.fit(cell).is_some())
 }

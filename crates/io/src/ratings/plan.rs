@@ -63,18 +63,8 @@ pub(super) fn plan(
     known: Option<&Ratings>,
 ) -> Result<Plan, Fault> {
     let split = |separator| Head::new(&input.text, 0, input.complete, separator);
-    let (decoder, numbers) = (
-        input.storage.decoder([&input.text[..]]),
-        Numbers::new(&options.read),
-    );
-    let mut planner = Planner {
-        head: split(input.separator)?,
-        options,
-        wanted,
-        known,
-        decoder,
-        numbers,
-    };
+    let (decoder, numbers) = (input.storage.decoder([&input.text[..]]), Numbers::new(&options.read));
+    let mut planner = Planner { head: split(input.separator)?, options, wanted, known, decoder, numbers };
     // The ids of a plain list may hold spaces and commas, which the known ids reveal.
     if wanted.roles().len() == 1
         && input.separator.is_none()
@@ -82,12 +72,8 @@ pub(super) fn plan(
         && let Ok(lines) = split(Some(Separator::Tab))
     {
         let spaced = planner.head.splitter.separator == Separator::Space;
-        let hits = |head: &Head| {
-            head.rows
-                .iter()
-                .filter(|row| row.cells.iter().any(|cell| planner.is_known_id(cell)))
-                .count()
-        };
+        let hits =
+            |head: &Head| head.rows.iter().filter(|row| row.cells.iter().any(|cell| planner.is_known_id(cell))).count();
         let (whole, parts) = (hits(&lines), hits(&planner.head));
         if whole > parts || (whole == parts && (whole > 0 || spaced)) {
             planner.head = lines;
@@ -107,11 +93,7 @@ pub(super) fn plan(
 
 impl Planner<'_> {
     pub fn is_known(&self, ids: fn(&Ratings) -> &Ids, cell: &[u8]) -> bool {
-        self.known.is_some_and(|log| {
-            self.decoder
-                .decode(cell)
-                .is_ok_and(|id| ids(log).index(&id).is_some())
-        })
+        self.known.is_some_and(|log| self.decoder.decode(cell).is_ok_and(|id| ids(log).index(&id).is_some()))
     }
 
     pub fn is_known_id(&self, cell: &[u8]) -> bool {
@@ -120,12 +102,7 @@ impl Planner<'_> {
 
     pub fn option(&self, role: Role) -> Option<&str> {
         let options = self.options;
-        [
-            &options.user_column,
-            &options.item_column,
-            &options.rating_column,
-            &options.time_column,
-        ][role as usize]
+        [&options.user_column, &options.item_column, &options.rating_column, &options.time_column][role as usize]
             .as_deref()
     }
 
@@ -149,10 +126,7 @@ impl Planner<'_> {
         plan.places = self.places(&sample, &mut plan.notes)?;
         if let Some(rating) = plan.places[Role::Rating as usize] {
             let mut votes = Votes::default();
-            sample
-                .records
-                .iter()
-                .for_each(|row| votes.add(row.cell(rating)));
+            sample.records.iter().for_each(|row| votes.add(row.cell(rating)));
             plan.numbers.settle(&votes, head.splitter.separator);
         }
         plan.start = sample.records.first().map_or(plan.start, |row| row.start);
@@ -161,63 +135,36 @@ impl Planner<'_> {
     }
 
     fn sample(&self, first: usize, header: bool) -> Result<Sample<'_>, Fault> {
-        let (top, mut records) = (
-            &self.head.rows[first],
-            &self.head.rows[first + usize::from(header)..],
-        );
+        let (top, mut records) = (&self.head.rows[first], &self.head.rows[first + usize::from(header)..]);
         if !header {
-            let used = records
-                .iter()
-                .filter(|row| row.cells.len() == self.head.width)
-                .map(Row::used)
-                .max();
+            let used = records.iter().filter(|row| row.cells.len() == self.head.width).map(Row::used).max();
             let needed = self.wanted.roles().len().min(self.head.width);
-            return Ok(Sample {
-                top,
-                names: Vec::new(),
-                width: used.unwrap_or(0).max(needed),
-                records,
-            });
+            return Ok(Sample { top, names: Vec::new(), width: used.unwrap_or(0).max(needed), records });
         }
         // A row of units has neither an id nor a digit.
         if let [units, rest @ ..] = records
             && units.cell(0).is_empty()
-            && !units
-                .cells
-                .iter()
-                .any(|cell| cell.iter().any(u8::is_ascii_digit))
+            && !units.cells.iter().any(|cell| cell.iter().any(u8::is_ascii_digit))
         {
             records = rest;
         }
         let mut names = top.names(records, self.decoder)?;
         // R's row names never repeat. Any other extra field, such as the 5 of an unquoted `3,5`, is a fault.
         let row_names = HashSet::<_>::from_iter(records.iter().map(|row| row.cell(0)));
-        let only_halves = records
-            .iter()
-            .all(|row| matches!(row.cell(top.cells.len()), b"" | b"0" | b"5"));
+        let only_halves = records.iter().all(|row| matches!(row.cell(top.cells.len()), b"" | b"0" | b"5"));
         let split_decimals = only_halves && self.head.splitter.separator == Separator::Comma;
         if top.is_one_short(records) && (row_names.len() < records.len() || split_decimals) {
             names.remove(0);
         }
-        Ok(Sample {
-            top,
-            width: names.len(),
-            names,
-            records,
-        })
+        Ok(Sample { top, width: names.len(), names, records })
     }
 
     fn too_few_columns(&self, row: &Row) -> Fault {
         let needed = Vec::from_iter(self.wanted.roles().iter().map(|role| role.word())).join(", ");
-        let (found, separator) = (
-            counted(row.used(), "column"),
-            self.head.splitter.separator.name(),
-        );
+        let (found, separator) = (counted(row.used(), "column"), self.head.splitter.separator.name());
         Fault::at(
             row.start,
-            format!(
-                "expected the columns {needed}, but found {found} (taking {separator} as the --separator)"
-            ),
+            format!("expected the columns {needed}, but found {found} (taking {separator} as the --separator)"),
         )
     }
 }

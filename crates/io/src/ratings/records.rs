@@ -53,18 +53,9 @@ pub(super) fn read(
     known: Option<&Ratings>,
 ) -> Result<Records, Error> {
     let plan = plan(&input, options, wanted, known).map_err(|fault| input.locate(fault))?;
-    let mut detected = Detected::new(
-        &input,
-        plan.splitter.separator,
-        plan.numbers.decimal,
-        plan.header,
-    );
+    let mut detected = Detected::new(&input, plan.splitter.separator, plan.numbers.decimal, plan.header);
     input.skip(plan.start);
-    let Parsed {
-        users,
-        items,
-        values,
-    } = rayon::scope(|_| read_blocks(&mut input, &plan, options))?;
+    let Parsed { users, items, values } = rayon::scope(|_| read_blocks(&mut input, &plan, options))?;
 
     let unusual = Vec::from_iter(users.unusual().take(1000).chain(items.unusual().take(1000)));
     let decoder = input.storage.decoder(unusual.iter().map(|id| &id[..]));
@@ -72,80 +63,39 @@ pub(super) fn read(
     let ((user_ids, users), (item_ids, items)) = (finish(users)?, finish(items)?);
     let times = values.times.finish();
     let doubt_about_times = times.as_ref().err().copied();
-    detected
-        .notes
-        .extend(plan.notes.into_iter().chain(decoder.note()));
-    detected
-        .notes
-        .extend(doubt_about_times.map(|doubt| format!("the times are ignored, because {doubt}")));
+    detected.notes.extend(plan.notes.into_iter().chain(decoder.note()));
+    detected.notes.extend(doubt_about_times.map(|doubt| format!("the times are ignored, because {doubt}")));
     detected.note(plan.skipped, "line", "above the table passed over");
     detected.note(values.unrated, "row", "without a rating passed over");
     detected.note(values.totals, "row", "of totals passed over");
-    let columns = Columns {
-        user_ids,
-        item_ids,
-        users,
-        items,
-        values: values.ratings,
-        times: times.unwrap_or_default(),
-    };
-    Ok(Records {
-        columns,
-        detected,
-        doubt_about_times,
-    })
+    let columns =
+        Columns { user_ids, item_ids, users, items, values: values.ratings, times: times.unwrap_or_default() };
+    Ok(Records { columns, detected, doubt_about_times })
 }
 
 /// Overlaps three stages: reading the next blocks, parsing these, and numbering the ids of the last.
-fn read_blocks(
-    input: &mut Input,
-    plan: &Plan,
-    options: &RatingsOptions,
-) -> Result<Parsed<Interner>, Error> {
+fn read_blocks(input: &mut Input, plan: &Plan, options: &RatingsOptions) -> Result<Parsed<Interner>, Error> {
     let name = input.name.clone();
     let mut next_blocks = || -> Result<Vec<Block>, Error> {
         let blocks = std::iter::from_fn(|| input.next_block(plan.splitter).transpose());
         blocks.take(4 * rayon::current_num_threads()).collect()
     };
-    let parse = |block: Block| {
-        parse(&block, plan, options).map_err(|fault| fault.locate(&name, &block.text, block.line))
-    };
-    let (mut blocks, mut parsed, mut all) = (
-        next_blocks()?,
-        Vec::<Parsed<Keys>>::new(),
-        Parsed::<Interner>::default(),
-    );
+    let parse =
+        |block: Block| parse(&block, plan, options).map_err(|fault| fault.locate(&name, &block.text, block.line));
+    let (mut blocks, mut parsed, mut all) = (next_blocks()?, Vec::<Parsed<Keys>>::new(), Parsed::<Interner>::default());
     while !blocks.is_empty() || !parsed.is_empty() {
         let (mut next, mut numbered) = (Ok(Vec::new()), (Ok(()), Ok(())));
         let results: Vec<_> = rayon::scope(|scope| {
             scope.spawn(|_| next = next_blocks());
-            scope.spawn(|_| {
-                numbered.0 = parsed
-                    .iter()
-                    .try_for_each(|block| all.users.append(&block.users))
-            });
-            scope.spawn(|_| {
-                numbered.1 = parsed
-                    .iter()
-                    .try_for_each(|block| all.items.append(&block.items))
-            });
-            scope.spawn(|_| {
-                parsed
-                    .iter()
-                    .for_each(|block| all.values.append(&block.values))
-            });
+            scope.spawn(|_| numbered.0 = parsed.iter().try_for_each(|block| all.users.append(&block.users)));
+            scope.spawn(|_| numbered.1 = parsed.iter().try_for_each(|block| all.items.append(&block.items)));
+            scope.spawn(|_| parsed.iter().for_each(|block| all.values.append(&block.values)));
             blocks.into_par_iter().with_max_len(1).map(parse).collect()
         });
-        numbered
-            .0
-            .and(numbered.1)
-            .map_err(|cause| Error::data(&name, cause))?;
+        numbered.0.and(numbered.1).map_err(|cause| Error::data(&name, cause))?;
         (parsed, blocks) = (results.into_iter().collect::<Result<_, _>>()?, next?);
         if all.users.codes.len().max(all.items.codes.len()) > limits::RECORDS {
-            return Err(Error::data(
-                &name,
-                format!("more than {} rows, which is the limit", limits::RECORDS),
-            ));
+            return Err(Error::data(&name, format!("more than {} rows, which is the limit", limits::RECORDS)));
         }
     }
     Ok(all)
@@ -153,19 +103,11 @@ fn read_blocks(
 
 fn parse(block: &Block, plan: &Plan, options: &RatingsOptions) -> Result<Parsed<Keys>, Fault> {
     let (splitter, [user, item, rating, time]) = (plan.splitter, plan.places);
-    let (end, totals) = if block.is_last {
-        trim_footer(&block.text, 0, splitter)
-    } else {
-        (block.text.len(), 0)
-    };
+    let (end, totals) = if block.is_last { trim_footer(&block.text, 0, splitter) } else { (block.text.len(), 0) };
     let text = &block.text[..end];
     let expected = text.len() / 10;
     let (mut users, mut items) = (Keys::with_capacity(expected), Keys::with_capacity(expected));
-    let mut values = Values {
-        ratings: Vec::with_capacity(expected),
-        totals,
-        ..Values::default()
-    };
+    let mut values = Values { ratings: Vec::with_capacity(expected), totals, ..Values::default() };
     let (mut at, mut fields) = (0, Vec::new());
     while at < text.len() {
         at = splitter.record(text, at, &mut fields)?;
@@ -176,9 +118,7 @@ fn parse(block: &Block, plan: &Plan, options: &RatingsOptions) -> Result<Parsed<
         if let Some(column) = rating {
             let field = fields[column];
             match plan.numbers.cell(field.raw(text)) {
-                Cell::Number(value) if value.abs() <= Ratings::MAX_VALUE => {
-                    values.ratings.push(value as f32)
-                }
+                Cell::Number(value) if value.abs() <= Ratings::MAX_VALUE => values.ratings.push(value as f32),
                 Cell::Missing if field.start < text.len() => {
                     values.unrated += 1;
                     continue;
@@ -201,32 +141,20 @@ fn parse(block: &Block, plan: &Plan, options: &RatingsOptions) -> Result<Parsed<
             values.times.push(time);
         }
     }
-    Ok(Parsed {
-        users,
-        items,
-        values,
-    })
+    Ok(Parsed { users, items, values })
 }
 
 #[inline]
 fn present(id: Field, role: Role) -> Result<Field, Fault> {
-    if id.is_empty() {
-        Err(Fault::at(
-            id.start,
-            format!("the {} id is empty", role.word()),
-        ))
-    } else {
-        Ok(id)
-    }
+    if id.is_empty() { Err(Fault::at(id.start, format!("the {} id is empty", role.word()))) } else { Ok(id) }
 }
 
 #[cold]
 fn bad_rating(cell: Cell, field: Field, text: &[u8], plan: &Plan) -> Fault {
     let cause = match cell {
-        Cell::Number(_) => format!(
-            "{} is too large for a rating (--rating-column names the column)",
-            quoted(field.raw(text))
-        ),
+        Cell::Number(_) => {
+            format!("{} is too large for a rating (--rating-column names the column)", quoted(field.raw(text)))
+        }
         Cell::Missing => "the file ends where a rating should be; it may be cut short".into(),
         Cell::Word => format!("the rating {}", plan.numbers.complaint(field.raw(text))),
     };

@@ -19,10 +19,7 @@ pub(super) struct Time {
 
 impl Time {
     fn certain(time: f64) -> Self {
-        Self {
-            day_first: time,
-            month_first: time,
-        }
+        Self { day_first: time, month_first: time }
     }
 
     /// Reads `cell`, by `format` if there is one.
@@ -53,8 +50,7 @@ pub(super) fn looks_like_time(cell: &[u8]) -> bool {
 }
 
 fn seconds(time: DateTime) -> f64 {
-    time.duration_since(DateTime::constant(1970, 1, 1, 0, 0, 0, 0))
-        .as_secs_f64()
+    time.duration_since(DateTime::constant(1970, 1, 1, 0, 0, 0, 0)).as_secs_f64()
 }
 
 fn instant(time: Timestamp) -> f64 {
@@ -63,11 +59,7 @@ fn instant(time: Timestamp) -> f64 {
 
 fn formatted(cell: &[u8], format: &str) -> Option<f64> {
     let parts = strtime::parse(format, cell).ok()?;
-    parts
-        .to_timestamp()
-        .map(instant)
-        .or_else(|_| parts.to_datetime().map(seconds))
-        .ok()
+    parts.to_timestamp().map(instant).or_else(|_| parts.to_datetime().map(seconds)).ok()
 }
 
 fn date(cell: &[u8]) -> Option<Time> {
@@ -87,17 +79,8 @@ fn date(cell: &[u8]) -> Option<Time> {
     numeric_date(text).or_else(|| {
         let time = (text.parse().map(instant).ok())
             .or_else(|| text.parse().map(seconds).ok())
-            .or_else(|| {
-                WORDY
-                    .iter()
-                    .find_map(|format| formatted(text.as_bytes(), format))
-            })
-            .or_else(|| {
-                rfc2822::DateTimeParser::new()
-                    .parse_timestamp(text)
-                    .map(instant)
-                    .ok()
-            });
+            .or_else(|| WORDY.iter().find_map(|format| formatted(text.as_bytes(), format)))
+            .or_else(|| rfc2822::DateTimeParser::new().parse_timestamp(text).map(instant).ok());
         time.map(Time::certain)
     })
 }
@@ -112,9 +95,7 @@ fn numeric_date(text: &str) -> Option<Time> {
         _ if clock.contains(['Z', 'z', '+', '-']) => return None,
         _ => clock.parse().ok().or_else(|| {
             let formats = ["%H:%M", "%H:%M:%S", "%I:%M %p", "%I:%M:%S %p"];
-            formats
-                .iter()
-                .find_map(|format| Clock::strptime(format, clock).ok())
+            formats.iter().find_map(|format| Clock::strptime(format, clock).ok())
         })?,
     };
     let at = |year: &str, month: &str, day: &str| {
@@ -124,11 +105,7 @@ fn numeric_date(text: &str) -> Option<Time> {
             (4, year) => year,
             _ => return None,
         };
-        Some(seconds(
-            Date::new(year, month.parse().ok()?, day.parse().ok()?)
-                .ok()?
-                .to_datetime(clock),
-        ))
+        Some(seconds(Date::new(year, month.parse().ok()?, day.parse().ok()?).ok()?.to_datetime(clock)))
     };
     if first.len() == 4 {
         return at(first, second, third).map(Time::certain);
@@ -137,10 +114,9 @@ fn numeric_date(text: &str) -> Option<Time> {
         // Those who write dates with points put the day first.
         (Some(day_first), _) if day.contains('.') => Some(Time::certain(day_first)),
         (None, None) => None,
-        (day_first, month_first) => Some(Time {
-            day_first: day_first.unwrap_or(f64::NAN),
-            month_first: month_first.unwrap_or(f64::NAN),
-        }),
+        (day_first, month_first) => {
+            Some(Time { day_first: day_first.unwrap_or(f64::NAN), month_first: month_first.unwrap_or(f64::NAN) })
+        }
     }
 }
 
@@ -156,9 +132,7 @@ impl Times {
     #[inline]
     pub fn push(&mut self, time: Time) {
         if self.month_first.is_some() || time.month_first != time.day_first {
-            self.month_first
-                .get_or_insert_with(|| self.day_first.clone())
-                .push(time.month_first);
+            self.month_first.get_or_insert_with(|| self.day_first.clone()).push(time.month_first);
         }
         self.day_first.push(time.day_first);
     }
@@ -166,9 +140,7 @@ impl Times {
     pub fn append(&mut self, other: &Self) {
         if self.month_first.is_some() || other.month_first.is_some() {
             let more = other.month_first.as_ref().unwrap_or(&other.day_first);
-            self.month_first
-                .get_or_insert_with(|| self.day_first.clone())
-                .extend_from_slice(more);
+            self.month_first.get_or_insert_with(|| self.day_first.clone()).extend_from_slice(more);
         }
         self.day_first.extend_from_slice(&other.day_first);
     }
@@ -189,9 +161,7 @@ impl Times {
                     );
                 }
                 (false, false) => {
-                    return Err(
-                        "some dates have the day first and others the month (--time-column none ignores them)",
-                    );
+                    return Err("some dates have the day first and others the month (--time-column none ignores them)");
                 }
             },
         };

@@ -37,24 +37,15 @@ pub(super) fn read(input: Input, options: &RatingsOptions) -> Result<Records, Er
             continue;
         }
         let user = intern(&mut columns.user_ids, table.row_label(row))?;
-        for (column, &value) in cells
-            .iter()
-            .enumerate()
-            .filter(|(_, value)| !value.is_nan())
-        {
+        for (column, &value) in cells.iter().enumerate().filter(|(_, value)| !value.is_nan()) {
             let item = match item_codes[column] {
                 Some(item) => item,
-                None => *item_codes[column]
-                    .insert(intern(&mut columns.item_ids, table.column_label(column))?),
+                None => *item_codes[column].insert(intern(&mut columns.item_ids, table.column_label(column))?),
             };
             columns.users.push(user);
             columns.items.push(item);
             columns.values.push(value as f32);
         }
     }
-    Ok(Records {
-        columns,
-        detected,
-        doubt_about_times: None,
-    })
+    Ok(Records { columns, detected, doubt_about_times: None })
 }

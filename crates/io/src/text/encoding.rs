@@ -20,19 +20,14 @@ pub(crate) struct Storage {
 
 impl Storage {
     pub fn utf8() -> Self {
-        Self {
-            declared: Some(UTF_8),
-            mark: Vec::new(),
-        }
+        Self { declared: Some(UTF_8), mark: Vec::new() }
     }
 
     /// For a file that begins with `start`. A byte-order mark outranks `label`.
     pub fn new(start: &[u8], label: Option<&str>) -> Result<Self, Error> {
         let named = |label: &str| {
             Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
-                Error::Usage(format!(
-                    "{label:?} is not a known encoding; try utf-8, windows-1252 or utf-16le"
-                ))
+                Error::Usage(format!("{label:?} is not a known encoding; try utf-8, windows-1252 or utf-16le"))
             })
         };
         let named = label.map(named).transpose()?;
@@ -44,16 +39,11 @@ impl Storage {
     }
 
     fn utf16(&self) -> Option<&'static Encoding> {
-        self.declared
-            .filter(|&encoding| encoding == UTF_16LE || encoding == UTF_16BE)
+        self.declared.filter(|&encoding| encoding == UTF_16LE || encoding == UTF_16BE)
     }
 
     /// The text of a file without its mark, with UTF-16 turned into UTF-8.
-    pub fn reader<'a>(
-        &self,
-        start: &[u8],
-        rest: impl Read + Send + 'a,
-    ) -> Box<dyn Read + Send + 'a> {
+    pub fn reader<'a>(&self, start: &[u8], rest: impl Read + Send + 'a) -> Box<dyn Read + Send + 'a> {
         let bytes = Cursor::new(start[self.mark.len()..].to_vec()).chain(rest);
         match self.utf16() {
             None => Box::new(bytes),
@@ -66,15 +56,8 @@ impl Storage {
         let Some(utf16) = self.utf16() else {
             return text;
         };
-        let bytes = if utf16 == UTF_16LE {
-            u16::to_le_bytes
-        } else {
-            u16::to_be_bytes
-        };
-        String::from_utf8_lossy(&text)
-            .encode_utf16()
-            .flat_map(bytes)
-            .collect()
+        let bytes = if utf16 == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
+        String::from_utf8_lossy(&text).encode_utf16().flat_map(bytes).collect()
     }
 
     /// The decoder for a file in which `samples` occur.
@@ -113,23 +96,14 @@ pub(crate) struct Decoder(&'static Encoding);
 
 impl Decoder {
     pub fn decode(self, label: &[u8]) -> Result<Cow<'_, str>, Fault> {
-        self.0
-            .decode_without_bom_handling_and_without_replacement(label)
-            .ok_or_else(|| {
-                let (label, name) = (quoted(label), self.0.name());
-                Fault::general(format!(
-                    "{label} is not valid {name}; name the file's encoding with --encoding"
-                ))
-            })
+        self.0.decode_without_bom_handling_and_without_replacement(label).ok_or_else(|| {
+            let (label, name) = (quoted(label), self.0.name());
+            Fault::general(format!("{label} is not valid {name}; name the file's encoding with --encoding"))
+        })
     }
 
     /// A remark for the summary, unless the text is UTF-8.
     pub fn note(self) -> Option<String> {
-        (self.0 != UTF_8).then(|| {
-            format!(
-                "the text was read as {} (--encoding sets it)",
-                self.0.name()
-            )
-        })
+        (self.0 != UTF_8).then(|| format!("the text was read as {} (--encoding sets it)", self.0.name()))
     }
 }

@@ -36,19 +36,12 @@ impl Row<'_> {
 
     /// The number of cells up to the last that holds anything.
     pub fn used(&self) -> usize {
-        self.cells
-            .iter()
-            .rposition(|cell| !cell.is_empty())
-            .map_or(0, |last| last + 1)
+        self.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
     }
 
     /// Whether this header lacks a name for the first column of the rows `below`, as R writes it.
     pub fn is_one_short(&self, below: &[Row]) -> bool {
-        let longer = Vec::from_iter(
-            below
-                .iter()
-                .filter(|row| row.cells.len() == self.cells.len() + 1),
-        );
+        let longer = Vec::from_iter(below.iter().filter(|row| row.cells.len() == self.cells.len() + 1));
         // Rows that merely end with a separator are longer too.
         let reaches = longer.iter().any(|row| row.used() > self.used());
         2 * longer.len() > below.len() && reaches && !self.cell(0).is_empty()
@@ -57,18 +50,9 @@ impl Row<'_> {
     /// The names that this header gives to the columns of the rows `below`. An unnamed column has an empty name.
     pub fn names(&self, below: &[Row], decoder: Decoder) -> Result<Vec<String>, Fault> {
         let mut names = Vec::from_iter(self.is_one_short(below).then(String::new));
-        let unnamed = below
-            .iter()
-            .filter(|row| row.cells.len() == self.cells.len())
-            .map(Row::used);
+        let unnamed = below.iter().filter(|row| row.cells.len() == self.cells.len()).map(Row::used);
         for cell in &self.cells[..unnamed.fold(self.used(), usize::max)] {
-            names.push(
-                decoder
-                    .decode(cell)
-                    .map_err(|fault| fault.moved_to(self.start))?
-                    .trim()
-                    .to_owned(),
-            );
+            names.push(decoder.decode(cell).map_err(|fault| fault.moved_to(self.start))?.trim().to_owned());
         }
         Ok(names)
     }
@@ -91,12 +75,7 @@ pub(crate) struct Head<'a> {
 impl<'a> Head<'a> {
     /// Splits the records from `start` on, by `separator` or else by the one that fits best.
     /// `complete` says whether `text` reaches the end of the file.
-    pub fn new(
-        text: &'a [u8],
-        start: usize,
-        complete: bool,
-        separator: Option<Separator>,
-    ) -> Result<Self, Fault> {
+    pub fn new(text: &'a [u8], start: usize, complete: bool, separator: Option<Separator>) -> Result<Self, Fault> {
         let (start, declared) = separator_line(text, start);
         let split = |separator| Self::split(text, start, complete, separator);
         let mut head = match separator.or(declared) {
@@ -111,23 +90,10 @@ impl<'a> Head<'a> {
 
     fn split(text: &'a [u8], mut start: usize, complete: bool, separator: Separator) -> Self {
         let splitter = Splitter::new(separator);
-        let mut head = Self {
-            splitter,
-            rows: Vec::new(),
-            width: 0,
-            fault: None,
-        };
+        let mut head = Self { splitter, rows: Vec::new(), width: 0, fault: None };
         let (mut fields, mut cells) = (Vec::new(), 0);
         let mut comments = 0;
-        while start < text.len()
-            && head.rows.len()
-                < comments
-                    + if cells < CELLS {
-                        RECORDS
-                    } else {
-                        FEWEST_RECORDS
-                    }
-        {
+        while start < text.len() && head.rows.len() < comments + if cells < CELLS { RECORDS } else { FEWEST_RECORDS } {
             let end = match splitter.record(text, start, &mut fields) {
                 Ok(end) if complete || end < text.len() => end,
                 stopped => {
@@ -135,14 +101,7 @@ impl<'a> Head<'a> {
                     break;
                 }
             };
-            let row = Row {
-                start,
-                end,
-                cells: fields
-                    .iter()
-                    .map(|&field| splitter.content(text, field))
-                    .collect(),
-            };
+            let row = Row { start, end, cells: fields.iter().map(|&field| splitter.content(text, field)).collect() };
             if row.filled() > 0 && !row.cell(0).starts_with(b"```") {
                 cells += fields.len();
                 comments += usize::from(row.is_comment() && comments < 10 * RECORDS);
@@ -172,9 +131,7 @@ impl<'a> Head<'a> {
     /// The cells of `body` that are numbers.
     fn numbers(&self) -> usize {
         let rows = self.body().into_iter().rev().take(5);
-        rows.flat_map(|row| &row.cells)
-            .filter(|cell| looks_numeric(cell))
-            .count()
+        rows.flat_map(|row| &row.cells).filter(|cell| looks_numeric(cell)).count()
     }
 
     /// Whether the separator occurs in the table at all, as opposed to in a title or an odd cell.
@@ -182,21 +139,14 @@ impl<'a> Head<'a> {
         let rows = Vec::from_iter(self.content());
         let later = &rows[rows.len() / 2..];
         let split = |rows: &[&Row]| rows.iter().filter(|row| row.cells.len() > 1).count();
-        self.width > 1
-            && (2 * split(later) > later.len()
-                || 3 * split(&rows) >= 2 * rows.len()
-                || rows.len() == 2)
+        self.width > 1 && (2 * split(later) > later.len() || 3 * split(&rows) >= 2 * rows.len() || rows.len() == 2)
     }
 
     /// The cells that seem to be parts of a quoted cell, which the wrong separator cuts up.
     fn torn_quotes(&self) -> usize {
-        let is_torn = |cell: &&Cow<[u8]>| {
-            cell.starts_with(b"\"") && cell.iter().filter(|&&byte| byte == b'"').count() % 2 == 1
-        };
-        self.content()
-            .flat_map(|row| &row.cells)
-            .filter(is_torn)
-            .count()
+        let is_torn =
+            |cell: &&Cow<[u8]>| cell.starts_with(b"\"") && cell.iter().filter(|&&byte| byte == b'"').count() % 2 == 1;
+        self.content().flat_map(|row| &row.cells).filter(is_torn).count()
     }
 
     fn best(split: impl Fn(Separator) -> Self) -> Self {
@@ -207,25 +157,11 @@ impl<'a> Head<'a> {
         }
         // Rows of even width come first, then whole quotes, then cells that are numbers, then the header's agreement.
         let merit = |head: &Self| {
-            let even = head
-                .content()
-                .filter(|row| row.cells.len() == head.width)
-                .count();
-            (
-                2 * even > head.content().count(),
-                Reverse(head.torn_quotes()),
-                head.numbers(),
-                even,
-            )
+            let even = head.content().filter(|row| row.cells.len() == head.width).count();
+            (2 * even > head.content().count(), Reverse(head.torn_quotes()), head.numbers(), even)
         };
-        let others = [
-            Separator::DoubleColon,
-            Separator::Semicolon,
-            Separator::Comma,
-            Separator::Pipe,
-        ];
-        let (viable, unfit): (Vec<_>, Vec<_>) =
-            others.into_iter().map(&split).partition(Self::is_viable);
+        let others = [Separator::DoubleColon, Separator::Semicolon, Separator::Comma, Separator::Pipe];
+        let (viable, unfit): (Vec<_>, Vec<_>) = others.into_iter().map(&split).partition(Self::is_viable);
         let best = viable.into_iter().min_by_key(|head| Reverse(merit(head)));
         let commas = match best {
             _ if has_tabs && best.as_ref().is_none_or(|best| merit(&tabs) >= merit(best)) => {
@@ -235,11 +171,7 @@ impl<'a> Head<'a> {
             commas => commas,
         };
         let spaces = split(Separator::Space);
-        let numbers_after_label = |row: &&Row| {
-            row.cells[1..]
-                .iter()
-                .all(|cell| cell.len() <= 2 || looks_numeric(cell))
-        };
+        let numbers_after_label = |row: &&Row| row.cells[1..].iter().all(|cell| cell.len() <= 2 || looks_numeric(cell));
         let is_numeric = spaces.width > 2 && spaces.body().iter().all(numbers_after_label);
         match commas {
             // What looked like separators are the decimal commas of a table set out with spaces.
@@ -247,10 +179,7 @@ impl<'a> Head<'a> {
             Some(commas) => commas,
             None if spaces.is_viable() => spaces,
             // A separator that fails on the first line has the most to say about what is wrong.
-            None => unfit
-                .into_iter()
-                .find(|head| head.rows.is_empty())
-                .unwrap_or(tabs),
+            None => unfit.into_iter().find(|head| head.rows.is_empty()).unwrap_or(tabs),
         }
     }
 }
@@ -260,61 +189,29 @@ fn separator_line(text: &[u8], start: usize) -> (usize, Option<Separator>) {
     let end = memchr2(b'\n', b'\r', &text[start..]).map_or(text.len(), |at| start + at);
     let line = &text[start..end];
     let line = line.strip_prefix(b"\"").unwrap_or(line);
-    let named = line.strip_prefix(b"sep=").and_then(|rest| {
-        Separator::ALL
-            .into_iter()
-            .find(|separator| rest.starts_with(separator.symbol().as_bytes()))
-    });
-    (
-        if named.is_some() {
-            after_line_end(text, end)
-        } else {
-            start
-        },
-        named,
-    )
+    let named = line
+        .strip_prefix(b"sep=")
+        .and_then(|rest| Separator::ALL.into_iter().find(|separator| rest.starts_with(separator.symbol().as_bytes())));
+    (if named.is_some() { after_line_end(text, end) } else { start }, named)
 }
 
 /// A column name in lower case without spaces or punctuation, so that `User ID` equals `user_id`.
 pub(crate) fn name_key(name: impl AsRef<[u8]>) -> String {
     let name = String::from_utf8_lossy(name.as_ref());
-    name.chars()
-        .filter(|letter| letter.is_alphanumeric())
-        .flat_map(char::to_lowercase)
-        .collect()
+    name.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
 /// The column that an option asks for: by its name, exact or loosely spelled, or by its position from 1.
 pub(crate) fn find_column(names: &[String], width: usize, wanted: &str) -> Option<usize> {
     let key = name_key(wanted);
     (names.iter().position(|name| name == wanted))
-        .or_else(|| {
-            names
-                .iter()
-                .position(|name| !key.is_empty() && name_key(name) == key)
-        })
-        .or_else(|| {
-            wanted
-                .parse::<usize>()
-                .ok()?
-                .checked_sub(1)
-                .filter(|&column| column < width)
-        })
+        .or_else(|| names.iter().position(|name| !key.is_empty() && name_key(name) == key))
+        .or_else(|| wanted.parse::<usize>().ok()?.checked_sub(1).filter(|&column| column < width))
 }
 
 /// Whether `label` names a row or column that sums up the others.
 pub(crate) fn is_total(label: &[u8]) -> bool {
-    const TOTALS: [&str; 9] = [
-        "total",
-        "totals",
-        "grandtotal",
-        "sum",
-        "summe",
-        "gesamt",
-        "mean",
-        "average",
-        "median",
-    ];
+    const TOTALS: [&str; 9] = ["total", "totals", "grandtotal", "sum", "summe", "gesamt", "mean", "average", "median"];
     label.len() < 16 && TOTALS.contains(&name_key(label).as_str())
 }
 
@@ -331,26 +228,13 @@ pub(crate) fn trim_footer(text: &[u8], start: usize, splitter: Splitter) -> (usi
             return (end, totals);
         }
         // A line with an odd number of quotes may be the end of a cell that began above it.
-        let whole = text[line..last]
-            .iter()
-            .filter(|&&byte| byte == b'"')
-            .count()
-            % 2
-            == 0;
-        let mut cells = fields
-            .iter()
-            .filter(|field| !field.is_empty())
-            .map(|field| field.raw(text));
+        let whole = text[line..last].iter().filter(|&&byte| byte == b'"').count() % 2 == 0;
+        let mut cells = fields.iter().filter(|field| !field.is_empty()).map(|field| field.raw(text));
         match cells.next() {
             None => {}
-            Some([b'#', ..] | [b'`', b'`', b'`', ..] | [END_OF_FILE])
-                if whole && fields.len() == 1 => {}
+            Some([b'#', ..] | [b'`', b'`', b'`', ..] | [END_OF_FILE]) if whole && fields.len() == 1 => {}
             // A label that also occurs above is somebody's name.
-            Some(label)
-                if whole
-                    && is_total(label)
-                    && !occurs_as_label(&text[start..line], label, splitter) =>
-            {
+            Some(label) if whole && is_total(label) && !occurs_as_label(&text[start..line], label, splitter) => {
                 totals += 1
             }
             Some(_) => return (end, totals),
@@ -361,9 +245,7 @@ pub(crate) fn trim_footer(text: &[u8], start: usize, splitter: Splitter) -> (usi
 
 fn occurs_as_label(text: &[u8], label: &[u8], splitter: Splitter) -> bool {
     let separator = splitter.separator.symbol().as_bytes()[0];
-    let edge =
-        |byte: Option<&u8>| byte.is_none_or(|&byte| byte == separator || b"\"\r\n".contains(&byte));
+    let edge = |byte: Option<&u8>| byte.is_none_or(|&byte| byte == separator || b"\"\r\n".contains(&byte));
     let recent = &text[text.len().saturating_sub(1 << 20)..];
-    memchr::memmem::find_iter(recent, label)
-        .any(|at| edge(recent[..at].last()) && edge(recent.get(at + label.len())))
+    memchr::memmem::find_iter(recent, label).any(|at| edge(recent[..at].last()) && edge(recent.get(at + label.len())))
 }

@@ -33,10 +33,7 @@ impl<P: AsRef<Path>> From<P> for Source {
 
 /// Files that people mistake for tables of text, by their first bytes.
 const FOREIGN: [(&[u8], &str); 8] = [
-    (
-        b"\xd0\xcf\x11\xe0",
-        "an old or password-protected Excel workbook; save it as plain xlsx or CSV",
-    ),
+    (b"\xd0\xcf\x11\xe0", "an old or password-protected Excel workbook; save it as plain xlsx or CSV"),
     (b"PAR1\x15", "a Parquet file; export it as CSV"),
     (b"\x89HDF", "an HDF5 file; export it as CSV"),
     (b"\x93NUMPY", "a NumPy file; export it as CSV"),
@@ -85,9 +82,7 @@ impl Input {
     pub fn open(source: Source, options: &ReadOptions) -> Result<Self, Error> {
         let (name, mut reader): (String, Reader) = match source {
             Source::Bytes { name, bytes } => (name, Box::new(Cursor::new(bytes))),
-            Source::Path(path) if path == Path::new("-") => {
-                ("standard input".into(), Box::new(io::stdin()))
-            }
+            Source::Path(path) if path == Path::new("-") => ("standard input".into(), Box::new(io::stdin())),
             Source::Path(path) => {
                 let name = path.display().to_string();
                 let file = File::open(&path).map_err(|cause| Error::io(&name, cause))?;
@@ -97,9 +92,7 @@ impl Input {
         let mut start = Vec::new();
         read_more(&mut reader, &mut start, 8, &name)?;
         if start.starts_with(b"\x1f\x8b") {
-            reader = Box::new(MultiGzDecoder::new(
-                Cursor::new(std::mem::take(&mut start)).chain(reader),
-            ));
+            reader = Box::new(MultiGzDecoder::new(Cursor::new(std::mem::take(&mut start)).chain(reader)));
             read_more(&mut reader, &mut start, 8, &name)?;
         }
         if let Some((_, what)) = FOREIGN.iter().find(|(magic, _)| start.starts_with(magic)) {
@@ -126,19 +119,12 @@ impl Input {
 
     fn open_workbook(&mut self, wanted: Option<&str>) -> Result<(), Error> {
         let mut bytes = Vec::new();
-        read_more(
-            &mut self.reader,
-            &mut bytes,
-            limits::TABLE_BYTES,
-            &self.name,
-        )?;
-        let sheet =
-            xlsx::read_sheet(bytes, wanted).map_err(|cause| Error::data(&self.name, cause))?;
+        read_more(&mut self.reader, &mut bytes, limits::TABLE_BYTES, &self.name)?;
+        let sheet = xlsx::read_sheet(bytes, wanted).map_err(|cause| Error::data(&self.name, cause))?;
         self.name = format!("{} (sheet {})", self.name, sheet.name);
         self.reader = Box::new(Cursor::new(sheet.text));
         self.notes.extend(sheet.note);
-        (self.storage, self.separator, self.sheet) =
-            (Storage::utf8(), Some(Separator::Tab), Some(sheet.name));
+        (self.storage, self.separator, self.sheet) = (Storage::utf8(), Some(Separator::Tab), Some(sheet.name));
         Ok(())
     }
 
@@ -146,17 +132,12 @@ impl Input {
         const LINES: u64 = 200;
         self.fill(BLOCK_BYTES)?;
         let start = &self.text[..self.text.len().min(1024)];
-        let controls = start
-            .iter()
-            .filter(|&&byte| byte < b' ' && !byte.is_ascii_whitespace());
+        let controls = start.iter().filter(|&&byte| byte < b' ' && !byte.is_ascii_whitespace());
         if controls.count() > 2 + start.len() / 16 {
             let cause = "this is not a text table; if it is UTF-16 without a byte-order mark, say --encoding utf-16le";
             return Err(Error::data(&self.name, cause));
         }
-        while !self.complete
-            && self.text.len() < limits::LINE_BYTES
-            && count_lines(&self.text) < LINES
-        {
+        while !self.complete && self.text.len() < limits::LINE_BYTES && count_lines(&self.text) < LINES {
             self.fill(self.text.len())?;
         }
         Ok(())
@@ -165,14 +146,10 @@ impl Input {
     /// Reads up to `bytes` more into `text`.
     fn fill(&mut self, bytes: usize) -> Result<(), Error> {
         self.text.reserve(bytes);
-        self.complete =
-            read_more(&mut self.reader, &mut self.text, bytes as u64, &self.name)? < bytes;
+        self.complete = read_more(&mut self.reader, &mut self.text, bytes as u64, &self.name)? < bytes;
         let line_start = memrchr2(b'\n', b'\r', &self.text).map_or(0, |at| at + 1);
         if self.text.len() - line_start >= limits::LINE_BYTES {
-            let cause = format!(
-                "the line is longer than {} MiB, which is the limit",
-                limits::LINE_BYTES >> 20
-            );
+            let cause = format!("the line is longer than {} MiB, which is the limit", limits::LINE_BYTES >> 20);
             return Err(self.locate(Fault::at(line_start, cause)));
         }
         Ok(())
@@ -183,10 +160,7 @@ impl Input {
         while !self.complete {
             self.fill(8 << 20)?;
             if self.text.len() as u64 > limits::TABLE_BYTES {
-                let cause = format!(
-                    "the table is larger than {} GiB, which is the limit",
-                    limits::TABLE_BYTES >> 30
-                );
+                let cause = format!("the table is larger than {} GiB, which is the limit", limits::TABLE_BYTES >> 30);
                 return Err(Error::data(&self.name, cause));
             }
         }
@@ -209,18 +183,12 @@ impl Input {
                 None if self.text.len() > 2 * limits::LINE_BYTES => {
                     return Err(self.unclosed_quote(splitter));
                 }
-                None if self.text.len() < BLOCK_BYTES => {
-                    self.fill(BLOCK_BYTES + 2 * TAIL_BYTES - self.text.len())?
-                }
+                None if self.text.len() < BLOCK_BYTES => self.fill(BLOCK_BYTES + 2 * TAIL_BYTES - self.text.len())?,
                 None => self.fill(self.text.len() / 2)?,
             }
         };
         let rest = self.text.split_off(end);
-        let block = Block {
-            is_last: rest.is_empty(),
-            text: std::mem::replace(&mut self.text, rest),
-            line: self.line,
-        };
+        let block = Block { is_last: rest.is_empty(), text: std::mem::replace(&mut self.text, rest), line: self.line };
         self.line += count_lines(&block.text);
         Ok((end > 0).then_some(block))
     }
@@ -233,9 +201,7 @@ impl Input {
                 Err(fault) => return self.locate(fault),
             }
         }
-        self.locate(Fault::general(
-            "a quoted cell is longer than the limit on a line",
-        ))
+        self.locate(Fault::general("a quoted cell is longer than the limit on a line"))
     }
 
     /// The error for a fault in `text`.
@@ -244,22 +210,11 @@ impl Input {
     }
 }
 
-fn read_more(
-    reader: &mut Reader,
-    text: &mut Vec<u8>,
-    bytes: u64,
-    name: &str,
-) -> Result<usize, Error> {
-    reader
-        .take(bytes)
-        .read_to_end(text)
-        .map_err(|cause| match cause.kind() {
-            io::ErrorKind::UnexpectedEof
-            | io::ErrorKind::InvalidInput
-            | io::ErrorKind::InvalidData => Error::data(
-                name,
-                format!("the compressed data is damaged or cut short ({cause})"),
-            ),
-            _ => Error::io(name, cause),
-        })
+fn read_more(reader: &mut Reader, text: &mut Vec<u8>, bytes: u64, name: &str) -> Result<usize, Error> {
+    reader.take(bytes).read_to_end(text).map_err(|cause| match cause.kind() {
+        io::ErrorKind::UnexpectedEof | io::ErrorKind::InvalidInput | io::ErrorKind::InvalidData => {
+            Error::data(name, format!("the compressed data is damaged or cut short ({cause})"))
+        }
+        _ => Error::io(name, cause),
+    })
 }

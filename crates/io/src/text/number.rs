@@ -13,20 +13,8 @@ pub(crate) enum Cell {
     Word,
 }
 
-const MISSING: [&[u8]; 12] = [
-    b"",
-    b"NA",
-    b"NaN",
-    b"-NaN",
-    b"null",
-    b"#N/A",
-    b"N/A",
-    b"<NA>",
-    b"None",
-    b"\\N",
-    b"Filtered",
-    b"NaT",
-];
+const MISSING: [&[u8]; 12] =
+    [b"", b"NA", b"NaN", b"-NaN", b"null", b"#N/A", b"N/A", b"<NA>", b"None", b"\\N", b"Filtered", b"NaT"];
 
 /// Reads the cells of one file.
 #[derive(Clone, Debug, Default)]
@@ -41,11 +29,7 @@ pub(crate) struct Numbers {
 
 impl Numbers {
     pub fn new(options: &ReadOptions) -> Self {
-        let mut numbers = Self {
-            decimal: options.decimal,
-            grouped: options.decimal.is_some(),
-            ..Self::default()
-        };
+        let mut numbers = Self { decimal: options.decimal, grouped: options.decimal.is_some(), ..Self::default() };
         for value in &options.missing_values {
             let value = value.trim().as_bytes();
             match numbers.cell(value) {
@@ -66,8 +50,7 @@ impl Numbers {
                 Some(Decimal::Point)
             } else {
                 // Semicolons exist to leave the comma free for decimals.
-                (separator == Separator::Semicolon && votes.comma_or_thousands > 0)
-                    .then_some(Decimal::Comma)
+                (separator == Separator::Semicolon && votes.comma_or_thousands > 0).then_some(Decimal::Comma)
             };
         }
     }
@@ -90,12 +73,8 @@ impl Numbers {
     }
 
     fn is_missing(&self, text: &[u8]) -> bool {
-        let words = MISSING
-            .into_iter()
-            .chain(self.missing_words.iter().map(Vec::as_slice));
-        words
-            .into_iter()
-            .any(|word| word.eq_ignore_ascii_case(text))
+        let words = MISSING.into_iter().chain(self.missing_words.iter().map(Vec::as_slice));
+        words.into_iter().any(|word| word.eq_ignore_ascii_case(text))
     }
 
     fn localised(&self, text: &[u8]) -> Option<f64> {
@@ -121,12 +100,10 @@ impl Numbers {
             Some(_) if self.decimal.is_none() => format!(
                 "{cell} may have a decimal comma or a thousands separator; say which with --decimal comma or --decimal point"
             ),
-            Some(_) => format!(
-                "{cell} does not use the same decimal mark as the rest of the file (--decimal sets the mark)"
-            ),
-            None => format!(
-                "{cell} is not a number (if it means missing, name it with --missing-value)"
-            ),
+            Some(_) => {
+                format!("{cell} does not use the same decimal mark as the rest of the file (--decimal sets the mark)")
+            }
+            None => format!("{cell} is not a number (if it means missing, name it with --missing-value)"),
         }
     }
 }
@@ -141,13 +118,7 @@ struct Reading {
 
 /// Reads a number with the given decimal mark, thousands in groups of three, and a typographic minus.
 fn read(text: &[u8], decimal: Decimal) -> Option<Reading> {
-    const SPACES: [&[u8]; 5] = [
-        b" ",
-        b"'",
-        b"\xa0",
-        "\u{a0}".as_bytes(),
-        "\u{202f}".as_bytes(),
-    ];
+    const SPACES: [&[u8]; 5] = [b" ", b"'", b"\xa0", "\u{a0}".as_bytes(), "\u{202f}".as_bytes()];
     let (mark, other): (u8, &[u8]) = match decimal {
         Decimal::Point => (b'.', b","),
         Decimal::Comma => (b',', b"."),
@@ -165,10 +136,7 @@ fn read(text: &[u8], decimal: Decimal) -> Option<Reading> {
     plain[..length].copy_from_slice(&unsigned[..length]);
     let (mut rest, mut groups) = (&unsigned[length..], 0);
     if (1..=3).contains(&length) && unsigned[0] != b'0' {
-        while let Some(group) = [other]
-            .iter()
-            .chain(&SPACES)
-            .find_map(|gap| rest.strip_prefix(*gap))
+        while let Some(group) = [other].iter().chain(&SPACES).find_map(|gap| rest.strip_prefix(*gap))
             && digits(group) == 3
         {
             groups += usize::from(rest.starts_with(other));
@@ -198,9 +166,7 @@ pub(crate) fn looks_numeric(text: &[u8]) -> bool {
 
 /// Like [`looks_numeric`], but infinity counts too.
 pub(crate) fn resembles_number(text: &[u8]) -> bool {
-    read(text, Decimal::Point)
-        .or_else(|| read(text, Decimal::Comma))
-        .is_some()
+    read(text, Decimal::Point).or_else(|| read(text, Decimal::Comma)).is_some()
 }
 
 /// What a file's cells say about its decimal mark.

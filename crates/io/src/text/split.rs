@@ -53,12 +53,7 @@ impl Splitter {
     /// Puts the fields of the record at `start` into `fields`, and returns where the next record starts.
     /// There is always at least one field.
     #[inline(always)]
-    pub fn record(
-        self,
-        text: &[u8],
-        start: usize,
-        fields: &mut Vec<Field>,
-    ) -> Result<usize, Fault> {
+    pub fn record(self, text: &[u8], start: usize, fields: &mut Vec<Field>) -> Result<usize, Fault> {
         fields.clear();
         let simple = !matches!(self.separator, Separator::Space | Separator::DoubleColon);
         let mut at = start;
@@ -67,18 +62,10 @@ impl Splitter {
             let end = next_unusual(text, at, self.byte);
             let stop = text.get(end).copied().unwrap_or(b'\n');
             if simple && stop == self.byte {
-                fields.push(Field {
-                    start: at,
-                    end,
-                    quoted: false,
-                });
+                fields.push(Field { start: at, end, quoted: false });
                 at = end + 1;
             } else if simple && is_line_end(stop) {
-                fields.push(Field {
-                    start: at,
-                    end,
-                    quoted: false,
-                });
+                fields.push(Field { start: at, end, quoted: false });
                 return Ok(after_line_end(text, end));
             } else {
                 let (field, end) = self.field(text, at)?;
@@ -134,10 +121,7 @@ impl Splitter {
     }
 
     fn skip_padding(self, text: &[u8], at: usize) -> usize {
-        at + text[at..]
-            .iter()
-            .take_while(|&&byte| self.is_padding(byte))
-            .count()
+        at + text[at..].iter().take_while(|&&byte| self.is_padding(byte)).count()
     }
 
     fn ends_field(self, text: &[u8], at: usize) -> bool {
@@ -170,9 +154,7 @@ impl Splitter {
         // Many tools write tabs and never quote. A cell with both tabs and line breaks would be their rows, swallowed.
         let swallows_rows = |end: usize| {
             let cell = &text[open..end];
-            self.separator == Separator::Tab
-                && memchr(b'\t', cell).is_some()
-                && memchr2(b'\n', b'\r', cell).is_some()
+            self.separator == Separator::Tab && memchr(b'\t', cell).is_some() && memchr2(b'\n', b'\r', cell).is_some()
         };
         match quote {
             Quote::ClosesAt(end) | Quote::Unclosed(end) if swallows_rows(end) => Quote::Literal,
@@ -181,8 +163,7 @@ impl Splitter {
     }
 
     fn matching_quote(self, text: &[u8], open: usize) -> Quote {
-        let ends =
-            |at| self.ends_field(text, at) || self.ends_field(text, self.skip_padding(text, at));
+        let ends = |at| self.ends_field(text, at) || self.ends_field(text, self.skip_padding(text, at));
         let mut at = open + 1;
         while let Some(found) = memchr(b'"', &text[at..]) {
             let quote = at + found;
@@ -210,11 +191,7 @@ impl Splitter {
     #[inline]
     pub fn content(self, text: &[u8], field: Field) -> Cow<'_, [u8]> {
         let raw = field.raw(text);
-        if field.quoted && raw.contains(&b'"') {
-            Cow::Owned(self.unescape(raw))
-        } else {
-            Cow::Borrowed(raw)
-        }
+        if field.quoted && raw.contains(&b'"') { Cow::Owned(self.unescape(raw)) } else { Cow::Borrowed(raw) }
     }
 
     #[cold]
@@ -223,11 +200,7 @@ impl Splitter {
         loop {
             let (byte, rest) = match raw {
                 [b'"', b'"', rest @ ..] => (b'"', rest),
-                [b'\\', b'"', rest @ ..]
-                    if self.has_backslash_escapes() && !rest.starts_with(b"\"") =>
-                {
-                    (b'"', rest)
-                }
+                [b'\\', b'"', rest @ ..] if self.has_backslash_escapes() && !rest.starts_with(b"\"") => (b'"', rest),
                 [byte, rest @ ..] => (*byte, rest),
                 [] => return content,
             };
@@ -262,11 +235,7 @@ impl Splitter {
 
     /// Whether a field starts right after `before`.
     fn starts_field(self, before: &[u8]) -> bool {
-        let padding = before
-            .iter()
-            .rev()
-            .take_while(|&&byte| self.is_padding(byte))
-            .count();
+        let padding = before.iter().rev().take_while(|&&byte| self.is_padding(byte)).count();
         let before = &before[..before.len() - padding];
         before.last().is_none_or(|&byte| is_line_end(byte))
             || before.ends_with(self.separator.symbol().as_bytes())
@@ -302,19 +271,13 @@ impl Width {
             "a cell that holds the separator needs quotes"
         };
         let found = counted(fields.len(), "field");
-        Fault::at(
-            fields[0].start,
-            format!("{found} where the table has {}; {hint}", self.0),
-        )
+        Fault::at(fields[0].start, format!("{found} where the table has {}; {hint}", self.0))
     }
 }
 
 #[cold]
 fn too_wide(start: usize) -> Fault {
-    Fault::at(
-        start,
-        format!("more than {} columns, which is the limit", limits::COLUMNS),
-    )
+    Fault::at(start, format!("more than {} columns, which is the limit", limits::COLUMNS))
 }
 
 #[inline]

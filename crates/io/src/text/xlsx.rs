@@ -35,41 +35,26 @@ pub(super) struct Sheet {
 
 /// The `wanted` sheet, or else the first visible one that holds a table.
 pub(super) fn read_sheet(bytes: Vec<u8>, wanted: Option<&str>) -> Result<Sheet, String> {
-    let mut workbook = Workbook::new(Cursor::new(bytes)).map_err(|cause| {
-        format!("this is a damaged xlsx workbook, or a zip archive that needs unpacking ({cause})")
-    })?;
+    let mut workbook = Workbook::new(Cursor::new(bytes))
+        .map_err(|cause| format!("this is a damaged xlsx workbook, or a zip archive that needs unpacking ({cause})"))?;
     let mut sheets = workbook.sheets_metadata().to_vec();
     sheets.retain(|sheet| sheet.typ == SheetType::WorkSheet);
     let names = listed(sheets.iter().map(|sheet| &sheet.name));
     let note = (wanted.is_none() && sheets.len() > 1)
         .then(|| format!("the workbook has the sheets {names} (--sheet picks one)"));
     if let Some(wanted) = wanted {
-        let by_name = sheets
-            .iter()
-            .find(|sheet| sheet.name.to_lowercase() == wanted.to_lowercase());
+        let by_name = sheets.iter().find(|sheet| sheet.name.to_lowercase() == wanted.to_lowercase());
         let by_position = || sheets.get(wanted.parse::<usize>().ok()?.checked_sub(1)?);
         let sheet = by_name.or_else(by_position);
-        sheets = vec![
-            sheet
-                .ok_or_else(|| format!("no sheet is called {wanted:?}; there are {names}"))?
-                .clone(),
-        ];
+        sheets = vec![sheet.ok_or_else(|| format!("no sheet is called {wanted:?}; there are {names}"))?.clone()];
     } else {
         sheets.retain(|sheet| sheet.visible == SheetVisible::Visible);
     }
-    let mut best = Sheet {
-        note,
-        ..Sheet::default()
-    };
+    let mut best = Sheet { note, ..Sheet::default() };
     for candidate in sheets {
         let (text, content) = sheet_text(&mut workbook, &candidate.name)?;
         if best.name.is_empty() || content > best.content {
-            best = Sheet {
-                name: candidate.name,
-                text,
-                content,
-                ..best
-            };
+            best = Sheet { name: candidate.name, text, content, ..best };
         }
         if content == Content::Numbers {
             break;
@@ -98,31 +83,19 @@ fn sheet_text(workbook: &mut Workbook, name: &str) -> Result<(Vec<u8>, Content),
         if column < *filled {
             return Err(format!("sheet {name} is damaged (a cell is out of order)"));
         }
-        ragged.resize(
-            ragged.len() + (column - filled.saturating_sub(1)) as usize,
-            b'\t',
-        );
+        ragged.resize(ragged.len() + (column - filled.saturating_sub(1)) as usize, b'\t');
         push_cell(&mut ragged, cell.get_value());
         margin = margin.min(column);
-        numbers += usize::from(matches!(
-            cell.get_value(),
-            DataRef::Int(_) | DataRef::Float(_)
-        ));
+        numbers += usize::from(matches!(cell.get_value(), DataRef::Int(_) | DataRef::Float(_)));
         (*end, *filled) = (ragged.len(), column + 1);
         if ragged.len() as u64 > limits::TABLE_BYTES {
-            return Err(format!(
-                "sheet {name} holds more than {} GiB, which is the limit",
-                limits::TABLE_BYTES >> 30
-            ));
+            return Err(format!("sheet {name} holds more than {} GiB, which is the limit", limits::TABLE_BYTES >> 30));
         }
     }
     let width = rows.iter().map(|&(_, filled)| filled).max().unwrap_or(0);
     let used = rows.iter().filter(|&&(_, filled)| filled > 0).count();
     if used.saturating_mul(width as usize) > limits::CELLS {
-        return Err(format!(
-            "sheet {name} has more than {} cells, which is the limit",
-            limits::CELLS
-        ));
+        return Err(format!("sheet {name} has more than {} cells, which is the limit", limits::CELLS));
     }
     let (mut text, mut start) = (Vec::with_capacity(ragged.len() + rows.len()), 0);
     for (end, filled) in rows {
@@ -145,20 +118,14 @@ fn sheet_text(workbook: &mut Workbook, name: &str) -> Result<(Vec<u8>, Content),
 fn push_cell(out: &mut Vec<u8>, value: &DataRef) {
     match value {
         DataRef::Empty => {}
-        DataRef::Int(number) => {
-            out.extend_from_slice(itoa::Buffer::new().format(*number).as_bytes())
-        }
+        DataRef::Int(number) => out.extend_from_slice(itoa::Buffer::new().format(*number).as_bytes()),
         DataRef::Float(number) => push_number(out, *number),
         DataRef::Bool(truth) => out.extend_from_slice(if *truth { b"TRUE" } else { b"FALSE" }),
         DataRef::SharedString(text) => push_text(out, text, b'\t'),
-        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
-            push_text(out, text, b'\t')
-        }
+        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => push_text(out, text, b'\t'),
         DataRef::Error(error) => out.extend_from_slice(error.to_string().as_bytes()),
         // Excel's calendar ends with the year 9999.
-        DataRef::DateTime(time)
-            if time.is_datetime() && (1.0..2_958_466.0).contains(&time.as_f64()) =>
-        {
+        DataRef::DateTime(time) if time.is_datetime() && (1.0..2_958_466.0).contains(&time.as_f64()) => {
             let (year, month, day, hour, minute, second, _) = time.to_ymd_hms_milli();
             // Writing to a vector cannot fail.
             let _ = write!(out, "{year:04}-{month:02}-{day:02}");

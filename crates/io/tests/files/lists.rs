@@ -3,12 +3,7 @@ use absentia_io::{Candidates, Ids, Ratings, read_candidates, read_pairs, read_us
 use crate::{assert_refused, source};
 
 fn log() -> Ratings {
-    Ratings::from_triples([
-        ("ann", "tea", 1.0),
-        ("Bo Li", "Thin Man, The", 2.0),
-        ("1", "2", 3.0),
-    ])
-    .unwrap()
+    Ratings::from_triples([("ann", "tea", 1.0), ("Bo Li", "Thin Man, The", 2.0), ("1", "2", 3.0)]).unwrap()
 }
 
 fn joined(ids: &Ids) -> String {
@@ -34,11 +29,7 @@ fn pairs_keep_their_order_and_their_repeats() {
         ("user,item\n", ""),
         ("", ""),
     ] {
-        assert_eq!(
-            shown(&read_pairs(source(text), &Default::default(), Some(&log())).unwrap()),
-            expected,
-            "{text:?}"
-        );
+        assert_eq!(shown(&read_pairs(source(text), &Default::default(), Some(&log())).unwrap()), expected, "{text:?}");
     }
     for (text, cause) in [
         ("user\nBo Li\nAl Wu\n", "line 1"),
@@ -46,10 +37,7 @@ fn pairs_keep_their_order_and_their_repeats() {
         ("1,2\n1,3\n1", "line 3"),
         ("1\n1,2\n1,3\n", "line 1"),
     ] {
-        assert_refused(
-            read_pairs(source(text), &Default::default(), Some(&log())),
-            &[cause],
-        );
+        assert_refused(read_pairs(source(text), &Default::default(), Some(&log())), &[cause]);
     }
 }
 
@@ -65,11 +53,7 @@ fn lists_of_users() {
         ("age,user\n30,ann\n", "ann"),
         ("ann tea\n1 2\n", "ann/1"),
     ] {
-        assert_eq!(
-            joined(&read_users(source(text), &Default::default(), Some(&log())).unwrap()),
-            expected,
-            "{text:?}"
-        );
+        assert_eq!(joined(&read_users(source(text), &Default::default(), Some(&log())).unwrap()), expected, "{text:?}");
     }
 }
 
@@ -84,8 +68,7 @@ fn candidates_are_items_or_pairs() {
         ("ann,tea\n1,2\n", "ann-tea/1-2"),
         ("item,user\ntea,ann\n", "ann-tea"),
     ] {
-        let found = match read_candidates(source(text), &Default::default(), Some(&log())).unwrap()
-        {
+        let found = match read_candidates(source(text), &Default::default(), Some(&log())).unwrap() {
             Candidates::Items(items) => joined(&items),
             Candidates::Pairs(pairs) => shown(&pairs),
         };

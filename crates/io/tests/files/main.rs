@@ -13,10 +13,7 @@ use std::io::Write;
 use absentia_io::{Error, Matrix, MatrixFile, MatrixOptions, Output, Source, read_matrix};
 
 fn source(bytes: impl AsRef<[u8]>) -> Source {
-    Source::Bytes {
-        name: "data".into(),
-        bytes: bytes.as_ref().to_vec(),
-    }
+    Source::Bytes { name: "data".into(), bytes: bytes.as_ref().to_vec() }
 }
 
 fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
@@ -26,11 +23,7 @@ fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
 }
 
 fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
-    "\u{feff}"
-        .encode_utf16()
-        .chain(text.encode_utf16())
-        .flat_map(bytes)
-        .collect()
+    "\u{feff}".encode_utf16().chain(text.encode_utf16()).flat_map(bytes).collect()
 }
 
 fn windows(text: &str) -> Vec<u8> {
@@ -45,9 +38,8 @@ fn workbook(sheets: &[(&str, &str)]) -> Vec<u8> {
         let sheet = book.add_worksheet().set_name(*name).unwrap();
         for (line, row) in text.lines().zip(0..) {
             for (cell, column) in line.split(',').zip(0..) {
-                let date = cell
-                    .strip_prefix('@')
-                    .map(|date| rust_xlsxwriter::ExcelDateTime::parse_from_str(date).unwrap());
+                let date =
+                    cell.strip_prefix('@').map(|date| rust_xlsxwriter::ExcelDateTime::parse_from_str(date).unwrap());
                 match (cell.parse::<f64>(), date) {
                     (Ok(number), _) => sheet.write(row, column, number),
                     (_, Some(date)) => sheet.write_with_format(row, column, &date, &date_format),
@@ -71,22 +63,18 @@ fn written(name: &str, write: impl FnOnce(&mut Output) -> Result<(), Error>) -> 
 
 fn table(bytes: impl AsRef<[u8]>) -> MatrixFile {
     let text = String::from_utf8_lossy(bytes.as_ref());
-    read_matrix(source(&bytes), &MatrixOptions::default())
-        .unwrap_or_else(|error| panic!("{error}\n{text}"))
+    read_matrix(source(&bytes), &MatrixOptions::default()).unwrap_or_else(|error| panic!("{error}\n{text}"))
 }
 
 /// The file with 9.5 in each of its gaps.
 fn filled(file: &MatrixFile) -> Vec<u8> {
-    let values = file
-        .matrix
-        .map(|value| if value.is_nan() { 9.5 } else { -77.0 });
+    let values = file.matrix.map(|value| if value.is_nan() { 9.5 } else { -77.0 });
     written("out", |output| file.layout.write_filled(&values, output))
 }
 
 /// A matrix as `columns | row: values | row: values`.
 fn shown(matrix: &Matrix) -> String {
-    let columns =
-        Vec::from_iter((0..matrix.columns()).map(|column| matrix.column_label(column))).join(" ");
+    let columns = Vec::from_iter((0..matrix.columns()).map(|column| matrix.column_label(column))).join(" ");
     let rows = (0..matrix.rows()).map(|row| {
         let values = Vec::from_iter(matrix.row(row).iter().map(f64::to_string));
         format!(" | {}: {}", matrix.row_label(row), values.join(" "))
@@ -97,8 +85,5 @@ fn shown(matrix: &Matrix) -> String {
 #[track_caller]
 fn assert_refused<T: std::fmt::Debug>(result: Result<T, Error>, parts: &[&str]) {
     let message = result.expect_err(parts[0]).to_string();
-    assert!(
-        parts.iter().all(|part| message.contains(part)),
-        "{message:?} lacks one of {parts:?}"
-    );
+    assert!(parts.iter().all(|part| message.contains(part)), "{message:?} lacks one of {parts:?}");
 }

@@ -14,9 +14,7 @@ fn output_with(path: &Path, text: &str) -> Output {
 
 fn labels(output: &mut Output) -> Result<(), Error> {
     let mut table = TableWriter::new(output, ["id", "n"])?;
-    for label in [
-        "=1+1", "@SUM(A1)", "-2+3", " +cmd", "-17", "a;=b", "x,\"y\"", "a\tb",
-    ] {
+    for label in ["=1+1", "@SUM(A1)", "-2+3", " +cmd", "-17", "a;=b", "x,\"y\"", "a\tb"] {
         table.row(|row| row.text(label).number(-0.5))?;
     }
     table.row(|row| row.integer(3).single(0.1))
@@ -28,9 +26,7 @@ fn formulas_stay_text_in_csv_and_numbers_stay_numbers() {
     assert_eq!(String::from_utf8(written("out.CSV", labels)).unwrap(), csv);
     assert!(written("out.tsv", labels).starts_with(b"id\tn\n=1+1\t-0.5\n"));
     let mut unpacked = String::new();
-    flate2::read::GzDecoder::new(&written("out.csv.gz", labels)[..])
-        .read_to_string(&mut unpacked)
-        .unwrap();
+    flate2::read::GzDecoder::new(&written("out.csv.gz", labels)[..]).read_to_string(&mut unpacked).unwrap();
     assert_eq!(unpacked, csv);
 }
 
@@ -56,10 +52,7 @@ fn nothing_changes_until_the_commit() {
     drop(abandoned);
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
 
-    let twice = [
-        output_with(&path, "one"),
-        output_with(&folder.path().join(".").join("out.tsv"), "two"),
-    ];
+    let twice = [output_with(&path, "one"), output_with(&folder.path().join(".").join("out.tsv"), "two")];
     assert_refused(Output::commit_all(twice), &["two different outputs"]);
     assert_eq!(fs::read_to_string(&path).unwrap(), "old");
     output_with(&path, "new").commit().unwrap();
@@ -69,15 +62,9 @@ fn nothing_changes_until_the_commit() {
 #[test]
 fn an_impossible_output_is_refused_at_once() {
     let folder = tempfile::tempdir().unwrap();
-    assert_refused(
-        Output::create(folder.path().join("no/out.tsv")).map(drop),
-        &["out.tsv"],
-    );
+    assert_refused(Output::create(folder.path().join("no/out.tsv")).map(drop), &["out.tsv"]);
     assert!(Output::create(folder.path()).is_err());
-    assert_refused(
-        labels(&mut Output::create(folder.path().join("out.xlsx")).unwrap()),
-        &[".tsv"],
-    );
+    assert_refused(labels(&mut Output::create(folder.path().join("out.xlsx")).unwrap()), &[".tsv"]);
 }
 
 #[cfg(unix)]
@@ -86,29 +73,16 @@ fn links_permissions_and_pipes_survive() {
     use std::os::unix::fs::{FileTypeExt, PermissionsExt, symlink};
 
     let folder = tempfile::tempdir().unwrap();
-    let (file, link, fifo) = (
-        folder.path().join("file"),
-        folder.path().join("link"),
-        folder.path().join("fifo"),
-    );
+    let (file, link, fifo) = (folder.path().join("file"), folder.path().join("link"), folder.path().join("fifo"));
     symlink("file", &link).unwrap();
     output_with(&link, "first").commit().unwrap();
     fs::set_permissions(&file, fs::Permissions::from_mode(0o600)).unwrap();
     output_with(&link, "second").commit().unwrap();
     assert!(link.is_symlink());
     assert_eq!(fs::read_to_string(&file).unwrap(), "second");
-    assert_eq!(
-        fs::metadata(&file).unwrap().permissions().mode() & 0o777,
-        0o600
-    );
+    assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o600);
 
-    assert!(
-        std::process::Command::new("mkfifo")
-            .arg(&fifo)
-            .status()
-            .unwrap()
-            .success()
-    );
+    assert!(std::process::Command::new("mkfifo").arg(&fifo).status().unwrap().success());
     std::thread::scope(|scope| {
         let reader = scope.spawn(|| fs::read_to_string(&fifo).unwrap());
         output_with(&fifo, "piped").commit().unwrap();
@@ -129,10 +103,7 @@ fn a_full_disk_for_one_output_keeps_the_others_as_they_were() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("out.tsv");
     fs::write(&path, "old").unwrap();
-    let outputs = [
-        output_with(&path, "new"),
-        output_with(Path::new("/dev/full"), "lost"),
-    ];
+    let outputs = [output_with(&path, "new"), output_with(Path::new("/dev/full"), "lost")];
     assert_refused(Output::commit_all(outputs), &["/dev/full"]);
     assert_eq!(fs::read_to_string(&path).unwrap(), "old");
 }

@@ -23,11 +23,7 @@ fn cell() -> impl Strategy<Value = f64> {
 }
 
 fn bits(matrix: &Matrix) -> Vec<Option<u64>> {
-    matrix
-        .values()
-        .iter()
-        .map(|value| (!value.is_nan()).then_some(value.to_bits()))
-        .collect()
+    matrix.values().iter().map(|value| (!value.is_nan()).then_some(value.to_bits())).collect()
 }
 
 proptest! {

@@ -7,14 +7,8 @@ const EXPECTED: &str = "007 10 4.5, 007 20 0, 7 10 -2";
 
 fn read_with(bytes: impl AsRef<[u8]>, options: &RatingsOptions) -> String {
     let text = String::from_utf8_lossy(bytes.as_ref());
-    let file =
-        read_ratings(source(&bytes), options).unwrap_or_else(|error| panic!("{error}\n{text}"));
-    Vec::from_iter(
-        file.ratings
-            .triples()
-            .map(|(user, item, value)| format!("{user} {item} {value}")),
-    )
-    .join(", ")
+    let file = read_ratings(source(&bytes), options).unwrap_or_else(|error| panic!("{error}\n{text}"));
+    Vec::from_iter(file.ratings.triples().map(|(user, item, value)| format!("{user} {item} {value}"))).join(", ")
 }
 
 fn read(bytes: impl AsRef<[u8]>) -> String {
@@ -23,10 +17,7 @@ fn read(bytes: impl AsRef<[u8]>) -> String {
 
 #[track_caller]
 fn refused(bytes: impl AsRef<[u8]>, parts: &[&str]) {
-    assert_refused(
-        read_ratings(source(bytes), &RatingsOptions::default()),
-        parts,
-    );
+    assert_refused(read_ratings(source(bytes), &RatingsOptions::default()), parts);
 }
 
 #[test]
@@ -80,55 +71,27 @@ fn every_container_and_encoding() {
     let book = workbook(&[("Read me", "About\nThese are ratings"), ("Data", text)]);
     let two_members = [gzip(&text[..20]), gzip(&text[20..])].concat();
     let (little, big) = (utf16(text, u16::to_le_bytes), utf16(text, u16::to_be_bytes));
-    for bytes in [
-        format!("\u{feff}{text}").into_bytes(),
-        gzip(&little),
-        little,
-        big,
-        windows(text),
-        two_members,
-        book,
-    ] {
+    for bytes in [format!("\u{feff}{text}").into_bytes(), gzip(&little), little, big, windows(text), two_members, book]
+    {
         assert_eq!(read(bytes), "José Amélie à Paris 4, Zoë Le dîner de cons 3");
     }
     let bare = &utf16(CLEAN, u16::to_le_bytes)[2..];
     refused(bare, &["--encoding utf-16le"]);
-    let read = ReadOptions {
-        encoding: Some("utf-16le".into()),
-        ..Default::default()
-    };
-    assert_eq!(
-        read_with(
-            bare,
-            &RatingsOptions {
-                read,
-                ..Default::default()
-            }
-        ),
-        EXPECTED
-    );
+    let read = ReadOptions { encoding: Some("utf-16le".into()), ..Default::default() };
+    assert_eq!(read_with(bare, &RatingsOptions { read, ..Default::default() }), EXPECTED);
 }
 
 #[test]
 fn a_sheet_is_picked_by_name_or_position() {
-    let book = workbook(&[
-        ("Old", "u,i,r\na,x,1\nb,x,1"),
-        ("New", "u,i,r,date\na,x,2,@2024-03-01\na,x,3,@2024-02-01"),
-    ]);
+    let book = workbook(&[("Old", "u,i,r\na,x,1\nb,x,1"), ("New", "u,i,r,date\na,x,2,@2024-03-01\na,x,3,@2024-02-01")]);
     let options = |sheet: &str| RatingsOptions {
-        read: ReadOptions {
-            sheet: Some(sheet.into()),
-            ..Default::default()
-        },
+        read: ReadOptions { sheet: Some(sheet.into()), ..Default::default() },
         ..Default::default()
     };
     assert_eq!(read(&book), "a x 1, b x 1");
     assert_eq!(read_with(&book, &options("new")), "a x 2");
     assert_eq!(read_with(&book, &options("2")), "a x 2");
-    assert_refused(
-        read_ratings(source(&book), &options("Other")),
-        &["Other", "\"Old\", \"New\""],
-    );
+    assert_refused(read_ratings(source(&book), &options("Other")), &["Other", "\"Old\", \"New\""]);
 }
 
 #[test]
@@ -142,24 +105,10 @@ fn columns_are_named_by_option() {
     };
     let text = "rating,price,what,who\n1,4.5,10,007\n1,0,20,007\n1,-2,10,7\n";
     assert_eq!(read_with(text, &by_name), EXPECTED);
-    assert_eq!(
-        read_with(CLEAN, &by_name),
-        EXPECTED,
-        "a plain survey beside an unusual log"
-    );
-    assert_refused(
-        read_ratings(source(text.replace("price", "cost")), &by_name),
-        &["line 1", "\"price\"", "\"cost\""],
-    );
-    let by_position = RatingsOptions {
-        user_column: name("3"),
-        item_column: name("1"),
-        ..Default::default()
-    };
-    assert_eq!(
-        read_with("10,4.5,007\n20,0,007\n10,-2,7\n", &by_position),
-        EXPECTED
-    );
+    assert_eq!(read_with(CLEAN, &by_name), EXPECTED, "a plain survey beside an unusual log");
+    assert_refused(read_ratings(source(text.replace("price", "cost")), &by_name), &["line 1", "\"price\"", "\"cost\""]);
+    let by_position = RatingsOptions { user_column: name("3"), item_column: name("1"), ..Default::default() };
+    assert_eq!(read_with("10,4.5,007\n20,0,007\n10,-2,7\n", &by_position), EXPECTED);
 }
 
 #[test]
@@ -177,9 +126,7 @@ fn a_repeated_pair_keeps_its_latest_rating() {
         ("Feb 1, 2024", "Jan 30, 2024"),
     ] {
         assert_eq!(
-            read(format!(
-                "user\titem\trating\tdate\na\tx\t5\t{later}\na\tx\t1\t{earlier}\n"
-            )),
+            read(format!("user\titem\trating\tdate\na\tx\t5\t{later}\na\tx\t1\t{earlier}\n")),
             "a x 5",
             "{later}"
         );
@@ -191,22 +138,12 @@ fn a_repeated_pair_keeps_its_latest_rating() {
 fn dates_that_can_be_read_two_ways_are_not_guessed() {
     let text = "user,item,rating,date\na,x,5,01/02/2024\na,x,1,02/01/2024\n";
     refused(text, &["rated twice", "--time-format"]);
-    let options = |format: &str| RatingsOptions {
-        time_format: Some(format.into()),
-        ..Default::default()
-    };
+    let options = |format: &str| RatingsOptions { time_format: Some(format.into()), ..Default::default() };
     assert_eq!(read_with(text, &options("%d/%m/%Y")), "a x 5");
     assert_eq!(read_with(text, &options("%m/%d/%Y")), "a x 1");
-    let unrepeated =
-        read_ratings(source(text.replacen("a,x", "b,x", 1)), &Default::default()).unwrap();
+    let unrepeated = read_ratings(source(text.replacen("a,x", "b,x", 1)), &Default::default()).unwrap();
     assert!(unrepeated.ratings.times().is_none());
-    assert!(
-        unrepeated
-            .detected
-            .notes
-            .iter()
-            .any(|note| note.contains("--time-format"))
-    );
+    assert!(unrepeated.detected.notes.iter().any(|note| note.contains("--time-format")));
 }
 
 #[test]
@@ -214,111 +151,57 @@ fn a_comma_before_three_digits_is_not_guessed() {
     let text = "a\tx\t1,250\nb\tx\t2,500\n";
     refused(text, &["line 1", "1,250", "--decimal"]);
     let options = |decimal| RatingsOptions {
-        read: ReadOptions {
-            decimal: Some(decimal),
-            ..Default::default()
-        },
+        read: ReadOptions { decimal: Some(decimal), ..Default::default() },
         ..Default::default()
     };
-    assert_eq!(
-        read_with(text, &options(Decimal::Comma)),
-        "a x 1.25, b x 2.5"
-    );
-    assert_eq!(
-        read_with(text, &options(Decimal::Point)),
-        "a x 1250, b x 2500"
-    );
+    assert_eq!(read_with(text, &options(Decimal::Comma)), "a x 1.25, b x 2.5");
+    assert_eq!(read_with(text, &options(Decimal::Point)), "a x 1250, b x 2500");
 }
 
 #[test]
 fn wide_tables() {
     let options = |missing: &[&str]| RatingsOptions {
         wide: true,
-        read: ReadOptions {
-            missing_values: missing.iter().map(|&word| word.into()).collect(),
-            ..Default::default()
-        },
+        read: ReadOptions { missing_values: missing.iter().map(|&word| word.into()).collect(), ..Default::default() },
         ..Default::default()
     };
-    for text in [
-        "user,10,20,30\n007,4.5,0,\n7,-2,NA,\n",
-        ",10,20,30\n007,4.5,0,\n7,-2,,\n",
-    ] {
+    for text in ["user,10,20,30\n007,4.5,0,\n7,-2,NA,\n", ",10,20,30\n007,4.5,0,\n7,-2,,\n"] {
         assert_eq!(read_with(text, &options(&[])), EXPECTED);
     }
-    assert_eq!(
-        read_with("name,Mass,Time\nann,1,\nbo,,2\n", &options(&[])),
-        "ann Mass 1, bo Time 2"
-    );
+    assert_eq!(read_with("name,Mass,Time\nann,1,\nbo,,2\n", &options(&[])), "ann Mass 1, bo Time 2");
     let zeros = "0 3 0 0 0\n1 0 0 0 2\n0 0 5 0 0\n";
-    assert_eq!(
-        read_with(zeros, &options(&["0"])),
-        "1 2 3, 2 1 1, 2 5 2, 3 3 5"
-    );
-    assert_refused(
-        read_ratings(source(zeros), &options(&[])),
-        &["--missing-value 0"],
-    );
+    assert_eq!(read_with(zeros, &options(&["0"])), "1 2 3, 2 1 1, 2 5 2, 3 3 5");
+    assert_refused(read_ratings(source(zeros), &options(&[])), &["--missing-value 0"]);
     refused(zeros, &["--wide"]);
-    refused(
-        "user,Alien,Brazil,Casablanca\nann,1,2,3\nbo,4,5,1\n",
-        &["--wide"],
-    );
+    refused("user,Alien,Brazil,Casablanca\nann,1,2,3\nbo,4,5,1\n", &["--wide"]);
 }
 
 #[test]
 fn faults_name_the_file_the_line_and_the_cause() {
     refused("user,item\n1,2\n", &["data, line 1", "no rating column"]);
     refused("1,2\n3,4\n", &["line 1", "no rating column"]);
-    refused(
-        "user,item,timestamp\n1,2,978300760\n",
-        &["no rating column"],
-    );
+    refused("user,item,timestamp\n1,2,978300760\n", &["no rating column"]);
     refused("1,2,978300760\n", &["no rating column"]);
-    refused(
-        "user,item,price\n1,2,3\n",
-        &["no rating column", "\"price\""],
-    );
-    refused(
-        "user,item,rating\r\n1,2,3\r\n\r\n1,3,good\r\n",
-        &["line 4", "\"good\" is not a number"],
-    );
+    refused("user,item,price\n1,2,3\n", &["no rating column", "\"price\""]);
+    refused("user,item,rating\r\n1,2,3\r\n\r\n1,3,good\r\n", &["line 4", "\"good\" is not a number"]);
     refused("1,2,good\n1,3,4\n2,3,4\n", &["line 1", "\"good\""]);
     refused("u1,i1,good\nu2,i2,4\nu3,i3,4\n", &["line 1", "\"good\""]);
     refused("1,2\n1,3,4\n2,3,4\n", &["line 1", "2 fields"]);
     refused("a,x\nb,y,4\nc,y,4\n", &["line 1", "2 fields"]);
-    refused(
-        "user,item,rating\n1,2,3\n1,3,inf\n",
-        &["line 3", "infinite"],
-    );
-    refused(
-        "user,item,rating\n1,2,3\n,3,4\n",
-        &["line 3", "user id is empty"],
-    );
-    refused(
-        "user,item,rating\n1,2,3\n1,3,4,5\n2,2,2\n",
-        &["line 3", "4 fields"],
-    );
+    refused("user,item,rating\n1,2,3\n1,3,inf\n", &["line 3", "infinite"]);
+    refused("user,item,rating\n1,2,3\n,3,4\n", &["line 3", "user id is empty"]);
+    refused("user,item,rating\n1,2,3\n1,3,4,5\n2,2,2\n", &["line 3", "4 fields"]);
     refused("user,item,rating\n1,2,3,5\n1,3,4,5\n", &["4 fields"]);
-    refused(
-        "user,item,rating,time\n1,2,3,5\n1,3,4,6\n1,4,4,soon\n",
-        &["line 4", "\"soon\" is not a time"],
-    );
+    refused("user,item,rating,time\n1,2,3,5\n1,3,4,6\n1,4,4,soon\n", &["line 4", "\"soon\" is not a time"]);
     refused("", &["no ratings"]);
     refused(b"PAR1\x15\x04\x15", &["Parquet"]);
-    assert_refused(
-        read_ratings("no/such/file.csv", &Default::default()),
-        &["no/such/file.csv"],
-    );
+    assert_refused(read_ratings("no/such/file.csv", &Default::default()), &["no/such/file.csv"]);
 }
 
 #[test]
 fn a_truncated_file_is_refused() {
     for end in ["2", "2,", "2,5", "2,5,", "2,\"5", "2,5,-"] {
-        refused(
-            format!("user,item,rating\n1,2,3\n1,3,4\n{end}"),
-            &["line 4"],
-        );
+        refused(format!("user,item,rating\n1,2,3\n1,3,4\n{end}"), &["line 4"]);
     }
     let packed = gzip(CLEAN);
     (2..packed.len()).for_each(|end| refused(&packed[..end], &["cut short"]));
@@ -328,61 +211,30 @@ fn a_truncated_file_is_refused() {
 
 #[test]
 fn a_stray_quote_does_not_swallow_rows() {
-    assert_eq!(
-        read("1\t\"Heat\t3\n1\tx\t4\n2\t12\"\t4\n"),
-        "1 \"Heat 3, 1 x 4, 2 12\" 4"
-    );
+    assert_eq!(read("1\t\"Heat\t3\n1\tx\t4\n2\t12\"\t4\n"), "1 \"Heat 3, 1 x 4, 2 12\" 4");
 }
 
 #[test]
 fn a_history_may_be_empty() {
     for text in ["", "\n", "user,item,rating\n"] {
-        assert!(
-            read_history(source(text), &Default::default())
-                .unwrap()
-                .ratings
-                .is_none()
-        );
+        assert!(read_history(source(text), &Default::default()).unwrap().ratings.is_none());
     }
 }
 
 #[test]
 fn a_user_called_total_is_not_a_row_of_totals() {
-    assert_eq!(
-        read("total,x,1\nann,x,2\ntotal,y,3\n"),
-        "total x 1, total y 3, ann x 2"
-    );
+    assert_eq!(read("total,x,1\nann,x,2\ntotal,y,3\n"), "total x 1, total y 3, ann x 2");
 }
 
 #[test]
 fn a_file_of_many_blocks_reads_like_a_small_one() {
-    let row = |n: usize| {
-        (
-            format!("user number {}", n % 7001),
-            format!("{}", n % 613),
-            (n % 5) as f64,
-        )
-    };
-    let line = |n| {
-        format!(
-            "{},{},{},\"two\r\n\"\"lines\"\", {n}\"\r\n",
-            row(n).0,
-            row(n).1,
-            row(n).2
-        )
-    };
-    let text =
-        "user,item,rating,comment\r\n".to_owned() + &String::from_iter((0..90_000).map(line));
+    let row = |n: usize| (format!("user number {}", n % 7001), format!("{}", n % 613), (n % 5) as f64);
+    let line = |n| format!("{},{},{},\"two\r\n\"\"lines\"\", {n}\"\r\n", row(n).0, row(n).1, row(n).2);
+    let text = "user,item,rating,comment\r\n".to_owned() + &String::from_iter((0..90_000).map(line));
     let expected = absentia_io::Ratings::from_triples((0..90_000).map(row)).unwrap();
     for threads in [1, 3] {
-        let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(threads)
-            .build()
-            .unwrap();
-        let found = pool
-            .install(|| read_ratings(source(&text), &Default::default()))
-            .unwrap()
-            .ratings;
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        let found = pool.install(|| read_ratings(source(&text), &Default::default())).unwrap().ratings;
         assert!(found.triples().eq(expected.triples()));
     }
     refused(text + "a,b,c,d\r\n", &["line 180002"]);
@@ -390,12 +242,6 @@ fn a_file_of_many_blocks_reads_like_a_small_one() {
 
 #[test]
 fn an_endless_line_is_refused() {
-    refused(
-        "1,2,3\n".to_owned() + &"7".repeat(absentia_io::limits::LINE_BYTES),
-        &["line 2", "limit"],
-    );
-    refused(
-        ",1".repeat(absentia_io::limits::COLUMNS),
-        &["line 1", "limit"],
-    );
+    refused("1,2,3\n".to_owned() + &"7".repeat(absentia_io::limits::LINE_BYTES), &["line 2", "limit"]);
+    refused(",1".repeat(absentia_io::limits::COLUMNS), &["line 1", "limit"]);
 }

@@ -9,14 +9,8 @@ use crate::{assert_refused, filled, shown, source, table, written};
 fn check(form: &str, gap: &str, format: Format, expected: &str) {
     let form = form.replace('|', "\t");
     let file = table(form.replace('?', gap));
-    assert_eq!(
-        (file.format, shown(&file.matrix).as_str()),
-        (format, expected)
-    );
-    assert_eq!(
-        String::from_utf8(filled(&file)).unwrap(),
-        form.replace('?', "9.5")
-    );
+    assert_eq!((file.format, shown(&file.matrix).as_str()), (format, expected));
+    assert_eq!(String::from_utf8(filled(&file)).unwrap(), form.replace('?', "9.5"));
 }
 
 const MAXQUANT: &str = "Protein IDs|Peptides|Intensity|Intensity A|LFQ intensity A|LFQ intensity B|Only identified by site|Reverse|Potential contaminant|id
@@ -29,12 +23,7 @@ CON__P5|1|5|5|8|0|||+|4
 
 #[test]
 fn maxquant() {
-    check(
-        MAXQUANT,
-        "0",
-        Format::MaxQuant,
-        "LFQ intensity A LFQ intensity B | P1;P2: 100 NaN | P4: NaN 250",
-    );
+    check(MAXQUANT, "0", Format::MaxQuant, "LFQ intensity A LFQ intensity B | P1;P2: 100 NaN | P4: NaN 250");
     check(
         &MAXQUANT.replace(' ', "."),
         "0",
@@ -53,56 +42,26 @@ fn maxquant() {
 fn rows_kept_out_of_the_fit_have_no_standard_errors() {
     let file = table(MAXQUANT.replace('|', "\t").replace('?', "0"));
     assert_eq!(file.excluded_rows, 3);
-    let errors = file
-        .matrix
-        .map(|value| if value.is_nan() { 0.5 } else { 0.0 });
-    let text = String::from_utf8(written("se", |output| {
-        file.layout.write_replaced(&errors, output)
-    }))
-    .unwrap();
-    let cells = Vec::from_iter(
-        text.lines()
-            .skip(1)
-            .map(|line| Vec::from_iter(line.split('\t'))[4..6].join(" ")),
-    );
+    let errors = file.matrix.map(|value| if value.is_nan() { 0.5 } else { 0.0 });
+    let text = String::from_utf8(written("se", |output| file.layout.write_replaced(&errors, output))).unwrap();
+    let cells = Vec::from_iter(text.lines().skip(1).map(|line| Vec::from_iter(line.split('\t'))[4..6].join(" ")));
     assert_eq!(cells, ["NA 0", "0 0.5", "NA 0", "0.5 0", "0 NA"]);
 }
 
 #[test]
 fn diann_and_fragpipe() {
     let diann = "Protein.Group|Protein.Names|Genes|First.Protein.Description|N.Sequences|N.Proteotypic.Sequences|D:\\a.raw|D:\\b.raw\nP1|X_HUMAN|X||4|3|3.2e+07|?\nP2|Y_HUMAN|||2|2|?|15\n";
-    check(
-        diann,
-        "",
-        Format::DiaNn,
-        "D:\\a.raw D:\\b.raw | P1: 32000000 NaN | P2: NaN 15",
-    );
+    check(diann, "", Format::DiaNn, "D:\\a.raw D:\\b.raw | P1: 32000000 NaN | P2: NaN 15");
     let fragpipe = "Protein|Protein ID|Entry Name|a Spectral Count|a Intensity|a MaxLFQ Intensity|b MaxLFQ Intensity\nsp1|P1|X|3|5|6|?\n";
-    check(
-        fragpipe,
-        "0.0",
-        Format::FragPipe,
-        "a MaxLFQ Intensity b MaxLFQ Intensity | sp1: 6 NaN",
-    );
+    check(fragpipe, "0.0", Format::FragPipe, "a MaxLFQ Intensity b MaxLFQ Intensity | sp1: 6 NaN");
 }
 
 #[test]
 fn geo() {
     let geo = "!Series_title|\"A study\"\n\n!Sample_row_count|\"2\"|\"2\"\n!series_matrix_table_begin\n\"ID_REF\"|\"GSM1\"|\"GSM2\"\n20|1.5|?\n21|?|3\n!series_matrix_table_end\n";
-    check(
-        geo,
-        "null",
-        Format::Geo,
-        "GSM1 GSM2 | 20: 1.5 NaN | 21: NaN 3",
-    );
-    let cut = geo
-        .replace('|', "\t")
-        .replace('?', "")
-        .replace("!series_matrix_table_end\n", "");
-    assert_refused(
-        read_matrix(source(cut), &Default::default()),
-        &["line 7", "cut short"],
-    );
+    check(geo, "null", Format::Geo, "GSM1 GSM2 | 20: 1.5 NaN | 21: NaN 3");
+    let cut = geo.replace('|', "\t").replace('?', "").replace("!series_matrix_table_end\n", "");
+    assert_refused(read_matrix(source(cut), &Default::default()), &["line 7", "cut short"]);
 }
 
 #[test]
@@ -121,10 +80,7 @@ fn gct() {
         ("4000000000|4000000000", "promises"),
         ("two", "second line"),
     ] {
-        let text = old
-            .replacen("2|2", promise, 1)
-            .replace('|', "\t")
-            .replace('?', "");
+        let text = old.replacen("2|2", promise, 1).replace('|', "\t").replace('?', "");
         assert_refused(read_matrix(source(text), &Default::default()), &[cause]);
     }
 }
@@ -132,24 +88,9 @@ fn gct() {
 #[test]
 fn pcl() {
     let expected = "a b | 10: 1.5 NaN | 11: 2 3";
-    check(
-        "YORF|NAME|GWEIGHT|a|b\nEWEIGHT|||1|1\n10|x|1|1.5|?\n11|y|1|2|3\n",
-        "",
-        Format::Pcl,
-        expected,
-    );
-    check(
-        "UID|NAME|GWEIGHT|a|b\n10|10|0.5|1.5|?\n11|11|1|2|3\n",
-        "",
-        Format::Pcl,
-        expected,
-    );
-    check(
-        "UID|a|b\nEWEIGHT|1|1\n10|1.5|?\n11|2|3\n",
-        "",
-        Format::Pcl,
-        expected,
-    );
+    check("YORF|NAME|GWEIGHT|a|b\nEWEIGHT|||1|1\n10|x|1|1.5|?\n11|y|1|2|3\n", "", Format::Pcl, expected);
+    check("UID|NAME|GWEIGHT|a|b\n10|10|0.5|1.5|?\n11|11|1|2|3\n", "", Format::Pcl, expected);
+    check("UID|a|b\nEWEIGHT|1|1\n10|1.5|?\n11|2|3\n", "", Format::Pcl, expected);
     check("|a|b\n10|1.5|?\n11|2|3\n", "", Format::Plain, expected);
 }
 
@@ -161,18 +102,8 @@ fn r_write_table() {
         Format::RTable,
         "a 1 b | g \"1\": 1.5 NaN | 2: 2 3",
     );
-    check(
-        "\"0\"|\"7\"\n\"1\"|1.5|?\n\"2\"|2|3\n",
-        "NA",
-        Format::RTable,
-        "0 7 | 1: 1.5 NaN | 2: 2 3",
-    );
-    check(
-        "\"x\"\n\"g1\" 1.5\n\"g2\" ?\n",
-        "NA",
-        Format::RTable,
-        "x | g1: 1.5 | g2: NaN",
-    );
+    check("\"0\"|\"7\"\n\"1\"|1.5|?\n\"2\"|2|3\n", "NA", Format::RTable, "0 7 | 1: 1.5 NaN | 2: 2 3");
+    check("\"x\"\n\"g1\" 1.5\n\"g2\" ?\n", "NA", Format::RTable, "x | g1: 1.5 | g2: NaN");
     assert_eq!(
         shown(&table("\"a\" \"b\"\n\"g1\" 1,5 2,5\n\"g2\" 3,5 4,5\n").matrix),
         "a b | g1: 1.5 2.5 | g2: 3.5 4.5"

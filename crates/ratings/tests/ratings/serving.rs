@@ -22,23 +22,16 @@ impl RatingModel for Fixed {
 
 impl UserState for Shifted<'_> {
     fn predict(&self, item: Option<u32>, _: Setting, _: &mut [f64]) -> Prediction {
-        Prediction {
-            estimate: None,
-            score: f64::from(item.map_or(0.0, |item| self.0[item as usize]) + self.1),
-        }
+        Prediction { estimate: None, score: f64::from(item.map_or(0.0, |item| self.0[item as usize]) + self.1) }
     }
     fn score_all(&self, _: Setting, scores: &mut [f32]) {
-        scores
-            .iter_mut()
-            .zip(self.0)
-            .for_each(|(score, base)| *score = base + self.1);
+        scores.iter_mut().zip(self.0).for_each(|(score, base)| *score = base + self.1);
     }
 }
 
 /// Item `n` is rated 1 by user `n % 3`.
 fn model(scores: Vec<f32>) -> Fixed {
-    let log =
-        Ratings::from_triples((0..scores.len()).map(|n| ((n % 3).to_string(), n.to_string(), 1.0)));
+    let log = Ratings::from_triples((0..scores.len()).map(|n| ((n % 3).to_string(), n.to_string(), 1.0)));
     Fixed(log.unwrap(), scores, Trace::default())
 }
 
@@ -70,32 +63,15 @@ proptest! {
 #[test]
 fn a_history_adds_to_the_log_and_replaces_repeats() {
     let model = model(vec![0.0; 6]);
-    let history = [
-        ("0", "3", 5.0),
-        ("0", "1", 2.0),
-        ("0", "novel", 4.0),
-        ("new", "2", 3.0),
-    ];
+    let history = [("0", "3", 5.0), ("0", "1", 2.0), ("0", "novel", 4.0), ("new", "2", 3.0)];
     let history = Ratings::from_triples(history).unwrap();
     let recommender = Recommender::with_history(&model, &history).unwrap();
     assert_eq!(recommender.unknown_history_items(), 1);
     assert!(recommender.users().eq(["0", "1", "2", "new"]));
     let total = |id| recommender.user(id).predict("4", Setting::Asked).score;
-    assert_eq!(
-        ["0", "1", "new", "stranger"].map(total),
-        [8.0, 2.0, 3.0, 0.0]
-    );
+    assert_eq!(["0", "1", "new", "stranger"].map(total), [8.0, 2.0, 3.0, 0.0]);
     let lists = recommender.rank_many(&[("0", Shortlist::default())]);
-    assert!(
-        lists[0]
-            .items
-            .iter()
-            .map(|ranked| ranked.item)
-            .eq(["2", "4", "5"])
-    );
+    assert!(lists[0].items.iter().map(|ranked| ranked.item).eq(["2", "4", "5"]));
     let percent = Ratings::from_triples([("0", "1", 80.0)]).unwrap();
-    assert!(matches!(
-        Recommender::with_history(&model, &percent),
-        Err(Error::OtherScale { .. })
-    ));
+    assert!(matches!(Recommender::with_history(&model, &percent), Err(Error::OtherScale { .. })));
 }

@@ -4,24 +4,13 @@ use absentia_ratings::{Error, Ratings, RatingsBuilder, split};
 fn full() -> Ratings {
     let mut builder = RatingsBuilder::default();
     for cell in 0..1000 {
-        builder
-            .push(
-                &(cell / 20).to_string(),
-                &(cell % 20).to_string(),
-                (cell % 3) as f64,
-                Some(cell % 20),
-            )
-            .unwrap();
+        builder.push(&(cell / 20).to_string(), &(cell % 20).to_string(), (cell % 3) as f64, Some(cell % 20)).unwrap();
     }
     builder.build().unwrap()
 }
 
 fn assert_partition(parts: &[&Ratings]) {
-    let mut cells: Vec<u32> = parts
-        .iter()
-        .flat_map(|part| part.iter())
-        .map(|r| r.user * 20 + r.item)
-        .collect();
+    let mut cells: Vec<u32> = parts.iter().flat_map(|part| part.iter()).map(|r| r.user * 20 + r.item).collect();
     cells.sort_unstable();
     assert!(cells.into_iter().eq(0..1000));
 }
@@ -38,26 +27,16 @@ fn a_random_split_follows_its_seed() {
 fn folds_share_out_every_user_evenly() {
     let folds: Vec<_> = split::folds(&full(), 4, 0).collect();
     assert_partition(&folds.iter().map(|fold| &fold.test).collect::<Vec<_>>());
-    assert!(
-        folds
-            .iter()
-            .all(|fold| fold.test.by_user().iter().all(|row| row.len() == 5))
-    );
+    assert!(folds.iter().all(|fold| fold.test.by_user().iter().all(|row| row.len() == 5)));
 }
 
 #[test]
 fn a_split_by_time_holds_out_the_latest() {
     for (fraction, first_held) in [(0.25, 15), (0.01, 19)] {
         let split = split::by_time(&full(), fraction).unwrap();
-        assert!(
-            split.train.iter().all(|r| r.item < first_held)
-                && split.test.iter().all(|r| r.item >= first_held)
-        );
+        assert!(split.train.iter().all(|r| r.item < first_held) && split.test.iter().all(|r| r.item >= first_held));
     }
-    assert_eq!(
-        split::by_time(&Ratings::from_triples([("a", "b", 1.0)]).unwrap(), 0.1).unwrap_err(),
-        Error::NoTimes
-    );
+    assert_eq!(split::by_time(&Ratings::from_triples([("a", "b", 1.0)]).unwrap(), 0.1).unwrap_err(), Error::NoTimes);
 }
 
 #[test]
@@ -65,10 +44,5 @@ fn new_users_leave_nothing_in_training() {
     let (split, history) = split::new_users(&full(), 0.2, 0);
     assert_partition(&[&split.train, &split.test, &history]);
     assert_eq!((split.test.len(), history.len()), (100, 100));
-    assert!(
-        split
-            .test
-            .iter()
-            .all(|r| split.train.by_user().row(r.user as usize).is_empty())
-    );
+    assert!(split.test.iter().all(|r| split.train.by_user().row(r.user as usize).is_empty()));
 }

@@ -30,28 +30,16 @@ proptest! {
 
 #[test]
 fn ids_are_text() {
-    let ids = [
-        "007",
-        "7",
-        "7.0",
-        "18446744073709551615",
-        "18446744073709551614",
-    ];
+    let ids = ["007", "7", "7.0", "18446744073709551615", "18446744073709551614"];
     let log = Ratings::from_triples(ids.map(|id| (id, id, 0.0))).unwrap();
     assert!(log.users().iter().eq(ids) && log.items().iter().eq(ids));
 }
 
 #[test]
 fn refuses_unusable_ratings() {
-    assert_eq!(
-        Ratings::from_triples::<&str, &str>([]).unwrap_err(),
-        Error::Empty
-    );
+    assert_eq!(Ratings::from_triples::<&str, &str>([]).unwrap_err(), Error::Empty);
     for value in [f64::NAN, f64::INFINITY, 1e10] {
-        assert!(matches!(
-            Ratings::from_triples([("a", "b", value)]),
-            Err(Error::BadValue(_))
-        ));
+        assert!(matches!(Ratings::from_triples([("a", "b", value)]), Err(Error::BadValue(_))));
     }
 }
 
@@ -65,10 +53,7 @@ fn refuses_saved_ratings_that_contradict_themselves() {
         (r#""levels":[0,1]"#, r#""levels":[0,9]"#),
         (r#"["x","y"]"#, r#"["x","x"]"#),
     ] {
-        assert!(
-            serde_json::from_str::<Ratings>(&json.replace(good, bad)).is_err(),
-            "{bad}"
-        );
+        assert!(serde_json::from_str::<Ratings>(&json.replace(good, bad)).is_err(), "{bad}");
     }
 }
 
@@ -77,8 +62,5 @@ fn a_standalone_part_forgets_the_rest() {
     let log = Ratings::from_triples([("a", "x", 9.0), ("b", "y", 1.0), ("b", "z", 2.0)]).unwrap();
     let part = log.filter(|at, _| at > 0).standalone().unwrap();
     assert!(part.triples().eq([("b", "y", 1.0), ("b", "z", 2.0)]));
-    assert_eq!(
-        (part.users().len(), part.items().len(), part.scale().max()),
-        (1, 2, 2.0)
-    );
+    assert_eq!((part.users().len(), part.items().len(), part.scale().max()), (1, 2, 2.0));
 }

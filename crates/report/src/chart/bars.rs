@@ -23,9 +23,7 @@ pub(super) fn draw(frame: &mut Frame, categories: usize, series: &[Series]) {
     let mut fullest = 1;
     for category in 0..categories {
         let present = series.iter().enumerate();
-        let present: Vec<_> = present
-            .filter_map(|(place, series)| Some((place, series.point(category)?)))
-            .collect();
+        let present: Vec<_> = present.filter_map(|(place, series)| Some((place, series.point(category)?))).collect();
         fullest = fullest.max(present.len());
         let middle = (present.len() as f64 - 1.0) / 2.0;
         for (rank, (place, point)) in present.into_iter().enumerate() {
@@ -53,13 +51,8 @@ pub(super) fn draw(frame: &mut Frame, categories: usize, series: &[Series]) {
 fn draw_bar(frame: &mut Frame, (x, pitch): (f64, f64), (point, step): (Point, f64), colour: &str) {
     let half = (0.46 * pitch).max(0.5);
     let (base, top) = (frame.y(0.0), frame.y(point.y));
-    frame
-        .svg
-        .rect((x - half, base), (x + half, top), colour, "");
-    let ends = (
-        frame.y(point.y - point.error),
-        frame.y(point.y + point.error),
-    );
+    frame.svg.rect((x - half, base), (x + half, top), colour, "");
+    let ends = (frame.y(point.y - point.error), frame.y(point.y + point.error));
     if point.error > 0.0 {
         frame.svg.whisker(x, ends, (half / 2.0).min(4.0), INK);
     }

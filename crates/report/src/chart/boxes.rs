@@ -19,14 +19,10 @@ impl Summary {
         sorted.sort_by(f64::total_cmp);
         let [lower, median, upper] = [0.25, 0.5, 0.75].map(|share| quantile(&sorted, share));
         let reach = 1.5 * (upper - lower);
-        let (within, beyond): (Vec<f64>, Vec<f64>) = sorted
-            .iter()
-            .partition(|value| (lower - reach..=upper + reach).contains(value));
+        let (within, beyond): (Vec<f64>, Vec<f64>) =
+            sorted.iter().partition(|value| (lower - reach..=upper + reach).contains(value));
         let [least, most] = [0.0, 1.0].map(|share| quantile(&within, share));
-        Self {
-            outliers: series.with_values(beyond),
-            levels: [least, lower, median, upper, most],
-        }
+        Self { outliers: series.with_values(beyond), levels: [least, lower, median, upper, most] }
     }
 
     pub fn name(&self) -> String {

@@ -13,11 +13,7 @@ pub(super) const KEY_WIDTH: f64 = 96.0;
 const MOST_BLOCKS: (usize, usize) = (150, 200);
 const SHADES: usize = 24;
 /// The colour scale, from low to high.
-const STOPS: [[f64; 3]; 3] = [
-    [241.0, 246.0, 251.0],
-    [84.0, 158.0, 205.0],
-    [8.0, 40.0, 92.0],
-];
+const STOPS: [[f64; 3]; 3] = [[241.0, 246.0, 251.0], [84.0, 158.0, 205.0], [8.0, 40.0, 92.0]];
 
 /// A table averaged down to blocks that are large enough to see.
 #[derive(Debug, Clone)]
@@ -57,13 +53,7 @@ impl Grid {
             })
             .collect();
         let range = widened(extent(means.iter().flatten().copied()).unwrap_or((0.0, 1.0)));
-        Self {
-            shape,
-            column_names,
-            key,
-            means,
-            range,
-        }
+        Self { shape, column_names, key, means, range }
     }
 
     pub fn x_axis(&self) -> Axis {
@@ -101,9 +91,7 @@ impl Grid {
         ));
         for (shade, path) in paths.iter().enumerate().filter(|(_, p)| !p.is_empty()) {
             let colour = colour(shade);
-            frame
-                .svg
-                .push(format_args!(r#"<path fill="{colour}" d="{path}"/>"#));
+            frame.svg.push(format_args!(r#"<path fill="{colour}" d="{path}"/>"#));
         }
         frame.svg.push(format_args!("</g>"));
         self.draw_key(frame, &scale);
@@ -113,9 +101,7 @@ impl Grid {
         let (x, bottom, height) = (frame.right + 16.0, frame.bottom, frame.bottom - frame.top);
         for shade in 0..SHADES {
             let from = bottom - height * shade as f64 / SHADES as f64;
-            frame
-                .svg
-                .rect((x, from), (x + 14.0, frame.top), &colour(shade), "");
+            frame.svg.rect((x, from), (x + 14.0, frame.top), &colour(shade), "");
         }
         let font = Font::LABEL.coloured(MUTED).anchored("start");
         for (value, label) in &scale.ticks {

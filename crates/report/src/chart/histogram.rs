@@ -28,11 +28,7 @@ impl Histogram {
             }
             *series = series.with_values(shares);
         }
-        Self {
-            low,
-            high,
-            shares: series,
-        }
+        Self { low, high, shares: series }
     }
 
     pub fn x_axis(&self) -> Axis {

@@ -15,11 +15,7 @@ pub(super) fn x_axis(series: &[Series]) -> Axis {
     let (low, high) = widened(extent(positions()).unwrap_or((0.0, 1.0)));
     let room = 0.03 * (high - low);
     let axis = Axis::between(low - room, high + room);
-    if high - low < 10.0 && positions().all(|x| x.fract() == 0.0) {
-        axis.whole_ticks()
-    } else {
-        axis
-    }
+    if high - low < 10.0 && positions().all(|x| x.fract() == 0.0) { axis.whole_ticks() } else { axis }
 }
 
 fn stroke(svg: &mut Svg, path: &[(f64, f64)], series: &Series, place: usize) {
@@ -55,9 +51,7 @@ pub(super) fn draw_scatter(frame: &mut Frame, series: &[Series]) {
             ..=200 => (3.5, 0.85),
             _ => (2.2, 0.5),
         };
-        frame
-            .svg
-            .push(format_args!(r#"<g fill-opacity="{opacity}">"#));
+        frame.svg.push(format_args!(r#"<g fill-opacity="{opacity}">"#));
         draw_markers(frame, series, place, radius);
         frame.svg.push(format_args!("</g>"));
     }
@@ -74,9 +68,7 @@ fn draw_markers(frame: &mut Frame, series: &Series, place: usize, radius: f64) {
                 let ends = [-point.error, point.error].map(|e| frame.y(point.y + e));
                 frame.svg.whisker(x, ends.into(), 3.5, colour);
             }
-            frame
-                .svg
-                .marker((x, y), radius, series.style(place), colour);
+            frame.svg.marker((x, y), radius, series.style(place), colour);
         }
     }
 }

@@ -20,11 +20,7 @@ struct LogSum<S: Simd> {
 impl<S: Simd> LogSum<S> {
     #[inline(always)]
     fn new(simd: S) -> Self {
-        Self {
-            mantissas: f64x8::splat(simd, 1.0),
-            exponents: u64x8::splat(simd, 0),
-            terms: 0,
-        }
+        Self { mantissas: f64x8::splat(simd, 1.0), exponents: u64x8::splat(simd, 0), terms: 0 }
     }
 
     #[inline(always)]
@@ -108,11 +104,7 @@ pub(super) fn evaluate<S: Simd>(
     let mut next_cells = objective.data.cells.onward(tile).iter().skip(LOOKAHEAD);
     let mut next_slots = [&side.values, &side.units, step]
         .into_iter()
-        .flat_map(|all| {
-            all.iter()
-                .skip((tile + 1) * side.slots())
-                .take(side.slots())
-        });
+        .flat_map(|all| all.iter().skip((tile + 1) * side.slots()).take(side.slots()));
     for ((cells, other), short) in short_lines(objective, tile, across).zip(short_sums) {
         for lanes in [next_cells.next(), next_slots.next()].into_iter().flatten() {
             prefetch(simd, &lanes.0);
@@ -187,12 +179,7 @@ pub(super) fn curvature<S: Simd>(
 /// Each cell's curvature by its noise variance, p² (1 + p r²) / 4. At the optimum it averages to the
 /// Fisher information p² / 2; unlike that, it keeps a step bounded where the variance is far too low.
 #[inline(always)]
-fn noise_curvature<S: Simd>(
-    simd: S,
-    cells: &Lanes,
-    factors: (&[Lanes], &[f64]),
-    mut precisions: Wide<S>,
-) -> Wide<S> {
+fn noise_curvature<S: Simd>(simd: S, cells: &Lanes, factors: (&[Lanes], &[f64]), mut precisions: Wide<S>) -> Wide<S> {
     let estimates = combine(simd, factors.0, factors.1);
     for (vector, precision) in precisions.iter_mut().enumerate() {
         let residual = residual(simd, cells.load(simd, vector), estimates[vector]);
@@ -204,7 +191,5 @@ fn noise_curvature<S: Simd>(
 /// Value minus estimate, and 0 in a gap.
 #[inline(always)]
 fn residual<S: Simd>(simd: S, value: f64x8<S>, estimate: f64x8<S>) -> f64x8<S> {
-    value
-        .simd_eq(value)
-        .select(value - estimate, f64x8::splat(simd, 0.0))
+    value.simd_eq(value).select(value - estimate, f64x8::splat(simd, 0.0))
 }

@@ -37,12 +37,7 @@ pub(crate) struct Objective<'a> {
 
 impl<'a> Objective<'a> {
     pub fn new(data: Data<'a>, long: Side, short: Side) -> Self {
-        Self {
-            data,
-            long,
-            short,
-            constant: 0.0,
-        }
+        Self { data, long, short, constant: 0.0 }
     }
 
     /// The length of a step, which holds the long side's slots and then the short side's.
@@ -128,8 +123,7 @@ impl<'a> Objective<'a> {
         let mut units = self.short.units.clone();
         for (tile, units) in units.chunks_exact_mut(slots).enumerate() {
             let slope = Terms::of(&terms[tile * prior.terms()..], prior.width()).slope;
-            self.short
-                .set_units(tile, &sums[tile * slots..], slope, units);
+            self.short.set_units(tile, &sums[tile * slots..], slope, units);
         }
         self.short.units = units;
     }

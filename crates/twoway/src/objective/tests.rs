@@ -77,11 +77,7 @@ fn table(rows: usize, columns: usize, gaps: f64, noise: f64, seed: u64) -> Matri
     let cell = |at: usize| {
         let (row, column) = (draw(1, at / columns), draw(2, at % columns));
         let value = 4.0 * (row - 0.3) * (column - 0.6) + noise * (row + column) * draw(3, at);
-        if at > 0 && draw(4, at) < gaps {
-            f64::NAN
-        } else {
-            value
-        }
+        if at > 0 && draw(4, at) < gaps { f64::NAN } else { value }
     };
     Matrix::new(rows, columns, (0..rows * columns).map(cell).collect()).unwrap()
 }
@@ -89,18 +85,13 @@ fn table(rows: usize, columns: usize, gaps: f64, noise: f64, seed: u64) -> Matri
 fn any_settings() -> impl Strategy<Value = TwoWaySettings> {
     let methods = vec![Method::Ppca, Method::Fa, Method::FaColumns, Method::TwoWay];
     let estimators = vec![Estimator::Variational, Estimator::Point];
-    let choices = (
-        prop::sample::select(methods),
-        prop::sample::select(estimators),
-    );
-    (choices, any::<bool>(), any::<u64>()).prop_map(|((method, estimator), mean, seed)| {
-        TwoWaySettings {
-            method,
-            estimator,
-            mean: Some(mean),
-            seed,
-            ..TwoWaySettings::default()
-        }
+    let choices = (prop::sample::select(methods), prop::sample::select(estimators));
+    (choices, any::<bool>(), any::<u64>()).prop_map(|((method, estimator), mean, seed)| TwoWaySettings {
+        method,
+        estimator,
+        mean: Some(mean),
+        seed,
+        ..TwoWaySettings::default()
     })
 }
 

@@ -10,13 +10,7 @@ use absentia_twoway::{Control, Method, TwoWay, TwoWaySettings};
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
-const METHODS: [Method; 5] = [
-    Method::Svd,
-    Method::Ppca,
-    Method::Fa,
-    Method::FaColumns,
-    Method::TwoWay,
-];
+const METHODS: [Method; 5] = [Method::Svd, Method::Ppca, Method::Fa, Method::FaColumns, Method::TwoWay];
 
 fn normal(rows: usize, columns: usize, seed: u64) -> DMatrix<f64> {
     let mut rng = rng(seed, 0);
@@ -28,11 +22,7 @@ fn low_rank(rows: usize, columns: usize, rank: usize, seed: u64) -> DMatrix<f64>
 }
 
 fn settings(method: Method, rank: usize) -> TwoWaySettings {
-    TwoWaySettings {
-        method,
-        rank: Some(rank),
-        ..TwoWaySettings::default()
-    }
+    TwoWaySettings { method, rank: Some(rank), ..TwoWaySettings::default() }
 }
 
 fn fit(table: &DMatrix<f64>, settings: &TwoWaySettings) -> TwoWay {

@@ -51,13 +51,7 @@ fn two_way_noise_is_recovered_and_beats_the_simpler_models() {
         for estimator in [Estimator::Variational, Estimator::Point] {
             let [others @ .., model] = METHODS.map(|method| {
                 let settings = settings(method, 3);
-                fit(
-                    &table,
-                    &TwoWaySettings {
-                        estimator,
-                        ..settings
-                    },
-                )
+                fit(&table, &TwoWaySettings { estimator, ..settings })
             });
             let own = error(&model.reconstruction(), &signal, &table);
             assert!(own < 0.045, "{own}");
@@ -96,8 +90,8 @@ fn each_simpler_model_recovers_its_own_noise() {
         });
         let noise = fit(&table, &settings(method, 2)).noise().unwrap();
         for line in 0..3 {
-            let found = [&noise.rows, &noise.columns]
-                .map(|all| median(all.iter().copied().skip(line).step_by(3)).unwrap());
+            let found =
+                [&noise.rows, &noise.columns].map(|all| median(all.iter().copied().skip(line).step_by(3)).unwrap());
             for (found, truth) in found.into_iter().zip(<[f64; 2]>::from(truth(line, line))) {
                 assert!((found - truth).abs() <= 0.1 * truth, "{method:?}: {found}");
             }
@@ -108,16 +102,9 @@ fn each_simpler_model_recovers_its_own_noise() {
 #[test]
 fn no_column_passes_for_noiseless_however_long_the_fit() {
     let table = observe(&low_rank(400, 10, 3, 3), |_, _| 0.5);
-    let settings = TwoWaySettings {
-        tol: Some(0.0),
-        max_iter: Some(500),
-        ..settings(Method::FaColumns, 3)
-    };
+    let settings = TwoWaySettings { tol: Some(0.0), max_iter: Some(500), ..settings(Method::FaColumns, 3) };
     let columns = fit(&table, &settings).noise().unwrap().columns;
-    assert!(
-        columns.iter().all(|v| (0.25..1.0).contains(v)),
-        "{columns:?}"
-    );
+    assert!(columns.iter().all(|v| (0.25..1.0).contains(v)), "{columns:?}");
 }
 
 #[test]
@@ -125,19 +112,10 @@ fn a_spare_factor_does_not_hide_a_noisy_column() {
     let variance = |_, column| if column == 4 { 1.0 } else { 0.01 };
     let table = observe(&low_rank(300, 16, 2, 3), variance);
     for rank in 2..6 {
-        let noise = fit(&table, &settings(Method::TwoWay, rank))
-            .noise()
-            .unwrap();
+        let noise = fit(&table, &settings(Method::TwoWay, rank)).noise().unwrap();
         let flags = noise.flagged_columns();
-        assert!(
-            (0..16).all(|column| flags[column] == (column == 4)),
-            "{rank}"
-        );
-        assert!(
-            (0.7..1.3).contains(&noise.columns[4]),
-            "{}",
-            noise.columns[4]
-        );
+        assert!((0..16).all(|column| flags[column] == (column == 4)), "{rank}");
+        assert!((0.7..1.3).contains(&noise.columns[4]), "{}", noise.columns[4]);
     }
 }
 
@@ -157,11 +135,7 @@ fn the_rank_is_chosen_through_heavy_noise() {
         let signal = low_rank(400, 48, rank, 4);
         let table = two_way(&signal);
         let model = fit(&table, &TwoWaySettings::default());
-        assert!(
-            (rank..=rank + 1).contains(&model.rank()),
-            "{}",
-            model.rank()
-        );
+        assert!((rank..=rank + 1).contains(&model.rank()), "{}", model.rank());
         assert!(!model.has_mean() && error(&model.reconstruction(), &signal, &table) < 0.06);
     }
 }
@@ -169,9 +143,8 @@ fn the_rank_is_chosen_through_heavy_noise() {
 #[test]
 fn values_far_from_zero_get_a_mean() {
     let (abundance, loading) = (normal(300, 1, 5), normal(1, 15, 6));
-    let signal = low_rank(300, 15, 2, 7).map_with_location(|row, column, y| {
-        25.0 + 2.0 * abundance[row] + loading[column] + 0.5 * y
-    });
+    let signal = low_rank(300, 15, 2, 7)
+        .map_with_location(|row, column, y| 25.0 + 2.0 * abundance[row] + loading[column] + 0.5 * y);
     let table = observe(&signal, |_, _| 0.01);
     for method in METHODS {
         let model = fit(&table, &settings(method, 2));
@@ -194,11 +167,7 @@ fn a_table_exactly_of_low_rank_is_completed() {
     let signal = low_rank(120, 30, 3, 8);
     let table = observe(&signal, |_, _| 0.0);
     for &method in &METHODS[1..] {
-        let found = error(
-            &fit(&table, &settings(method, 3)).reconstruction(),
-            &signal,
-            &table,
-        );
+        let found = error(&fit(&table, &settings(method, 3)).reconstruction(), &signal, &table);
         assert!(found < 1e-3, "{method:?}: {found}");
     }
 }
@@ -221,13 +190,11 @@ fn new_rows_and_columns_are_filled_about_as_well_as_by_a_refit() {
         for method in METHODS {
             let settings = settings(method, 2);
             let refit = fit(&table, &settings).reconstruction();
-            for (role, known, start, shape) in [
-                (Role::NewFeatures, (340, 72), (342, 0), (58, 72)),
-                (Role::NewSamples, (400, 63), (0, 63), (400, 9)),
-            ] {
+            for (role, known, start, shape) in
+                [(Role::NewFeatures, (340, 72), (342, 0), (58, 72)), (Role::NewSamples, (400, 63), (0, 63), (400, 9))]
+            {
                 let model = fit(&table.view((0, 0), known).into(), &settings);
-                let [new, signal, refit] =
-                    [&table, &signal, &refit].map(|m| m.view(start, shape).into_owned());
+                let [new, signal, refit] = [&table, &signal, &refit].map(|m| m.view(start, shape).into_owned());
                 let cells = Matrix::new(shape.0, shape.1, new.transpose().data.into()).unwrap();
                 let filled = model.fill(&cells, role, &Control::default()).unwrap();
                 let filled = DMatrix::from_row_slice(shape.0, shape.1, filled.values());

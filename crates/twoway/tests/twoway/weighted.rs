@@ -4,16 +4,8 @@ use crate::{low_rank, normal, truncated};
 use absentia_twoway::nalgebra::DMatrix;
 use absentia_twoway::{Control, Error, WeightedLowRank, WeightedSettings};
 
-fn fit(
-    values: &DMatrix<f64>,
-    weights: &DMatrix<f64>,
-    penalty: f64,
-) -> Result<WeightedLowRank, Error> {
-    let settings = WeightedSettings {
-        penalty,
-        tol: Some(1e-13),
-        ..WeightedSettings::default()
-    };
+fn fit(values: &DMatrix<f64>, weights: &DMatrix<f64>, penalty: f64) -> Result<WeightedLowRank, Error> {
+    let settings = WeightedSettings { penalty, tol: Some(1e-13), ..WeightedSettings::default() };
     WeightedLowRank::fit(values, weights, 2, &settings, &Control::default())
 }
 
@@ -35,10 +27,7 @@ fn weights_of_rank_one_give_a_rescaled_svd() {
 fn a_penalty_lowers_each_singular_value_by_itself_over_the_weight() {
     let values = low_rank(40, 12, 2, 3) * 7.0;
     let model = fit(&values, &DMatrix::repeat(40, 12, 4.0), 20.0).unwrap();
-    let (given, found) = (
-        values.singular_values(),
-        model.reconstruction().singular_values(),
-    );
+    let (given, found) = (values.singular_values(), model.reconstruction().singular_values());
     assert!((0..2).all(|k| (given[k] - 5.0 - found[k]).abs() < 1e-4));
 }
 
@@ -50,10 +39,7 @@ fn cells_without_weight_are_completed_whatever_they_hold() {
     let model = fit(&values, &weights, 0.0).unwrap();
     assert!((model.reconstruction() - signal).amax() < 1e-6);
     let json = serde_json::to_string(&model).unwrap();
-    assert_eq!(
-        serde_json::from_str::<WeightedLowRank>(&json).unwrap(),
-        model
-    );
+    assert_eq!(serde_json::from_str::<WeightedLowRank>(&json).unwrap(), model);
 }
 
 #[test]

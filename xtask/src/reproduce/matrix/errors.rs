@@ -39,16 +39,11 @@ impl Contender {
         let two_way = |settings| TwoWay::fit(table, &settings, &control);
         let model: Box<dyn Imputer> = match self {
             Self::Paper(method) => Box::new(two_way(paper_settings(method, seed))?),
-            Self::OurTwoWay => Box::new(two_way(TwoWaySettings {
-                rank: Some(RANK),
-                seed,
-                ..TwoWaySettings::default()
-            })?),
+            Self::OurTwoWay => {
+                Box::new(two_way(TwoWaySettings { rank: Some(RANK), seed, ..TwoWaySettings::default() })?)
+            }
             Self::Bayes => {
-                let settings = BayesSettings {
-                    seed,
-                    ..BayesSettings::default()
-                };
+                let settings = BayesSettings { seed, ..BayesSettings::default() };
                 Box::new(Bayes::fit(table, &settings, &control)?)
             }
         };
@@ -94,20 +89,11 @@ fn measure(base: &Base, noise_ratio: f64) -> Result<Vec<Errors>> {
         };
         CONTENDERS.iter().map(error).collect()
     };
-    let runs: Vec<_> = (0..base.runs)
-        .into_par_iter()
-        .map(run)
-        .collect::<Result<_>>()?;
+    let runs: Vec<_> = (0..base.runs).into_par_iter().map(run).collect::<Result<_>>()?;
     let errors = CONTENDERS.iter().enumerate().map(|(place, &(method, _))| {
         let runs: Vec<_> = runs.iter().map(|errors| errors[place]).collect();
         let (mean, standard_deviation) = spread(&runs);
-        Errors {
-            method,
-            noise_ratio,
-            mean,
-            standard_deviation,
-            runs,
-        }
+        Errors { method, noise_ratio, mean, standard_deviation, runs }
     });
     Ok(errors.collect())
 }
@@ -116,11 +102,7 @@ pub(super) fn compare(findings: &mut Findings, base: &Base) -> Result<()> {
     let by_ratio = RATIOS.par_iter().map(|&ratio| measure(base, ratio));
     let by_ratio: Vec<Vec<Errors>> = by_ratio.collect::<Result<_>>()?;
     let source = &base.source;
-    findings.result(
-        source,
-        "nrmse",
-        &by_ratio.iter().flatten().collect::<Vec<_>>(),
-    )?;
+    findings.result(source, "nrmse", &by_ratio.iter().flatten().collect::<Vec<_>>())?;
 
     let header = RATIOS.map(|ratio| format!("A = {ratio}"));
     let mut table = Table::new(["NRMSE".to_owned()].into_iter().chain(header));
@@ -133,10 +115,7 @@ pub(super) fn compare(findings: &mut Findings, base: &Base) -> Result<()> {
         let line = line.errors(errors().map(|e| e.standard_deviation));
         lines.push(if place > TWO_WAY { line.dashed() } else { line });
     }
-    let title = format!(
-        "Figure {}. Error in region 1 against the noise ratio",
-        base.figure
-    );
+    let title = format!("Figure {}. Error in region 1 against the noise ratio", base.figure);
     let figure = Figure::lines(title, lines);
     let details = format!("Means and standard deviations over {} runs.", base.runs);
     let figure = figure.x_label("Noise ratio A").y_label("NRMSE");
@@ -145,15 +124,10 @@ pub(super) fn compare(findings: &mut Findings, base: &Base) -> Result<()> {
 
     let (low, high) = by_ratio.split_at(2);
     for (claim, ratios) in [
-        (
-            "2FA beats the other four at noise ratios of 3 and more",
-            high,
-        ),
+        ("2FA beats the other four at noise ratios of 3 and more", high),
         ("2FA beats the other four at noise ratios of 0 and 1", low),
     ] {
-        let holds = ratios
-            .iter()
-            .all(|all| all[..TWO_WAY].iter().all(|e| all[TWO_WAY].beat(e)));
+        let holds = ratios.iter().all(|all| all[..TWO_WAY].iter().all(|e| all[TWO_WAY].beat(e)));
         let evidence: Vec<_> = ratios.iter().map(|errors| evidence(errors)).collect();
         findings.claim(source, claim, holds, evidence.join("; "));
     }
@@ -165,10 +139,7 @@ fn evidence(errors: &[Errors]) -> String {
     let rivals = errors[1..TWO_WAY].iter();
     let best = rivals.fold(&errors[0], |a, b| if b.mean < a.mean { b } else { a });
     let own = &errors[TWO_WAY];
-    format!(
-        "A = {}: {:.3}, {} {:.3}",
-        own.noise_ratio, own.mean, best.method, best.mean
-    )
+    format!("A = {}: {:.3}, {} {:.3}", own.noise_ratio, own.mean, best.method, best.mean)
 }
 
 #[cfg(test)]

@@ -59,13 +59,7 @@ pub fn run(findings: &mut Findings, real: Vec<(Source, Matrix)>) -> Result<()> {
         true => (findings.seed, 2, 10),
         false => (findings.seed, 10, 1),
     };
-    let base = |figure, (source, signal)| Base {
-        source,
-        figure,
-        signal,
-        runs,
-        seed,
-    };
+    let base = |figure, (source, signal)| Base { source, figure, signal, runs, seed };
 
     let synthetic = base(2, synthetic(1000 / shrink, seed)?);
     findings.section(&synthetic.source);
@@ -82,13 +76,7 @@ pub fn run(findings: &mut Findings, real: Vec<(Source, Matrix)>) -> Result<()> {
 }
 
 fn low_rank(rows: usize, columns: usize, rank: usize, seed: u64) -> Result<Matrix> {
-    let simulation = MatrixSimulation {
-        rows,
-        columns,
-        rank,
-        seed,
-        ..MatrixSimulation::default()
-    };
+    let simulation = MatrixSimulation { rows, columns, rank, seed, ..MatrixSimulation::default() };
     Ok(simulation.run()?.truth)
 }
 

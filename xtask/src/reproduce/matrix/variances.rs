@@ -30,12 +30,7 @@ pub(super) fn show_design(findings: &mut Findings, base: &Base) -> Result<()> {
         figure = figure.annotate(format!("Region {}", region + 1), x, y);
     }
     let details = format!("Noise ratio {NOISE_RATIO}; rows and columns are sorted by their noise.");
-    findings.figure(
-        &base.source,
-        "regions",
-        figure.x_label("Column").y_label("Row"),
-        &details,
-    );
+    findings.figure(&base.source, "regions", figure.x_label("Column").y_label("Row"), &details);
     Ok(())
 }
 
@@ -79,10 +74,7 @@ impl Recovery {
 pub(super) fn recover(findings: &mut Findings, base: &Base) -> Result<()> {
     let estimate = |estimator| {
         Recovery::new(base, |data, seed| {
-            let settings = TwoWaySettings {
-                estimator,
-                ..paper_settings(Method::TwoWay, seed)
-            };
+            let settings = TwoWaySettings { estimator, ..paper_settings(Method::TwoWay, seed) };
             let model = TwoWay::fit(&data.input, &settings, &Control::default())?;
             model.noise().context("2FA gave no variances")
         })
@@ -95,28 +87,18 @@ pub(super) fn recover(findings: &mut Findings, base: &Base) -> Result<()> {
 
     let regions = [1, 2, 3, 4].map(|region| format!("Region {region}"));
     let boxes = (0..4).flat_map(|region| {
-        [("2FA", &paper), ("ours", &ours)]
-            .into_iter()
-            .enumerate()
-            .map(move |(colour, (form, found))| {
-                let name = format!("{}: {form}", region + 1);
-                Series::new(name, found.cells[region].iter().copied()).colour(colour)
-            })
+        [("2FA", &paper), ("ours", &ours)].into_iter().enumerate().map(move |(colour, (form, found))| {
+            let name = format!("{}: {form}", region + 1);
+            Series::new(name, found.cells[region].iter().copied()).colour(colour)
+        })
     });
-    let figure = Figure::boxes(
-        "Figure 4. The estimated noise variance in each region",
-        boxes,
-    )
-    .log_y()
-    .x_label("Region and estimator")
-    .y_label("Variance of a cell");
-    let figure = [0, 1, 3]
-        .iter()
-        .fold(figure, |figure, &at| figure.reference("", truth[at]));
-    let details = format!(
-        "Noise ratio {NOISE_RATIO}; all cells of {} runs. The dashed lines are the true variances.",
-        base.runs
-    );
+    let figure = Figure::boxes("Figure 4. The estimated noise variance in each region", boxes)
+        .log_y()
+        .x_label("Region and estimator")
+        .y_label("Variance of a cell");
+    let figure = [0, 1, 3].iter().fold(figure, |figure, &at| figure.reference("", truth[at]));
+    let details =
+        format!("Noise ratio {NOISE_RATIO}; all cells of {} runs. The dashed lines are the true variances.", base.runs);
     findings.figure(source, "variances", figure, &details);
 
     let rows = [
@@ -125,18 +107,12 @@ pub(super) fn recover(findings: &mut Findings, base: &Base) -> Result<()> {
         ("median by 2FA", paper.medians),
         ("median by 2FA, ours", ours.medians),
     ];
-    let rows = rows.map(|(name, values)| {
-        [name.to_owned()]
-            .into_iter()
-            .chain(values.map(variance_text))
-    });
+    let rows = rows.map(|(name, values)| [name.to_owned()].into_iter().chain(values.map(variance_text)));
     let table = Table::new(["Variance".to_owned()].into_iter().chain(regions));
     findings.table(source, "variances", table.rows(rows));
 
     let misses = [0, 1, 2, 3].map(|region| paper.medians[region] / truth[region] - 1.0);
-    let evidence = misses
-        .map(|miss| format!("{:+.1}%", 100.0 * miss))
-        .join(", ");
+    let evidence = misses.map(|miss| format!("{:+.1}%", 100.0 * miss)).join(", ");
     findings.claim(
         source,
         "2FA recovers the variances of Table 1, to within 15%",

@@ -31,15 +31,10 @@ fn fit_all(
     test: (&Ratings, Setting),
     seed: u64,
 ) -> Result<Vec<Entry>> {
-    let all = METHODS
-        .iter()
-        .flat_map(|&m| Form::BOTH.map(|form| (m, form)));
-    let all: Vec<_> = all
-        .filter(|&(method, form)| wanted(method, form) && !method.candidates(form, seed).is_empty())
-        .collect();
-    let entries = all
-        .into_par_iter()
-        .map(|key| Entry::new(key, log, test, seed));
+    let all = METHODS.iter().flat_map(|&m| Form::BOTH.map(|form| (m, form)));
+    let all: Vec<_> =
+        all.filter(|&(method, form)| wanted(method, form) && !method.candidates(form, seed).is_empty()).collect();
+    let entries = all.into_par_iter().map(|key| Entry::new(key, log, test, seed));
     entries.collect()
 }
 
@@ -59,19 +54,10 @@ fn series<'a>(name: &str, values: impl Iterator<Item = Option<&'a Interval>> + C
 
 pub fn on_random_ratings(findings: &mut Findings, log: &Log) -> Result<Vec<Scores>> {
     let (seed, source) = (findings.seed, &log.source);
-    let entries = fit_all(
-        |_, _| true,
-        &log.chosen,
-        (&log.random, Setting::Asked),
-        seed,
-    )?;
+    let entries = fit_all(|_, _| true, &log.chosen, (&log.random, Setting::Asked), seed)?;
     let score = |entry: &Entry| {
         let [error, ranking] = [Goal::Nmae, Goal::Ndcg].map(|g| entry.outcome(g, Setting::Asked));
-        let ndcg = ranking
-            .accuracy
-            .ndcg
-            .iter()
-            .map(|ndcg| interval(ndcg, seed));
+        let ndcg = ranking.accuracy.ndcg.iter().map(|ndcg| interval(ndcg, seed));
         Ok(Scores {
             key: (entry.method, entry.form),
             method: entry.method.name(),
@@ -87,14 +73,7 @@ pub fn on_random_ratings(findings: &mut Findings, log: &Log) -> Result<Vec<Score
     draw(findings, log, &scores);
 
     let ndcg = format!("NDCG@{LIST_LENGTH}");
-    let header = [
-        "method",
-        "form",
-        "NMAE",
-        "chosen by NMAE",
-        &ndcg,
-        "chosen by NDCG",
-    ];
+    let header = ["method", "form", "NMAE", "chosen by NMAE", &ndcg, "chosen by NDCG"];
     let rows = scores.iter().map(|s| {
         [
             s.method.to_owned(),
@@ -108,44 +87,18 @@ pub fn on_random_ratings(findings: &mut Findings, log: &Log) -> Result<Vec<Score
     findings.table(source, "scores", Table::new(header).rows(rows));
 
     for (claim, form, goal) in [
-        (
-            "CPT-v and Logit-vd beat MAR, MF and iKNN on NMAE",
-            Form::Paper,
-            Goal::Nmae,
-        ),
-        (
-            "In our forms, CPT-v and Logit-vd beat the three on NMAE",
-            Form::Ours,
-            Goal::Nmae,
-        ),
-        (
-            "CPT-v and Logit-vd beat MAR, MF and iKNN on NDCG",
-            Form::Paper,
-            Goal::Ndcg,
-        ),
-        (
-            "In our forms, CPT-v and Logit-vd beat the three on NDCG",
-            Form::Ours,
-            Goal::Ndcg,
-        ),
+        ("CPT-v and Logit-vd beat MAR, MF and iKNN on NMAE", Form::Paper, Goal::Nmae),
+        ("In our forms, CPT-v and Logit-vd beat the three on NMAE", Form::Ours, Goal::Nmae),
+        ("CPT-v and Logit-vd beat MAR, MF and iKNN on NDCG", Form::Paper, Goal::Ndcg),
+        ("In our forms, CPT-v and Logit-vd beat the three on NDCG", Form::Ours, Goal::Ndcg),
     ] {
         let mut contest = Contest::new(&entries, form, goal, seed);
-        findings.claim(
-            source,
-            claim,
-            contest.won_by_modelling(),
-            contest.evidence(),
-        );
+        findings.claim(source, claim, contest.won_by_modelling(), contest.evidence());
         if let (Form::Paper, Goal::Nmae) = (form, goal) {
             // MF without a mean shrinks toward zero, which random ratings reward: judge without it too.
             contest.ignoring.retain(|(method, _)| *method != Method::Mf);
             let claim = "CPT-v and Logit-vd beat MAR and iKNN on NMAE, MF aside";
-            findings.claim(
-                source,
-                claim,
-                contest.won_by_modelling(),
-                contest.evidence(),
-            );
+            findings.claim(source, claim, contest.won_by_modelling(), contest.evidence());
         }
     }
     Ok(scores)
@@ -154,9 +107,7 @@ pub fn on_random_ratings(findings: &mut Findings, log: &Log) -> Result<Vec<Score
 fn draw(findings: &mut Findings, log: &Log, scores: &[Scores]) {
     let find = |method, form| scores.iter().find(|s| s.key == (method, form));
     let bars = Form::BOTH.map(|form| {
-        let errors = METHODS
-            .iter()
-            .map(|&method| Some(&find(method, form)?.nmae));
+        let errors = METHODS.iter().map(|&method| Some(&find(method, form)?.nmae));
         series(form.name(), errors)
     });
     let title = "Figure 4a. Prediction error on random items";
@@ -167,16 +118,10 @@ fn draw(findings: &mut Findings, log: &Log, scores: &[Scores]) {
         let lines = METHODS.iter().filter_map(|&method| {
             let scores = find(method, form).or_else(|| find(method, Form::Ours))?;
             let line = series(method.name(), scores.ndcg.iter().map(Some));
-            Some(if method == Method::Exposure {
-                line.dashed()
-            } else {
-                line
-            })
+            Some(if method == Method::Exposure { line.dashed() } else { line })
         });
         let title = format!("Figure 4b. Ranking of random items, {}s", form.name());
-        let figure = Figure::lines(title, lines)
-            .x_label("List length L")
-            .y_label("NDCG@L");
+        let figure = Figure::lines(title, lines).x_label("List length L").y_label("NDCG@L");
         findings.figure(&log.source, name, figure, "Higher is better.");
     }
 }
@@ -194,29 +139,17 @@ pub fn on_held_out_log(findings: &mut Findings, log: &Log, random: &[Scores]) ->
     let columns = [
         ("random items", random.map(|s| s.nmae).collect()),
         ("held-out log", errors(Setting::Asked)?),
-        (
-            "held-out log, told that the item was chosen",
-            errors(Setting::Chosen)?,
-        ),
+        ("held-out log, told that the item was chosen", errors(Setting::Chosen)?),
     ];
     let names = METHODS.map(Method::name);
-    let result =
-        serde_json::json!({ "methods": names, "asked": columns[1].1, "chosen": columns[2].1 });
+    let result = serde_json::json!({ "methods": names, "asked": columns[1].1, "chosen": columns[2].1 });
     findings.result(source, "hold-out", &result)?;
 
-    let bars = columns
-        .iter()
-        .map(|(name, errors)| series(name, errors.iter().map(Some)));
-    let figure = Figure::bars(
-        "Error on random items and on a hold-out of the log",
-        names,
-        bars,
-    );
+    let bars = columns.iter().map(|(name, errors)| series(name, errors.iter().map(Some)));
+    let figure = Figure::bars("Error on random items and on a hold-out of the log", names, bars);
     let details = "The paper's forms and our default; a tenth of the log is held out.";
     findings.figure(source, "hold-out", figure.y_label("NMAE"), details);
-    let header = ["NMAE"]
-        .into_iter()
-        .chain(columns.iter().map(|column| column.0));
+    let header = ["NMAE"].into_iter().chain(columns.iter().map(|column| column.0));
     let rows = names.iter().enumerate().map(|(at, name)| {
         let cells = columns.iter().map(move |(_, errors)| cell(&errors[at]));
         [name.to_string()].into_iter().chain(cells)
@@ -239,22 +172,11 @@ struct Contest {
 
 impl Contest {
     fn new(entries: &[Entry], form: Form, goal: Goal, seed: u64) -> Self {
-        let entries = entries
-            .iter()
-            .filter(|e| e.form == form && e.method != Method::Exposure);
-        let measure = |e: &Entry| {
-            goal.measure(&e.outcome(goal, Setting::Asked).accuracy)
-                .clone()
-        };
-        let (ignoring, modelling) = entries
-            .map(|entry| (entry.method, measure(entry)))
-            .partition(|(method, _)| method.ignores_selection());
-        Self {
-            modelling,
-            ignoring,
-            goal,
-            seed,
-        }
+        let entries = entries.iter().filter(|e| e.form == form && e.method != Method::Exposure);
+        let measure = |e: &Entry| goal.measure(&e.outcome(goal, Setting::Asked).accuracy).clone();
+        let (ignoring, modelling) =
+            entries.map(|entry| (entry.method, measure(entry))).partition(|(method, _)| method.ignores_selection());
+        Self { modelling, ignoring, goal, seed }
     }
 
     fn beats_all(&self, one: &Measure, others: &[(Method, Measure)]) -> bool {
@@ -273,13 +195,9 @@ impl Contest {
     fn evidence(&self) -> String {
         let value = |entry: &(Method, Measure)| entry.1.value().unwrap_or(f64::NAN);
         let loss = |entry| self.goal.loss(value(entry));
-        let best = self
-            .ignoring
-            .iter()
-            .min_by(|a, b| loss(a).total_cmp(&loss(b)));
+        let best = self.ignoring.iter().min_by(|a, b| loss(a).total_cmp(&loss(b)));
         let shown = self.modelling.iter().chain(best);
-        let shown =
-            shown.map(|e| format!("{} {:.3}", e.0.name().trim_start_matches("MM/"), value(e)));
+        let shown = shown.map(|e| format!("{} {:.3}", e.0.name().trim_start_matches("MM/"), value(e)));
         shown.collect::<Vec<_>>().join(", ")
     }
 }

@@ -21,26 +21,16 @@ pub fn run(findings: &mut Findings, log: &Log) -> Result<()> {
     let (seed, source) = (findings.seed, &log.source);
     let split = split::random(&log.chosen, 0.1, seed);
     let measure = |method: Method| {
-        let mut candidates = Form::BOTH
-            .iter()
-            .flat_map(|&form| method.candidates(form, seed));
+        let mut candidates = Form::BOTH.iter().flat_map(|&form| method.candidates(form, seed));
         let simplest = candidates.next().context("the method has no settings")?;
         let model = simplest.fit(&split.train).context(method.name())?;
         let error = |test| {
-            let accuracy =
-                prediction::score(&Recommender::new(model.as_ref()), test, Setting::Asked);
+            let accuracy = prediction::score(&Recommender::new(model.as_ref()), test, Setting::Asked);
             accuracy.mae.value().context("there is no rating to score")
         };
-        Ok(Errors {
-            method: method.name(),
-            held_out_mae: error(&split.test)?,
-            random_mae: error(&log.random)?,
-        })
+        Ok(Errors { method: method.name(), held_out_mae: error(&split.test)?, random_mae: error(&log.random)? })
     };
-    let errors: Vec<Errors> = METHODS
-        .into_par_iter()
-        .map(measure)
-        .collect::<Result<_>>()?;
+    let errors: Vec<Errors> = METHODS.into_par_iter().map(measure).collect::<Result<_>>()?;
     findings.result(source, "errors", &errors)?;
 
     let bars = [
@@ -58,20 +48,14 @@ pub fn run(findings: &mut Findings, log: &Log) -> Result<()> {
     let table = Table::new(["MAE", "random items", "held-out log"]);
     findings.table(source, "errors", table.rows(rows));
 
-    let standard = METHODS
-        .iter()
-        .zip(&errors)
-        .filter(|(method, _)| method.ignores_selection());
-    let (held_out, random) = standard.fold((0.0, f64::INFINITY), |(most, least), (_, e)| {
-        (e.held_out_mae.max(most), e.random_mae.min(least))
-    });
+    let standard = METHODS.iter().zip(&errors).filter(|(method, _)| method.ignores_selection());
+    let (held_out, random) = standard
+        .fold((0.0, f64::INFINITY), |(most, least), (_, e)| (e.held_out_mae.max(most), e.random_mae.min(least)));
     findings.claim(
         source,
         "On a log of five stars only, standard models look near perfect and are over two stars out",
         held_out < 0.25 && random > 2.0,
-        format!(
-            "MAE of at most {held_out:.2} on the hold-out, at least {random:.2} on random items"
-        ),
+        format!("MAE of at most {held_out:.2} on the hold-out, at least {random:.2} on random items"),
     );
     Ok(())
 }

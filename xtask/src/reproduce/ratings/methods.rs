@@ -74,10 +74,7 @@ impl Method {
 
     /// The settings to choose among, simplest first; none if the method has no such form.
     pub fn candidates(self, form: Form, seed: u64) -> Vec<Candidate> {
-        let mf = MfSettings {
-            seed,
-            ..MfSettings::default()
-        };
+        let mf = MfSettings { seed, ..MfSettings::default() };
         match (self, form) {
             (Self::Knn, Form::Paper) => vec![Candidate::Knn(ItemKnnSettings::paper())],
             (Self::Knn, Form::Ours) => vec![Candidate::Knn(ItemKnnSettings::default())],
@@ -93,18 +90,16 @@ impl Method {
             }
             (Self::Mf, Form::Ours) => vec![Candidate::Mf(mf)],
             (Self::Mixture(missing), Form::Paper) => {
-                let candidate =
-                    |classes| Candidate::Mixture(mixture(missing, form, Some(classes), seed));
+                let candidate = |classes| Candidate::Mixture(mixture(missing, form, Some(classes), seed));
                 SIZES.map(candidate).into()
             }
             (Self::Mixture(missing), Form::Ours) => {
                 vec![Candidate::Mixture(mixture(missing, form, None, seed))]
             }
             (Self::Exposure, Form::Paper) => Vec::new(),
-            (Self::Exposure, Form::Ours) => vec![Candidate::Exposure(ExposureSettings {
-                seed,
-                ..ExposureSettings::default()
-            })],
+            (Self::Exposure, Form::Ours) => {
+                vec![Candidate::Exposure(ExposureSettings { seed, ..ExposureSettings::default() })]
+            }
         }
     }
 }
@@ -114,11 +109,7 @@ pub fn mixture(missing: Missing, form: Form, classes: Option<usize>, seed: u64) 
         Form::Paper => MixtureSettings::paper(missing),
         Form::Ours => MixtureSettings::new(missing),
     };
-    MixtureSettings {
-        classes,
-        seed,
-        ..usual
-    }
+    MixtureSettings { classes, seed, ..usual }
 }
 
 impl Candidate {
@@ -135,8 +126,9 @@ impl Candidate {
     /// What sets it apart from the method's other candidates.
     pub fn label(&self) -> String {
         let label = match self {
-            Self::Mf(settings) => (settings.rank.zip(settings.penalty))
-                .map(|(rank, penalty)| format!("K = {rank}, λ = {penalty}")),
+            Self::Mf(settings) => {
+                (settings.rank.zip(settings.penalty)).map(|(rank, penalty)| format!("K = {rank}, λ = {penalty}"))
+            }
             Self::Mixture(settings) => settings.classes.map(|classes| format!("K = {classes}")),
             Self::Knn(_) | Self::Exposure(_) => None,
         };

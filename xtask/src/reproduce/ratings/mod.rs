@@ -20,27 +20,13 @@ pub fn run(findings: &mut Findings, real: Vec<Log>) -> Result<()> {
          fifths. Our forms choose their settings from the chosen ratings. Errors are standard errors \
          by user.",
     );
-    let full = RatingsSimulation {
-        seed: findings.seed,
-        ..RatingsSimulation::default()
-    };
+    let full = RatingsSimulation { seed: findings.seed, ..RatingsSimulation::default() };
     let size = match findings.small {
-        true => RatingsSimulation {
-            users: 400,
-            items: 200,
-            ratings: 4000,
-            ..full
-        },
+        true => RatingsSimulation { users: 400, items: 200, ratings: 4000, ..full },
         false => full,
     };
-    let rising = (
-        "Simulated music",
-        "Simulated data with the shares and selection published for Yahoo! R3",
-    );
-    let u_shaped = (
-        "Simulated U",
-        "Simulated data in which love and hate are rated most",
-    );
+    let rising = ("Simulated music", "Simulated data with the shares and selection published for Yahoo! R3");
+    let u_shaped = ("Simulated U", "Simulated data in which love and hate are rated most");
     let simulated = [
         simulate(rising, &size, Choice::Rising, Selection::SimulatedRising)?,
         simulate(u_shaped, &size, Choice::UShaped, Selection::SimulatedU)?,
@@ -54,14 +40,8 @@ pub fn run(findings: &mut Findings, real: Vec<Log>) -> Result<()> {
     }
 
     // Only 3% of the cells have five stars, so this log is smaller.
-    let size = RatingsSimulation {
-        ratings: size.ratings / 4,
-        ..size
-    };
-    let about = (
-        "Simulated five stars",
-        "Simulated data in which only five-star ratings are given",
-    );
+    let size = RatingsSimulation { ratings: size.ratings / 4, ..size };
+    let about = ("Simulated five stars", "Simulated data in which only five-star ratings are given");
     let only_top = Choice::ByValue([0.0, 0.0, 0.0, 0.0, 1.0]);
     let log = simulate(about, &size, only_top, Selection::SimulatedRising)?;
     findings.section(&log.source);

@@ -81,26 +81,16 @@ impl Entry {
         };
         let candidates = method.candidates(form, seed);
         let trials = candidates.par_iter().map(trial).collect::<Result<_>>()?;
-        Ok(Self {
-            method,
-            form,
-            trials,
-        })
+        Ok(Self { method, form, trials })
     }
 
     /// Scores each fold with the candidate that does best on the other folds.
     pub fn outcome(&self, goal: Goal, setting: Setting) -> Outcome {
         let loss = |trial: &Trial, held_out: usize| {
             let mut total = Measure::default();
-            let others = trial
-                .folds(setting)
-                .iter()
-                .enumerate()
-                .filter(|f| f.0 != held_out);
+            let others = trial.folds(setting).iter().enumerate().filter(|f| f.0 != held_out);
             others.for_each(|(_, accuracy)| total.add(goal.measure(accuracy)));
-            total
-                .value()
-                .map_or(f64::INFINITY, |value| goal.loss(value))
+            total.value().map_or(f64::INFINITY, |value| goal.loss(value))
         };
         let (mut accuracy, mut picks) = (Accuracy::default(), Vec::new());
         for fold in 0..FOLDS {
@@ -110,13 +100,8 @@ impl Entry {
                 picks.push(&best.label);
             }
         }
-        let usual = picks
-            .iter()
-            .max_by_key(|&a| picks.iter().filter(|&b| a == b).count());
-        Outcome {
-            accuracy,
-            label: usual.map(|&label| label.clone()).unwrap_or_default(),
-        }
+        let usual = picks.iter().max_by_key(|&a| picks.iter().filter(|&b| a == b).count());
+        Outcome { accuracy, label: usual.map(|&label| label.clone()).unwrap_or_default() }
     }
 }
 
@@ -145,15 +130,8 @@ mod tests {
     use super::*;
 
     fn trial(label: &str, errors: [f64; FOLDS]) -> Trial {
-        let accuracy = |error| Accuracy {
-            nmae: [(error, 1.0)].into_iter().collect(),
-            ..Accuracy::default()
-        };
-        Trial {
-            label: label.to_owned(),
-            asked: errors.map(accuracy).into(),
-            chosen: Vec::new(),
-        }
+        let accuracy = |error| Accuracy { nmae: [(error, 1.0)].into_iter().collect(), ..Accuracy::default() };
+        Trial { label: label.to_owned(), asked: errors.map(accuracy).into(), chosen: Vec::new() }
     }
 
     #[test]
@@ -162,10 +140,7 @@ mod tests {
         let entry = Entry {
             method: Method::Mf,
             form: Form::Paper,
-            trials: vec![
-                trial("steady", [10.0; FOLDS]),
-                trial("lucky", [0.0, 11.0, 11.0, 11.0, 11.0]),
-            ],
+            trials: vec![trial("steady", [10.0; FOLDS]), trial("lucky", [0.0, 11.0, 11.0, 11.0, 11.0])],
         };
         let outcome = entry.outcome(Goal::Nmae, Setting::Asked);
         assert_eq!(outcome.accuracy.nmae.value(), Some(54.0 / 5.0));
@@ -174,9 +149,8 @@ mod tests {
 
     #[test]
     fn a_win_needs_a_clear_difference_in_the_right_direction() {
-        let by_user = |value: fn(f64) -> f64| -> Measure {
-            (0..50).map(|user| (value(f64::from(user)), 1.0)).collect()
-        };
+        let by_user =
+            |value: fn(f64) -> f64| -> Measure { (0..50).map(|user| (value(f64::from(user)), 1.0)).collect() };
         let (low, high) = (by_user(|user| user), by_user(|user| user + 0.1));
         assert!(beats(Goal::Nmae, &low, &high, 0) && beats(Goal::Ndcg, &high, &low, 0));
         assert!(!beats(Goal::Nmae, &high, &low, 0) && !beats(Goal::Nmae, &low, &low, 0));

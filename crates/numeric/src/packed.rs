@@ -45,7 +45,7 @@ pub fn deserialize<'de, T: Number, D: Deserializer<'de>>(deserializer: D) -> Res
     let values: Vec<T> = if deserializer.is_human_readable() {
         Vec::deserialize(deserializer)?
     } else {
-        deserializer.deserialize_bytes(Bytes(PhantomData))?
+        deserializer.deserialize_byte_buf(Bytes(PhantomData))?
     };
     if values.iter().fold(true, |finite, x| finite & x.is_finite()) {
         Ok(values)

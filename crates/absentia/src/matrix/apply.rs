@@ -220,7 +220,8 @@ impl Application<'_> {
             (Place::BarelySeen, format!("with fewer than {} observed", self.options.min_observed)),
             (Place::Unknown, "that the model has not seen".to_owned()),
         ];
-        let axes: [(_, _, fn(&Matrix, usize) -> String); 2] =
+        type Label = fn(&Matrix, usize) -> String;
+        let axes: [(_, _, Label); 2] =
             [("feature", &self.rows, Matrix::row_label), ("sample", &self.columns, Matrix::column_label)];
         for (kind, places, label) in axes {
             for (place, reason) in &reasons {

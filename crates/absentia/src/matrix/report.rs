@@ -45,7 +45,8 @@ impl Inspection {
 
     fn add_samples(&self, mut report: Report) -> Report {
         let samples = &self.quality.samples;
-        let charts: [(&str, fn(&Verdict) -> Option<f64>); 4] = [
+        type Pick = fn(&Verdict) -> Option<f64>;
+        let charts: [(&str, Pick); 4] = [
             ("Noise variance above the quietest", |sample| sample.variance),
             ("Detection rate", |sample| Some(sample.detection_rate)),
             ("Offset", |sample| sample.offset),

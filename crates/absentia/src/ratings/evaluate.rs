@@ -63,6 +63,9 @@ impl Targets {
     }
 }
 
+/// One method's figures on the hold-out, for known and for new users.
+type HeldOut = [(Accuracy, Lists); 2];
+
 /// A part of the log to fit on, and the rest to score.
 struct Holdout {
     train: Ratings,
@@ -96,7 +99,7 @@ impl Holdout {
         Ok(Self { targets: Targets::new(&train, &split.test), train, history, survey })
     }
 
-    fn score(&self, fit: &FitOptions, control: &Control) -> Result<[(Accuracy, Lists); 2], Error> {
+    fn score(&self, fit: &FitOptions, control: &Control) -> Result<HeldOut, Error> {
         let model = Model::fit(&self.train, self.survey.as_ref().filter(|_| fit.method.takes_survey()), fit, control)?;
         let recommender = model.recommender(self.history.as_ref())?;
         let [known, new] =
@@ -184,7 +187,7 @@ pub fn evaluate(
     for (at, &users) in Group::ALL.iter().enumerate() {
         let (held, asked) = (holdout.targets.0[at].len(), rounds.iter().map(|(_, targets)| targets.0[at].len()).sum());
         let (first_held, first_asked) = (&measured[0].0[at], &measured[0].1[at]);
-        let scores = |(&method, (holdout, test)): (&Method, &([(Accuracy, Lists); 2], [Accuracy; 2]))| Scores {
+        let scores = |(&method, (holdout, test)): (&Method, &(HeldOut, [Accuracy; 2]))| Scores {
             method,
             users,
             holdout: (held > 0).then(|| {

@@ -38,7 +38,8 @@ impl Evaluation {
             ("NDCG@5", "higher", |figures| figures.ndcg_at_5),
             ("Recall@10", "higher", |figures| figures.recall_at_10),
         ];
-        let sets: [(&str, fn(&Scores) -> Option<&Figures>); 2] = [
+        type Set = fn(&Scores) -> Option<&Figures>;
+        let sets: [(&str, Set); 2] = [
             ("hold-out of the log", |scores| scores.holdout.as_ref()),
             ("random ratings", |scores| scores.test.as_ref()),
         ];

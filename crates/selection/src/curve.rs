@@ -65,7 +65,7 @@ impl Curve {
             }
             if step == 0 {
                 // A score test. Correcting a bias that is not there does harm, so weak evidence counts for little.
-                support = logistic(gain - SIGNIFICANT + 1.5);
+                support = logistic(1.5 * (gain - SIGNIFICANT));
                 curve.significant = gain > SIGNIFICANT;
             }
             curve.covariance = inverse(precision);

@@ -93,7 +93,5 @@ pub fn score(recommender: &Recommender<'_>, test: &Ratings, setting: Setting) ->
 
 /// How many of `test`'s pairs are also in `log`.
 pub fn overlap(log: &Ratings, test: &Ratings) -> usize {
-    let (users, items) = (log.users().locate(test.users()), log.items().locate(test.items()));
-    let logged = |user: u32, item: u32| log.by_user().row(users[user as usize]? as usize).get(items[item as usize]?);
-    test.iter().filter_map(|rating| logged(rating.user, rating.item)).count()
+    test.len() - test.without(log).len()
 }

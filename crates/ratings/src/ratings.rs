@@ -179,6 +179,15 @@ impl Ratings {
         Self::assemble((self.users.clone(), self.items.clone()), self.scale.clone(), by_user, Vec::new(), 0)
     }
 
+    /// These ratings less the pairs that `other` has, matched by id, as [`filter`](Self::filter) leaves them.
+    #[must_use]
+    pub fn without(&self, other: &Self) -> Self {
+        let (users, items) = (other.users.locate(&self.users), other.items.locate(&self.items));
+        let there =
+            |user: u32, item: u32| other.by_user().row(users[user as usize]? as usize).get(items[item as usize]?);
+        self.filter(|_, rating| there(rating.user, rating.item).is_none())
+    }
+
     /// These ratings as a log of their own: no user or item without a rating, and a scale taken from
     /// them alone. Nothing of what [`filter`](Self::filter) removed is left in it.
     pub fn standalone(&self) -> Result<Self, Error> {

@@ -83,7 +83,7 @@ impl Holdout {
             SplitKind::NewUsers => {
                 let (users, history) = split::new_users(log, share, seed);
                 let train = split::random(&users.train, share, seed).train;
-                let test = without(&without(log, &train), &history);
+                let test = log.without(&train).without(&history);
                 (split::Split { train, test }, Some(history))
             }
         };
@@ -91,7 +91,7 @@ impl Holdout {
         let train = train.ok_or_else(|| {
             Error::Data(format!("the log is too small for a {} split: one side would be empty", options.split))
         })?;
-        let survey = survey.and_then(|survey| usable(&without(survey, &split.test), &train));
+        let survey = survey.and_then(|survey| usable(&survey.without(&split.test), &train));
         // A small training part may not show the whole scale, and a model refuses a history beyond it.
         let shown = train.scale().min() as f32..=train.scale().max() as f32;
         let history =
@@ -109,13 +109,6 @@ impl Holdout {
     }
 }
 
-/// `ratings` less the pairs that `other` has.
-fn without(ratings: &Ratings, other: &Ratings) -> Ratings {
-    let (users, items) = (other.users().locate(ratings.users()), other.items().locate(ratings.items()));
-    let there = |user: u32, item: u32| other.by_user().row(users[user as usize]? as usize).get(items[item as usize]?);
-    ratings.filter(|_, rating| there(rating.user, rating.item).is_none())
-}
-
 /// What is left of a survey, if it can still be matched to `log`.
 fn usable(part: &Ratings, log: &Ratings) -> Option<Ratings> {
     part.standalone().ok().filter(|part| log.with_survey(part).is_ok())
@@ -131,7 +124,7 @@ fn rounds(
 ) -> Vec<(Option<Ratings>, Targets)> {
     match (test, survey) {
         (Some(test), _) => {
-            vec![(survey.and_then(|survey| usable(&without(survey, test), log)), Targets::new(log, test))]
+            vec![(survey.and_then(|survey| usable(&survey.without(test), log)), Targets::new(log, test))]
         }
         (None, Some(survey)) => split::folds(survey, SURVEY_FOLDS, seed)
             .map(|fold| (usable(&fold.train, log), Targets::new(log, &fold.test)))

@@ -13,6 +13,7 @@
 
 #[cfg(feature = "contract")]
 pub mod contract;
+mod design;
 mod error;
 mod imputer;
 pub mod mask;
@@ -22,6 +23,7 @@ mod row_mean;
 mod transform;
 
 pub use absentia_numeric::{Control, StopReason, Trace};
+pub use design::{Covariate, Design, Factor};
 pub use error::Error;
 pub use imputer::{Imputer, Role};
 pub use matrix::Matrix;

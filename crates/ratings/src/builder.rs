@@ -34,10 +34,19 @@ impl RatingsBuilder {
 
     /// Sorts the ratings, drops the repeats and finds the scale.
     pub fn build(self) -> Result<Ratings, Error> {
+        self.finish().build()
+    }
+
+    /// Builds a log of clicks, in which the values were counts: see [`Columns::build_clicks`].
+    pub fn build_clicks(self) -> Result<Ratings, Error> {
+        self.finish().build_clicks()
+    }
+
+    fn finish(self) -> Columns {
         let mut columns = self.columns;
         if !columns.times.is_empty() {
             columns.times.resize(columns.values.len(), i64::MIN);
         }
-        columns.build()
+        columns
     }
 }

@@ -1,5 +1,6 @@
 //! From ratings in any order to compressed storage.
 
+use crate::ratings::{Details, SharedIds};
 use crate::sparse::offsets_of;
 use crate::{Error, Ids, Ratings, Scale, Sparse};
 use std::sync::Arc;
@@ -24,10 +25,42 @@ pub struct Columns {
 /// Stands for the item of an entry that a later rating of the same pair replaced.
 const DROPPED: u32 = u32::MAX;
 
+/// What a later entry for the same pair does to the value of an earlier one.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Repeat {
+    #[default]
+    Replaces,
+    Adds,
+}
+
 impl Columns {
     /// Sorts the ratings and finds the scale. Of a repeated pair the latest is kept: the one with
     /// the greatest time, and among equal or absent times the last.
     pub fn build(self) -> Result<Ratings, Error> {
+        let (ids, by_user, details) = self.compress(Repeat::Replaces)?;
+        Ok(Ratings::assemble(ids, Scale::of(by_user.values())?, by_user, details))
+    }
+
+    /// Builds a log of clicks. `values` holds counts or quantities, or is empty for one click a row. A
+    /// repeated pair adds up and keeps its latest time, and a total of zero or less is no click.
+    pub fn build_clicks(mut self) -> Result<Ratings, Error> {
+        if self.values.is_empty() {
+            self.values = vec![1.0; self.users.len()];
+        }
+        let (ids, mut by_user, mut details) = self.compress(Repeat::Adds)?;
+        let clicked: Vec<bool> = by_user.values.iter().map(|&total| total > 0.0).collect();
+        if !clicked.contains(&true) {
+            return Err(Error::Empty);
+        }
+        if by_user.values.iter().any(|&total| total > 0.0 && total != 1.0) {
+            details.counts = by_user.values.clone();
+        }
+        by_user.values.fill(1.0);
+        let log = Ratings::assemble(ids, Scale::of(&[1.0])?, by_user, Details { clicks: true, ..details });
+        Ok(if clicked.contains(&false) { log.filter(|at, _| clicked[at]) } else { log })
+    }
+
+    fn compress(self, repeat: Repeat) -> Result<(SharedIds, Sparse, Details), Error> {
         self.check()?;
         let Self { user_ids, item_ids, users, mut items, mut values, mut times } = self;
         let mut offsets = offsets_of(&users, user_ids.len());
@@ -37,24 +70,23 @@ impl Columns {
             times = scatter(times, &slots);
         }
         let entries = Entries { items: &mut items, values: &mut values, times: &mut times };
-        let repeats = entries.sort_rows(&offsets, item_ids.len());
+        let repeats = entries.sort_rows(&offsets, item_ids.len(), repeat);
         if repeats > 0 {
             close_gaps(&mut offsets, &mut items, &mut values, &mut times);
         }
         items.shrink_to_fit();
         values.shrink_to_fit();
         times.shrink_to_fit();
-        let scale = Scale::of(&values)?;
         let by_user = Sparse { columns: item_ids.len(), offsets, indices: items, values };
         let ids = (Arc::new(user_ids), Arc::new(item_ids));
-        Ok(Ratings::assemble(ids, scale, by_user, times, repeats))
+        Ok((ids, by_user, Details { times, repeats, ..Details::default() }))
     }
 
     /// Whole numbers in the same order as `times`, which may have fractions or be NaN for unknown.
     pub fn whole_times(times: Vec<f64>) -> Vec<i64> {
         let whole = times.iter().all(|&time| !time.is_finite() || time == time as i64 as f64);
         let largest = times.iter().filter(|time| time.is_finite()).fold(1.0, |largest, time| time.abs().max(largest));
-        let unit = if whole { 1.0 } else { (1e18 / largest).min(1e9) };
+        let unit = if whole { 1.0 } else { 1e3f64.powf((1e18 / largest).log(1e3).floor().min(3.0)) };
         times.into_iter().map(|time| if time.is_nan() { i64::MIN } else { (time * unit) as i64 }).collect()
     }
 
@@ -136,19 +168,19 @@ impl Entries<'_> {
     }
 
     /// Sorts each user's entries by item, with [`DROPPED`] at the end for each repeat. Returns the repeats.
-    fn sort_rows(mut self, offsets: &[u32], item_count: usize) -> usize {
+    fn sort_rows(mut self, offsets: &[u32], item_count: usize, repeat: Repeat) -> usize {
         const ENTRIES_PER_TASK: usize = 1 << 17;
         let at = |offset: u32| (offset - offsets[0]) as usize;
         if self.items.len() > ENTRIES_PER_TASK && offsets.len() > 2 {
             let middle = offsets.len() / 2;
             let (left, right) = self.split(at(offsets[middle]));
             let repeats = rayon::join(
-                || left.sort_rows(&offsets[..=middle], item_count),
-                || right.sort_rows(&offsets[middle..], item_count),
+                || left.sort_rows(&offsets[..=middle], item_count, repeat),
+                || right.sort_rows(&offsets[middle..], item_count, repeat),
             );
             return repeats.0 + repeats.1;
         }
-        let mut sorter = Sorter { item_count, ..Sorter::default() };
+        let mut sorter = Sorter { item_count, repeat, ..Sorter::default() };
         let rows = offsets.windows(2);
         rows.map(|row| sorter.sort(self.split(at(row[1])).0.split(at(row[0])).1)).sum()
     }
@@ -158,6 +190,7 @@ impl Entries<'_> {
 #[derive(Default)]
 struct Sorter {
     item_count: usize,
+    repeat: Repeat,
     /// An item in the high half, and the position of its entry in the low half.
     keys: Vec<u64>,
     /// One bit per item, and the position of each marked item's entry.
@@ -177,7 +210,7 @@ impl Sorter {
         self.keys.clear();
         let marks_are_dense = row.items.len() >= 16 && self.item_count <= 512 * row.items.len();
         if !(marks_are_dense && self.order_by_marks(row.items)) {
-            self.order_by_comparison(row.items, row.times);
+            self.order_by_comparison(row.items, row.values, row.times);
         }
         reorder(row.values, &self.keys, &mut self.values);
         reorder(row.times, &self.keys, &mut self.times);
@@ -218,17 +251,23 @@ impl Sorter {
         count == items.len()
     }
 
-    fn order_by_comparison(&mut self, items: &[u32], times: &[i64]) {
+    fn order_by_comparison(&mut self, items: &[u32], values: &mut [f32], times: &[i64]) {
         self.keys.clear();
         self.keys.extend(items.iter().zip(0..).map(|(&item, position)| u64::from(item) << 32 | position));
         self.keys.sort_unstable();
         let time = |key: u64| times.get(key as u32 as usize);
         self.keys.dedup_by(|later, kept| {
-            let same_item = *later >> 32 == *kept >> 32;
-            if same_item && time(*later) >= time(*kept) {
+            if *later >> 32 != *kept >> 32 {
+                return false;
+            }
+            let total = values[*later as u32 as usize] + values[*kept as u32 as usize];
+            if time(*later) >= time(*kept) {
                 *kept = *later;
             }
-            same_item
+            if self.repeat == Repeat::Adds {
+                values[*kept as u32 as usize] = total;
+            }
+            true
         });
     }
 }

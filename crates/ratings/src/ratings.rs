@@ -29,8 +29,19 @@ pub struct Ratings {
 struct Store {
     by_user: Sparse,
     by_item: OnceLock<Sparse>,
-    times: Vec<i64>,
-    repeats: usize,
+    details: Details,
+}
+
+/// The ids of the users and of the items.
+pub(crate) type SharedIds = (Arc<Ids>, Arc<Ids>);
+
+/// What a log may know besides its ratings. Each vector is empty, or has an entry for every rating.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Details {
+    pub times: Vec<i64>,
+    pub counts: Vec<f32>,
+    pub clicks: bool,
+    pub repeats: usize,
 }
 
 impl Ratings {
@@ -48,6 +59,15 @@ impl Ratings {
         builder.build()
     }
 
+    /// Builds a log of clicks from (user, item) pairs. A repeated pair counts for more.
+    pub fn from_clicks<U: AsRef<str>, I: AsRef<str>>(pairs: impl IntoIterator<Item = (U, I)>) -> Result<Self, Error> {
+        let mut builder = RatingsBuilder::default();
+        for (user, item) in pairs {
+            builder.push(user.as_ref(), item.as_ref(), 1.0, None)?;
+        }
+        builder.build_clicks()
+    }
+
     /// Wraps ratings that are already compressed by user.
     pub fn from_sparse(users: Ids, items: Ids, by_user: Sparse) -> Result<Self, Error> {
         if (by_user.rows(), by_user.columns()) != (users.len(), items.len()) {
@@ -58,17 +78,11 @@ impl Ratings {
             return Err(Error::BadValue(bad.into()));
         }
         let scale = Scale::of(by_user.values())?;
-        Ok(Self::assemble((Arc::new(users), Arc::new(items)), scale, by_user, Vec::new(), 0))
+        Ok(Self::assemble((Arc::new(users), Arc::new(items)), scale, by_user, Details::default()))
     }
 
-    pub(crate) fn assemble(
-        ids: (Arc<Ids>, Arc<Ids>),
-        scale: Scale,
-        by_user: Sparse,
-        times: Vec<i64>,
-        repeats: usize,
-    ) -> Self {
-        let store = Arc::new(Store { by_user, by_item: OnceLock::new(), times, repeats });
+    pub(crate) fn assemble(ids: SharedIds, scale: Scale, by_user: Sparse, details: Details) -> Self {
+        let store = Arc::new(Store { by_user, by_item: OnceLock::new(), details });
         Self { users: ids.0, items: ids.1, scale, store }
     }
 
@@ -119,12 +133,23 @@ impl Ratings {
     /// When each rating was given, in the order of [`by_user`](Self::by_user). A rating without a time
     /// has `i64::MIN`. Times are not saved.
     pub fn times(&self) -> Option<&[i64]> {
-        (!self.store.times.is_empty()).then_some(&self.store.times)
+        Some(&self.store.details.times[..]).filter(|times| !times.is_empty())
     }
 
-    /// How many earlier ratings of a repeated pair were dropped.
+    /// Whether the entries are clicks, plays or purchases. Each then has the value 1, which is no rating.
+    pub fn is_clicks(&self) -> bool {
+        self.store.details.clicks
+    }
+
+    /// How often each pair of a log of clicks was clicked, in the order of [`by_user`](Self::by_user);
+    /// `None` if once each. Counts are not saved.
+    pub fn counts(&self) -> Option<&[f32]> {
+        Some(&self.store.details.counts[..]).filter(|counts| !counts.is_empty())
+    }
+
+    /// How many earlier ratings of a repeated pair were dropped, or for clicks added to the latest.
     pub fn repeats(&self) -> usize {
-        self.store.repeats
+        self.store.details.repeats
     }
 
     /// The mean rating; the middle of the scale if there are none.
@@ -157,18 +182,22 @@ impl Ratings {
     }
 
     /// The ratings that `keep` accepts, given each one's position in [`by_user`](Self::by_user).
-    /// Ids, indices and the scale stay as they are; times are dropped.
+    /// Ids, indices and the scale stay as they are.
     #[must_use]
     pub fn filter(&self, mut keep: impl FnMut(usize, Rating) -> bool) -> Self {
         let all = self.by_user();
         let mut offsets = Vec::with_capacity(all.rows() + 1);
         let (mut indices, mut values) = (Vec::with_capacity(self.len()), Vec::with_capacity(self.len()));
+        let whole = &self.store.details;
+        let mut details = Details { clicks: whole.clicks, ..Details::default() };
         offsets.push(0);
         for user in 0..all.rows() {
             for (at, (item, value)) in all.span(user).zip(all.row(user).iter()) {
                 if keep(at, Rating { user: user as u32, item, value }) {
                     indices.push(item);
                     values.push(value);
+                    details.times.extend(whole.times.get(at));
+                    details.counts.extend(whole.counts.get(at));
                 }
             }
             offsets.push(indices.len() as u32);
@@ -176,7 +205,18 @@ impl Ratings {
         indices.shrink_to_fit();
         values.shrink_to_fit();
         let by_user = Sparse { columns: all.columns, offsets, indices, values };
-        Self::assemble((self.users.clone(), self.items.clone()), self.scale.clone(), by_user, Vec::new(), 0)
+        Self::assemble((self.users.clone(), self.items.clone()), self.scale.clone(), by_user, details)
+    }
+
+    /// The same ratings without their times, for a model that is to treat old and new ones alike.
+    #[must_use]
+    pub fn without_times(&self) -> Self {
+        if self.times().is_none() {
+            return self.clone();
+        }
+        let Details { counts, clicks, repeats, .. } = &self.store.details;
+        let details = Details { times: Vec::new(), counts: counts.clone(), clicks: *clicks, repeats: *repeats };
+        Self::assemble((self.users.clone(), self.items.clone()), self.scale.clone(), self.by_user().clone(), details)
     }
 
     /// These ratings less the pairs that `other` has, matched by id, as [`filter`](Self::filter) leaves them.
@@ -201,6 +241,7 @@ impl Ratings {
         let renumbered = self.items.iter().zip(self.item_counts()).map(renumber).collect::<Result<Vec<_>, _>>()?;
         let indices = all.indices.iter().map(|&item| renumbered[item as usize]).collect();
         let by_user = Sparse { columns: items.len(), offsets, indices, values: all.values.clone() };
-        Self::from_sparse(users, items, by_user)
+        let details = Details { repeats: 0, ..self.store.details.clone() };
+        Ok(Self::assemble((Arc::new(users), Arc::new(items)), Scale::of(&all.values)?, by_user, details))
     }
 }

@@ -71,6 +71,6 @@ impl Loaded {
         if by_user.rows() != users.len() || users.is_empty() || items.is_empty() {
             return Err(Error::Inconsistent("the ids do not match the shape"));
         }
-        Ok(Ratings::assemble((users, items), scale, by_user, Vec::new(), 0))
+        Ok(Ratings::assemble((users, items), scale, by_user, Default::default()))
     }
 }

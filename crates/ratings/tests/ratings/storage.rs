@@ -64,3 +64,16 @@ fn a_standalone_part_forgets_the_rest() {
     assert!(part.triples().eq([("b", "y", 1.0), ("b", "z", 2.0)]));
     assert_eq!((part.users().len(), part.items().len(), part.scale().max()), (1, 2, 2.0));
 }
+
+#[test]
+fn clicks_add_up_and_keep_their_latest_time() {
+    let mut builder = absentia_ratings::RatingsBuilder::default();
+    let rows = [("a", "x", 2.0, 9), ("a", "y", 1.0, 3), ("a", "x", 40.0, 5), ("b", "x", 1.0, 1), ("b", "x", -1.0, 2)];
+    rows.into_iter().for_each(|(user, item, count, time)| builder.push(user, item, count, Some(time)).unwrap());
+    let log = builder.build_clicks().unwrap();
+    assert!(log.is_clicks() && log.triples().eq([("a", "x", 1.0), ("a", "y", 1.0)]));
+    assert_eq!((log.counts(), log.times()), (Some(&[42.0, 1.0][..]), Some(&[9, 3][..])));
+    let part = log.filter(|at, _| at == 0).standalone().unwrap();
+    assert_eq!((part.is_clicks(), part.counts(), part.times()), (true, Some(&[42.0][..]), Some(&[9][..])));
+    assert_eq!(Ratings::from_clicks([("a", "x"), ("b", "x")]).unwrap().counts(), None);
+}

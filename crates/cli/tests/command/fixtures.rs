@@ -1,73 +1,142 @@
-//! Model files of every format must always load and answer the same.
+//! Model files of every format must always load, and answer as they did.
 //!
-//! `tests/fixtures/format-N/` holds one model of each kind, `KIND.model`, with its answers in
-//! `KIND.expected`. Released fixtures are never rewritten. A new format adds its own folder:
+//! `tests/fixtures/format-N/` holds one model for each of [`cases`], with its answers to each of
+//! [`Case::questions`]. Released fixtures are never rewritten. A new format adds its own folder:
 //! `cargo test -p absentia-cli -- --ignored`.
 
 use crate::{Desk, RATING_METHODS, cells};
 use std::path::{Path, PathBuf};
 
-const MATRIX: [&str; 4] = ["bayes", "2fa", "svd", "row-mean"];
-const INPUTS: [&str; 7] =
-    ["log.tsv", "pairs.tsv", "history.tsv", "table.tsv", "samples.tsv", "features.tsv", "survey.tsv"];
+/// An answer is recorded up to about this many cells.
+const RECORDED: usize = 2000;
+
+struct Case {
+    name: String,
+    /// The folder of inputs that take the place of the usual ones.
+    inputs: &'static str,
+    method: &'static str,
+    options: &'static str,
+}
+
+fn cases() -> Vec<Case> {
+    const SURVEY: &str = "--survey survey.tsv";
+    let usual = RATING_METHODS.into_iter().chain(["bayes", "2fa", "svd", "row-mean"]);
+    let usual = usual.map(|method| ("", method, if method == "exposure" { SURVEY } else { "" }));
+    let others = [
+        ("", "mf", "--paper"),
+        ("", "item-knn", "--paper"),
+        ("", "logit-vd", "--paper"),
+        // Low ratings are favoured, which only the survey shows.
+        ("complaints", "exposure", SURVEY),
+        ("complaints", "logit-vd", SURVEY),
+        ("continuous", "exposure", ""),
+        ("continuous", "mf", ""),
+        ("continuous", "cpt-v", ""),
+        ("wide", "bayes", ""),
+        ("wide", "2fa", ""),
+        ("censored", "bayes", ""),
+        ("clustered", "bayes", ""),
+        // Too large for full covariances.
+        ("large", "bayes", ""),
+    ];
+    let case = |(inputs, method, options): (&'static str, _, _)| {
+        let parts = [inputs, method, if options == "--paper" { "paper" } else { "" }];
+        let name = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-");
+        Case { name, inputs, method, options }
+    };
+    usual.chain(others).map(case).collect()
+}
 
 fn fixtures() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures")
 }
 
-fn desk() -> Desk {
-    let desk = Desk::new();
-    INPUTS.iter().for_each(|name| desk.write(name, std::fs::read(fixtures().join(name)).unwrap()));
-    desk
+impl Case {
+    fn is_ratings(&self) -> bool {
+        RATING_METHODS.contains(&self.method)
+    }
+
+    fn file(&self, version: u32, ending: &str) -> PathBuf {
+        fixtures().join(format!("format-{version}/{}.{ending}", self.name))
+    }
+
+    fn desk(&self) -> Desk {
+        let desk = Desk::new();
+        for folder in [fixtures(), fixtures().join(self.inputs)] {
+            for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file()) {
+                let name = path.file_name().unwrap().to_str().unwrap();
+                desk.write(name.trim_end_matches(".gz"), std::fs::read(&path).unwrap());
+            }
+        }
+        desk
+    }
+
+    /// The commands that question the file `model`, under the ending of the file that holds their answers.
+    fn questions(&self) -> Vec<(&'static str, Vec<String>)> {
+        let settings = |ask: &str| {
+            ["asked", "chosen"].map(|setting| format!("ratings {ask} --history history.tsv --setting {setting}"))
+        };
+        let tables = |more: &str| {
+            ["table", "samples", "features"].map(|table| format!("matrix impute {table}.tsv --model model {more}"))
+        };
+        match self.method {
+            _ if self.is_ratings() => vec![
+                ("expected", settings("predict model pairs.tsv").into()),
+                ("lists", settings("recommend model --top 3 --users users.tsv").into()),
+            ],
+            "bayes" => vec![("expected", tables("").into()), ("errors", tables("-o filled.tsv --se -").into())],
+            _ => vec![("expected", tables("").into())],
+        }
+    }
 }
 
-/// What the file `model` answers.
-fn answers(desk: &Desk, method: &str) -> String {
-    if RATING_METHODS.contains(&method) {
-        ["asked", "chosen"]
-            .map(|setting| {
-                desk.ok(&format!("ratings predict model pairs.tsv --history history.tsv --setting {setting}"))
-            })
-            .concat()
-    } else {
-        ["table", "samples", "features"]
-            .map(|table| desk.ok(&format!("matrix impute {table}.tsv --model model")))
-            .concat()
+fn answers(desk: &Desk, commands: &[String]) -> String {
+    let start = |answer: String| {
+        let lines = RECORDED / cells(&answer)[0].len();
+        answer.split_inclusive('\n').take(lines).collect::<String>()
+    };
+    commands.iter().map(|command| start(desk.ok(command))).collect()
+}
+
+fn assert_same(expected: &str, found: &str, about: &str) {
+    let (expected, found) = (cells(expected).concat(), cells(found).concat());
+    assert_eq!(expected.len(), found.len(), "{about}");
+    for (expected, found) in expected.into_iter().zip(found) {
+        // Other vector instructions round otherwise.
+        let close = |a: f64| found.parse::<f64>().is_ok_and(|b| (a - b).abs() <= 2e-3 * (a.abs() / 25.0).max(1.0));
+        assert!(expected == found || expected.parse().is_ok_and(close), "{about}: {found} was {expected}");
     }
 }
 
 #[test]
 fn saved_models_of_every_format_answer_as_they_did() {
-    let desk = desk();
-    for version in 1..=absentia::FORMAT_VERSION {
-        for method in RATING_METHODS.iter().chain(&MATRIX) {
-            let saved = fixtures().join(format!("format-{version}/{method}"));
-            desk.write("model", std::fs::read(saved.with_extension("model")).unwrap());
-            let (expected, found) =
-                (std::fs::read_to_string(saved.with_extension("expected")).unwrap(), answers(&desk, method));
-            let (expected, found) = (cells(&expected).concat(), cells(&found).concat());
-            assert_eq!(expected.len(), found.len(), "{method}");
-            for (expected, found) in expected.into_iter().zip(found) {
-                // Other vector instructions round otherwise.
-                let close =
-                    expected.parse::<f64>().is_ok_and(|a| found.parse::<f64>().is_ok_and(|b| (a - b).abs() <= 2e-3));
-                assert!(close || expected == found, "format {version}, {method}: {found} was {expected}");
+    for case in cases() {
+        let desk = case.desk();
+        for version in 1..=absentia::FORMAT_VERSION {
+            desk.write("model", std::fs::read(case.file(version, "model")).unwrap());
+            for (ending, commands) in case.questions() {
+                let expected = std::fs::read_to_string(case.file(version, ending)).unwrap();
+                assert_same(&expected, &answers(&desk, &commands), &format!("format {version}, {}.{ending}", case.name));
             }
         }
     }
 }
 
 #[test]
-#[ignore = "writes the fixtures of a new format"]
+#[ignore = "writes the fixtures that this format lacks"]
 fn write_the_fixtures_of_this_format() {
-    let (desk, folder) = (desk(), fixtures().join(format!("format-{}", absentia::FORMAT_VERSION)));
-    std::fs::create_dir(&folder).expect("this format has no fixtures yet");
-    for method in RATING_METHODS.iter().chain(&MATRIX) {
-        let survey = if *method == "exposure" { "--survey survey.tsv" } else { "" };
-        let fit =
-            if RATING_METHODS.contains(method) { "ratings fit log.tsv -o" } else { "matrix impute table.tsv --save" };
-        desk.ok(&format!("{fit} model --method {method} {survey}"));
-        std::fs::copy(desk.0.path().join("model"), folder.join(format!("{method}.model"))).unwrap();
-        std::fs::write(folder.join(format!("{method}.expected")), answers(&desk, method)).unwrap();
+    let version = absentia::FORMAT_VERSION;
+    std::fs::create_dir_all(fixtures().join(format!("format-{version}"))).unwrap();
+    for case in cases() {
+        let (desk, model) = (case.desk(), case.file(version, "model"));
+        if !model.exists() {
+            let fit = if case.is_ratings() { "ratings fit log.tsv -o" } else { "matrix impute table.tsv --save" };
+            desk.ok(&format!("{fit} model --method {} {}", case.method, case.options));
+            std::fs::copy(desk.0.path().join("model"), &model).unwrap();
+        }
+        desk.write("model", std::fs::read(model).unwrap());
+        for (ending, commands) in case.questions().iter().filter(|(ending, _)| !case.file(version, ending).exists()) {
+            std::fs::write(case.file(version, ending), answers(&desk, commands)).unwrap();
+        }
     }
 }

@@ -12,7 +12,7 @@ fn fit(log: &Ratings, options: &ratings::FitOptions) -> ratings::Model {
 
 fn rating_methods(criterion: &mut Criterion, log: &Ratings) {
     for &method in ratings::Method::ALL {
-        let options = ratings::FitOptions { method, ..Default::default() };
+        let options = ratings::FitOptions::default().with_method(method);
         let mut group = criterion.benchmark_group(method.name());
         group.bench_function("fit", |bencher| {
             bencher.iter_batched(|| log.filter(|_, _| true), |log| fit(&log, &options), BatchSize::LargeInput);
@@ -36,14 +36,12 @@ fn em(criterion: &mut Criterion, log: &Ratings) {
     let mut group = criterion.benchmark_group("em");
     group.throughput(Throughput::Elements((ITERATIONS * log.len()) as u64));
     for method in [ratings::Method::Mar, ratings::Method::CptV, ratings::Method::LogitVd] {
-        let options = ratings::FitOptions {
-            method,
-            classes: Some(20),
-            restarts: Some(1),
-            max_iter: Some(ITERATIONS),
-            tol: Some(0.0),
-            ..Default::default()
-        };
+        let options = ratings::FitOptions::default()
+            .with_method(method)
+            .with_classes(20)
+            .with_restarts(1)
+            .with_max_iter(ITERATIONS)
+            .with_tol(0.0);
         group.bench_function(method.name(), |bencher| bencher.iter(|| fit(log, &options)));
     }
 }
@@ -52,7 +50,7 @@ fn imputers(criterion: &mut Criterion) {
     let table = MatrixSimulation::default().run().expect("the default simulation").input;
     let (mut group, control) = (criterion.benchmark_group("impute"), Control::default());
     for &method in matrix::Method::ALL {
-        let options = matrix::FitOptions { method, ..Default::default() };
+        let options = matrix::FitOptions::default().with_method(method);
         let impute =
             || matrix::Model::fit(&table, &options, &control)?.apply(&table, &ApplyOptions::default())?.fill(&control);
         group.bench_function(method.name(), |bencher| bencher.iter(|| impute().expect("a simulated table fits")));

@@ -23,19 +23,17 @@ pub fn run(job: Job, options: &Options) -> Result<Measured> {
     let read = |name: &str| read_matrix(options.folder.join(name), &MatrixOptions::default()).map(|file| file.matrix);
     match job {
         Job::Simulate => {
-            let simulation = MatrixSimulation {
-                rows: options.shape[0],
-                columns: options.shape[1],
-                missing: options.shape[2] as f64 / 100.0,
-                seed: options.seed,
-                ..MatrixSimulation::default()
-            };
+            let simulation = MatrixSimulation::default()
+                .with_rows(options.shape[0])
+                .with_columns(options.shape[1])
+                .with_missing(options.shape[2] as f64 / 100.0)
+                .with_seed(options.seed);
             write_simulation(&simulation.run()?, &options.folder)?;
             Ok(Measured::default())
         }
         Job::Impute => {
             let table = read("input.tsv")?;
-            let fit = FitOptions { method: options.method()?, rank: options.rank, ..FitOptions::default() };
+            let fit = FitOptions::default().with_method(options.method()?).with_rank(options.rank);
             let impute = |()| Model::fit(&table, &fit, control)?.apply(&table, &ApplyOptions::default())?.fill(control);
             let (seconds, filled) = best_time(|| (), impute)?;
             let (mut hidden, region) = (hidden_cells(&table, &read("truth.tsv")?), read("region1.tsv")?);

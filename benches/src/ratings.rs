@@ -29,15 +29,13 @@ pub enum Job {
 
 pub fn run(job: Job, options: &Options) -> Result<Measured> {
     let (folder, control, reading) = (&options.folder, &Control::default(), &RatingsOptions::default());
-    let fit = FitOptions {
-        method: options.method()?,
-        rank: options.rank,
-        classes: options.classes,
-        restarts: options.restarts,
-        max_iter: options.max_iter,
-        tol: options.tol,
-        ..FitOptions::default()
-    };
+    let fit = FitOptions::default()
+        .with_method(options.method()?)
+        .with_rank(options.rank)
+        .with_classes(options.classes)
+        .with_restarts(options.restarts)
+        .with_max_iter(options.max_iter)
+        .with_tol(options.tol);
     let read = |name: &str| Ok::<_, Error>(read_ratings(folder.join(name), reading)?.ratings);
     let saved = folder.join(format!("{}.model", fit.method));
     let test_error = |model: &Model| -> Result<Option<f64>> {
@@ -94,13 +92,11 @@ pub fn run(job: Job, options: &Options) -> Result<Measured> {
 }
 
 fn simulate(options: &Options) -> Result<()> {
-    let simulation = RatingsSimulation {
-        users: options.shape[0],
-        items: options.shape[1],
-        ratings: options.shape[2] / 9 * 10,
-        seed: options.seed,
-        ..RatingsSimulation::default()
-    };
+    let simulation = RatingsSimulation::default()
+        .with_users(options.shape[0])
+        .with_items(options.shape[1])
+        .with_ratings(options.shape[2] / 9 * 10)
+        .with_seed(options.seed);
     let split = absentia_ratings::split::random(&simulation.run()?.log, 0.1, options.seed);
     let write = |name: &str, ratings: &Ratings| -> Result<()> {
         let mut output = Output::create(options.folder.join(name))?;

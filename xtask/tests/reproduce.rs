@@ -28,7 +28,7 @@ fn reproduce(data: &Path) -> Output {
 fn every_data_set_found_is_run_and_reported() {
     let folder = tempfile::tempdir().unwrap();
     let data = folder.path();
-    let simulation = RatingsSimulation { users: 120, items: 60, ratings: 900, ..RatingsSimulation::default() };
+    let simulation = RatingsSimulation::default().with_users(120).with_items(60).with_ratings(900);
     let ratings = simulation.run().unwrap();
     for set in ["coat", "jester-selected"] {
         for (name, part) in [("log", &ratings.log), ("survey", &ratings.survey), ("test", &ratings.test)] {
@@ -38,7 +38,7 @@ fn every_data_set_found_is_run_and_reported() {
     }
     write(&data.join(format!("ratings/r3/{YAHOO}-train.txt")), &lines(&ratings.log));
     write(&data.join(format!("ratings/r3/{YAHOO}-test.txt")), &lines(&ratings.test));
-    let simulation = MatrixSimulation { rows: 60, columns: 9, ..MatrixSimulation::default() };
+    let simulation = MatrixSimulation::default().with_rows(60).with_columns(9);
     let mut table = "id\ta\tb\tc\td\te\tf\tg\th\ti\n".to_owned();
     for (row, cells) in simulation.run().unwrap().truth.iter_rows().enumerate() {
         let cells: String = cells.iter().map(|cell| format!("\t{cell}")).collect();

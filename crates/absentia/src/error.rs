@@ -57,11 +57,11 @@ sort_errors! {
     absentia_matrix { usage: Unsupported(_), cancelled: Cancelled(_), }
     absentia_eval { usage: Setting(_), cancelled: Cancelled(_), }
     absentia_selection { cancelled: Cancelled, }
-    absentia_mixture { usage: Setting { .. } | TooLarge { .. }, cancelled: Cancelled, }
-    absentia_baselines { usage: Setting { .. }, cancelled: Cancelled, }
-    absentia_exposure { usage: Factors(absentia_baselines::Error::Setting { .. }), cancelled: Cancelled, }
-    absentia_twoway { usage: Setting { .. } | Rank { .. }, cancelled: Cancelled(_), }
-    absentia_bayes { usage: Setting { .. }, cancelled: Cancelled(_), }
+    absentia_mixture { usage: Setting(_) | TooLarge { .. }, cancelled: Cancelled, }
+    absentia_baselines { usage: Setting(_), cancelled: Cancelled, }
+    absentia_exposure { usage: Factors(absentia_baselines::Error::Setting(_)), cancelled: Cancelled, }
+    absentia_twoway { usage: Setting(_), cancelled: Cancelled(_), }
+    absentia_bayes { usage: Setting(_), cancelled: Cancelled(_), }
 }
 
 impl From<absentia_io::Error> for Error {

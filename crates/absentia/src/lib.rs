@@ -5,7 +5,7 @@
 //! use absentia::Control;
 //! use absentia::ratings::{FitOptions, Model, RatingsSimulation};
 //!
-//! let data = RatingsSimulation { users: 500, items: 80, ratings: 6000, ..Default::default() }.run()?;
+//! let data = RatingsSimulation::default().with_users(500).with_items(80).with_ratings(6000).run()?;
 //! let model = Model::fit(&data.log, None, &FitOptions::default(), &Control::default())?;
 //! assert_eq!(model.recommender(None)?.user("1").recommend(3).len(), 3);
 //! # Ok::<(), absentia::Error>(())
@@ -15,7 +15,7 @@
 //! use absentia::Control;
 //! use absentia::matrix::{ApplyOptions, FitOptions, MatrixSimulation, Model};
 //!
-//! let table = MatrixSimulation { rows: 200, columns: 12, ..Default::default() }.run()?.input;
+//! let table = MatrixSimulation::default().with_rows(200).with_columns(12).run()?.input;
 //! let control = Control::default();
 //! let model = Model::fit(&table, &FitOptions::default(), &control)?;
 //! let filled = model.apply(&table, &ApplyOptions::default())?.fill(&control)?;
@@ -29,6 +29,7 @@ mod model_file;
 mod names;
 pub mod ratings;
 mod results;
+pub mod selection;
 mod threads;
 mod words;
 

@@ -1,7 +1,8 @@
 //! A mean, and an offset for each user and each item.
 
 use crate::Error;
-use absentia_numeric::{packed, parallel};
+use absentia_numeric::settings::non_negative;
+use absentia_numeric::{Stopping, packed, parallel};
 use absentia_ratings::{
     Control, Estimate, Output, Prediction, RatingModel, Ratings, Row, Setting, Sparse, StopReason, Trace, UserState,
 };
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 /// How to fit [`Biases`].
 #[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
 pub struct BiasesSettings {
     /// The weight of the squared biases in the objective, which acts as so many ratings at the mean.
     /// `None` learns one for users and one for items.
@@ -19,17 +21,19 @@ pub struct BiasesSettings {
     pub tol: Option<f64>,
 }
 
-/// Predicts mean + user bias + item bias.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(remote = "Self")]
-pub struct Biases {
-    log: Ratings,
-    mean: f64,
-    users: Offsets,
-    items: Offsets,
-    trace: Trace,
+absentia_numeric::setters!(BiasesSettings { penalty: Option<f64>, max_iter: Option<usize>, tol: Option<f64> });
+
+absentia_numeric::validated! {
+    /// Predicts mean + user bias + item bias.
+    #[derive(Debug, Clone)]
+    pub struct Biases {
+        log: Ratings,
+        mean: f64,
+        users: Offsets,
+        items: Offsets,
+        trace: Trace,
+    }
 }
-absentia_numeric::validated_serde!(Biases);
 
 /// The biases of one side.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -81,8 +85,8 @@ impl Offsets {
 impl Biases {
     /// Fits by alternating between the two sides.
     pub fn fit(log: &Ratings, settings: &BiasesSettings, control: &Control) -> Result<Self, Error> {
-        Error::unless_in_range("penalty", settings.penalty)?;
-        Error::unless_stops(settings.max_iter, settings.tol)?;
+        non_negative("penalty", settings.penalty)?;
+        let stopping = Stopping { max_iter: 20, tol: 1e-4 }.or_given(settings.max_iter, settings.tol)?;
         if log.is_empty() {
             return Err(Error::Empty);
         }
@@ -90,7 +94,7 @@ impl Biases {
         let [mut users, mut items] = [by_user, by_item]
             .map(|rows| Offsets { biases: vec![0.0; rows.rows()], penalty: settings.penalty.unwrap_or(USUAL_PENALTY) });
         let mut trace = Trace { stop: StopReason::MaxIterations, ..Trace::default() };
-        let (sweeps, count) = (settings.max_iter.unwrap_or(20), log.len() as f64);
+        let (sweeps, count) = (stopping.max_iter, log.len() as f64);
         let (mut error, mut unit) = (0.0, None);
         for sweep in 0..sweeps {
             control.step("biases", sweep, sweeps)?;
@@ -105,7 +109,7 @@ impl Biases {
             let objective = error + users.penalty * users.squares() + items.penalty * items.squares();
             // As a share of the first sweep's, so that the tolerance means the same on any scale.
             trace.objective.push(objective / *unit.get_or_insert(objective.max(1e-200)));
-            if trace.settled(settings.tol.unwrap_or(1e-4)) {
+            if trace.settled(stopping.tol) {
                 trace.stop = StopReason::Converged;
                 break;
             }
@@ -159,7 +163,7 @@ impl RatingModel for Biases {
         Output::Point
     }
 
-    fn fold_in(&self, ratings: Row<'_>) -> Box<dyn UserState + '_> {
+    fn infer_user(&self, ratings: Row<'_>) -> Box<dyn UserState + '_> {
         Box::new(User { model: self, level: self.mean + f64::from(self.user_bias(ratings)) })
     }
 }

@@ -3,20 +3,19 @@
 use crate::Error;
 use absentia_numeric::{packed, special::normalise};
 use absentia_ratings::{Estimate, Output, Prediction, RatingModel, Ratings, Row, Setting, Trace, UserState};
-use serde::{Deserialize, Serialize};
 
-/// Predicts the log's mean, median and distribution, whoever asks about whatever.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(remote = "Self")]
-pub struct Constant {
-    log: Ratings,
-    #[serde(with = "packed")]
-    shares: Vec<f64>,
-    mean: f64,
-    median: f64,
-    trace: Trace,
+absentia_numeric::validated! {
+    /// Predicts the log's mean, median and distribution, whoever asks about whatever.
+    #[derive(Debug, Clone)]
+    pub struct Constant {
+        log: Ratings,
+        #[serde(with = "packed")]
+        shares: Vec<f64>,
+        mean: f64,
+        median: f64,
+        trace: Trace,
+    }
 }
-absentia_numeric::validated_serde!(Constant);
 
 impl Constant {
     /// Summarises `log`. Half a count is added to each level, so that none is called impossible.
@@ -54,7 +53,7 @@ impl RatingModel for Constant {
         &self.trace
     }
 
-    fn fold_in(&self, _: Row<'_>) -> Box<dyn UserState + '_> {
+    fn infer_user(&self, _: Row<'_>) -> Box<dyn UserState + '_> {
         Box::new(self)
     }
 }

@@ -16,18 +16,16 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-pub mod als;
 mod biases;
 mod constant;
-mod error;
 mod knn;
 mod mf;
 mod popularity;
 
+pub use absentia_als::{self as als, Error, Standard, Unrated};
 pub use absentia_ratings::{Control, RatingModel, Ratings, Recommender, Setting};
 pub use biases::{Biases, BiasesSettings};
 pub use constant::Constant;
-pub use error::Error;
 pub use knn::{ItemKnn, ItemKnnSettings, KnnRule};
-pub use mf::{Mf, MfSettings, Standard};
+pub use mf::{Mf, MfSettings};
 pub use popularity::Popularity;

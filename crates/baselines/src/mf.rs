@@ -1,13 +1,15 @@
 //! Matrix factorisation.
 
-use crate::als::{Als, AlsSettings, Axis, Catalogue, Problem, Schedule, Table, Unrated, dot};
+use crate::als::{Als, AlsSettings, Axis, Catalogue, Problem, Schedule, Standard, Table, Unrated, dot};
 use crate::{Biases, BiasesSettings, Error};
+use absentia_numeric::Stopping;
+use absentia_numeric::settings::{non_negative, require};
 use absentia_ratings::{Control, Estimate, Output, Prediction, RatingModel, Ratings, Row, Setting, Trace, UserState};
-use serde::{Deserialize, Serialize};
 use std::sync::OnceLock;
 
 /// How to fit [`Mf`].
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub struct MfSettings {
     /// The number of factors, up to [`MAX_RANK`](crate::als::MAX_RANK); 23 when `None`. Learned
     /// penalties drop those that explain nothing.
@@ -29,6 +31,17 @@ pub struct MfSettings {
     pub seed: u64,
 }
 
+absentia_numeric::setters!(MfSettings {
+    rank: Option<usize>,
+    biases: bool,
+    penalty: Option<f64>,
+    bias_penalty: Option<f64>,
+    unrated: Option<Unrated>,
+    max_iter: Option<usize>,
+    tol: Option<f64>,
+    seed: u64,
+});
+
 impl Default for MfSettings {
     fn default() -> Self {
         Self {
@@ -44,58 +57,20 @@ impl Default for MfSettings {
     }
 }
 
-/// The map between ratings and the targets of unit size that [`Als`] works on.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Standard {
-    /// The rating that becomes zero.
-    pub centre: f64,
-    /// The difference in ratings that becomes one.
-    pub spread: f64,
-}
-
-impl Standard {
-    /// The map that gives the ratings of `log` a root mean square of one about `centre`.
-    pub fn about(centre: f64, log: &Ratings) -> Self {
-        let squares: f64 = log.by_user().values().iter().map(|&value| (f64::from(value) - centre).powi(2)).sum();
-        let spread = (squares / log.len().max(1) as f64).sqrt();
-        Self { centre, spread: if spread > 1e-20 { spread } else { 1.0 } }
-    }
-
-    /// The rating that a target stands for.
-    #[inline]
-    pub fn rating(&self, target: f32) -> f64 {
-        self.centre + self.spread * f64::from(target)
-    }
-
-    /// Writes the target of each rating.
-    #[inline]
-    pub fn targets(&self, ratings: &[f32], targets: &mut [f32]) {
-        let (centre, scale) = (self.centre as f32, (1.0 / self.spread) as f32);
-        targets.iter_mut().zip(ratings).for_each(|(target, value)| *target = (value - centre) * scale);
-    }
-
-    /// The row that `als` gives someone with these ratings and features.
-    pub fn fold_in(&self, als: &Als, ratings: Row<'_>, features: &[f32]) -> Vec<f32> {
-        let mut targets = vec![0.0; ratings.len()];
-        self.targets(ratings.values, &mut targets);
-        als.fold_in(Row { values: &targets, ..ratings }, features)
+absentia_numeric::validated! {
+    /// Predicts mean + user bias + item bias + pᵤ·qᵢ.
+    #[derive(Debug, Clone)]
+    pub struct Mf {
+        log: Ratings,
+        standard: Standard,
+        als: Als,
+        trace: Trace,
+        /// The average user and the average item, one row each.
+        averages: [Table; 2],
+        #[serde(skip)]
+        catalogue: OnceLock<Catalogue>,
     }
 }
-
-/// Predicts mean + user bias + item bias + pᵤ·qᵢ.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(remote = "Self")]
-pub struct Mf {
-    log: Ratings,
-    standard: Standard,
-    als: Als,
-    trace: Trace,
-    /// The average user and the average item, one row each.
-    averages: [Table; 2],
-    #[serde(skip)]
-    catalogue: OnceLock<Catalogue>,
-}
-absentia_numeric::validated_serde!(Mf);
 
 impl Mf {
     /// Fits with every rating counting alike.
@@ -112,9 +87,10 @@ impl Mf {
         settings: &MfSettings,
         control: &Control,
     ) -> Result<Self, Error> {
-        Error::unless_in_range("penalty", settings.penalty)?;
-        Error::unless_in_range("bias_penalty", settings.bias_penalty)?;
-        Error::unless_stops(settings.max_iter, settings.tol)?;
+        non_negative("penalty", settings.penalty)?;
+        non_negative("bias_penalty", settings.bias_penalty)?;
+        let Stopping { max_iter, tol } =
+            Stopping { max_iter: 30, tol: 0.002 }.or_given(settings.max_iter, settings.tol)?;
         if log.is_empty() {
             return Err(Error::Empty);
         }
@@ -133,17 +109,18 @@ impl Mf {
             }
             (given, _) => given.map(|penalty| [penalty; 2]),
         };
-        let form = AlsSettings {
-            rank: settings.rank.unwrap_or(23),
-            biased: settings.biases,
-            // Each side's factors carry the square root of the spread, and the errors its square.
-            penalty: settings.penalty.map(|penalty| penalty / standard.spread),
-            bias_penalties,
-            unrated: settings
-                .unrated
-                .map(|cells| Unrated { value: (cells.value - standard.centre) / standard.spread, ..cells }),
-            seed: settings.seed,
-        };
+        let form = AlsSettings::default()
+            .with_rank(settings.rank.unwrap_or(23))
+            .with_biased(settings.biases)
+            // Each side's factors carry the square root of the spread(// Each side's factors carry the square root of the spread).with_and the errors its square.
+            .with_penalty(settings.penalty.map(|penalty| penalty / standard.spread))
+            .with_bias_penalties(bias_penalties)
+            .with_unrated(
+                settings
+                    .unrated
+                    .map(|cells| Unrated { value: (cells.value - standard.centre) / standard.spread, ..cells }),
+            )
+            .with_seed(settings.seed);
         let mut als = Als::new(log, &form)?;
         let problem = Problem {
             log,
@@ -151,12 +128,7 @@ impl Mf {
             weights: weights.as_deref(),
             features: None,
         };
-        let schedule = Schedule {
-            stage: "factorising",
-            sweeps: settings.max_iter.unwrap_or(30),
-            tol: settings.tol.unwrap_or(0.002),
-            keep_axes: false,
-        };
+        let schedule = Schedule { stage: "factorising", sweeps: max_iter, tol, keep_axes: false };
         let trace = als.fit(&problem, schedule, control)?;
         let averages = [Axis::Users, Axis::Items].map(|axis| {
             let mean = als.factors(axis).mean();
@@ -207,7 +179,7 @@ impl Mf {
 fn normalised(weights: &[f32], log: &Ratings) -> Result<Vec<f32>, Error> {
     let mean = weights.iter().map(|&w| f64::from(w)).sum::<f64>() / log.len() as f64;
     let sound = weights.len() == log.len() && weights.iter().all(|&w| w >= 0.0) && mean.is_normal();
-    Error::unless(sound, "the weights", "one for each rating, finite, not negative and not all zero")?;
+    require(sound, "the weights", "one for each rating, finite, not negative and not all zero")?;
     Ok(weights.iter().map(|&w| (f64::from(w) / mean) as f32).collect())
 }
 
@@ -220,7 +192,7 @@ impl RatingModel for Mf {
         Output::Point
     }
 
-    fn fold_in(&self, ratings: Row<'_>) -> Box<dyn UserState + '_> {
+    fn infer_user(&self, ratings: Row<'_>) -> Box<dyn UserState + '_> {
         if ratings.is_empty() {
             return self.user(self.averages[Axis::Users as usize].row(0));
         }

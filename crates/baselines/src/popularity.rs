@@ -3,18 +3,17 @@
 use crate::Error;
 use absentia_numeric::packed;
 use absentia_ratings::{Output, Prediction, RatingModel, Ratings, Row, Setting, Trace, UserState};
-use serde::{Deserialize, Serialize};
 
-/// Scores an item by its number of ratings. It ranks, and predicts no rating.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(remote = "Self")]
-pub struct Popularity {
-    log: Ratings,
-    #[serde(with = "packed")]
-    counts: Vec<f32>,
-    trace: Trace,
+absentia_numeric::validated! {
+    /// Scores an item by its number of ratings. It ranks, and predicts no rating.
+    #[derive(Debug, Clone)]
+    pub struct Popularity {
+        log: Ratings,
+        #[serde(with = "packed")]
+        counts: Vec<f32>,
+        trace: Trace,
+    }
 }
-absentia_numeric::validated_serde!(Popularity);
 
 impl Popularity {
     /// Counts the ratings of each item.
@@ -40,7 +39,7 @@ impl RatingModel for Popularity {
         &self.log
     }
 
-    fn fold_in(&self, _: Row<'_>) -> Box<dyn UserState + '_> {
+    fn infer_user(&self, _: Row<'_>) -> Box<dyn UserState + '_> {
         Box::new(self)
     }
 

@@ -11,20 +11,19 @@ use crate::factors::FactorFit;
 use crate::holdout::Holdout;
 use crate::table::{Estimate, Frame, Table, count_gaps};
 use crate::tuning::{self, Family};
+use absentia_numeric::Stopping;
 use absentia_numeric::{Cancelled, Control, StopReason, Trace};
 use rayon::prelude::*;
 
 /// What the columns share is learned from at most this many rows, which pin it down well enough.
 const MOST_ROWS: usize = 20_000;
-const MAX_ITER: usize = 30;
-const TOLERANCE: f64 = 2e-3;
 
 pub(crate) fn fit(
     table: &Table,
     frame: &Frame,
     settings: &BayesSettings,
     control: &Control,
-) -> Result<(Ensemble, Trace), Cancelled> {
+) -> Result<(Ensemble, Trace), crate::Error> {
     let table = table.sample(MOST_ROWS, settings.seed);
     let holdout = Holdout::new(&table, frame, settings.seed);
     let mut factors = FactorFit::tune(&holdout.table, frame, settings, control)?;
@@ -49,7 +48,7 @@ pub(crate) fn fit(
     factors.reveal(&table);
     let cells = (table.values.len() - count_gaps(&table.values)) as f64;
     let table = if members.is_empty() { table } else { table.deal(0, 1) };
-    let trace = finish(settings, control, || {
+    let trace = finish(settings.stopping()?, control, || {
         let panels = members.par_iter_mut().map(|(fit, prior)| fit.step(&table, limits, prior, false));
         let objectives = [vec![factors.step()], panels.collect()].concat();
         let counted = objectives.into_iter().zip(&weights).filter(|part| *part.1 > 0.0);
@@ -66,8 +65,8 @@ pub(crate) fn fit(
 }
 
 /// Repeats `step`, which returns the objective for each observed cell, until that stops rising.
-fn finish(settings: &BayesSettings, control: &Control, mut step: impl FnMut() -> f64) -> Result<Trace, Cancelled> {
-    let most = settings.max_iter.unwrap_or(MAX_ITER);
+fn finish(stopping: Stopping, control: &Control, mut step: impl FnMut() -> f64) -> Result<Trace, Cancelled> {
+    let most = stopping.max_iter;
     let mut trace = Trace { objective: Vec::new(), stop: StopReason::MaxIterations };
     for iteration in 0..most {
         control.step("finishing the fit", iteration, most)?;
@@ -77,9 +76,9 @@ fn finish(settings: &BayesSettings, control: &Control, mut step: impl FnMut() ->
             break;
         }
         // The objective's level depends on the table's unit, so the tolerance is on its gain alone.
-        let gain = trace.objective.last().map(|last| (objective - last).abs());
+        let gain = trace.objective.last().map(|last| objective - last);
         trace.objective.push(objective);
-        if gain.is_some_and(|gain| gain < settings.tol.unwrap_or(TOLERANCE)) {
+        if gain.is_some_and(|gain| stopping.is_met(gain, 1.0)) {
             trace.stop = StopReason::Converged;
             break;
         }

@@ -7,67 +7,12 @@ use absentia_numeric::kernels::ln;
 use fearless_simd::{f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
-pub(crate) const LANES: usize = 16;
+pub(crate) use absentia_numeric::lanes::{LANES, Lanes};
 
-/// One number for each lane, as stored between kernels.
-#[derive(Debug, Clone, Copy, Default, PartialEq, serde::Serialize, serde::Deserialize)]
-#[repr(align(64))]
-pub(crate) struct Lanes(pub [f32; LANES]);
-
-impl Lanes {
-    pub const ZERO: Self = Self::all(0.0);
-
-    pub const fn all(value: f32) -> Self {
-        Self([value; LANES])
-    }
-
-    pub fn from_fn(value: impl FnMut(usize) -> f32) -> Self {
-        Self(std::array::from_fn(value))
-    }
-
-    /// Weights that sum to one, and interpolate between the lanes on either side of `position`.
-    pub fn around(position: f32) -> Self {
-        let position = position.max(0.0).min((LANES - 1) as f32);
-        Self::from_fn(|lane| (1.0 - (lane as f32 - position).abs()).max(0.0))
-    }
-
-    #[inline(always)]
-    pub fn get<S: Simd>(&self, simd: S) -> f32x16<S> {
-        f32x16::load_array_ref(simd, &self.0)
-    }
-
-    #[inline(always)]
-    pub fn set<S: Simd>(&mut self, value: f32x16<S>) {
-        value.store_array(&mut self.0);
-    }
-
-    /// Adds `a` × `b`.
-    #[inline(always)]
-    pub fn add_product<S: Simd>(&mut self, a: f32x16<S>, b: impl SimdInto<f32x16<S>, S>) {
-        self.set(a.mul_add(b, self.get(a.simd)));
-    }
-
-    pub fn sum(&self) -> f64 {
-        self.0.iter().map(|&x| f64::from(x)).sum()
-    }
-
-    pub fn is_finite(&self) -> bool {
-        self.0.iter().all(|x| x.is_finite())
-    }
-}
-
-impl<S: Simd> From<f32x16<S>> for Lanes {
-    #[inline(always)]
-    fn from(value: f32x16<S>) -> Self {
-        Self(value.to_array())
-    }
-}
-
-impl std::ops::AddAssign for Lanes {
-    #[inline(always)]
-    fn add_assign(&mut self, other: Self) {
-        self.0.iter_mut().zip(other.0).for_each(|(a, b)| *a += b);
-    }
+/// Weights that sum to one, and interpolate between the lanes on either side of `position`.
+pub(crate) fn around(position: f32) -> Lanes {
+    let position = position.max(0.0).min((LANES - 1) as f32);
+    Lanes::from_fn(|lane| (1.0 - (lane as f32 - position).abs()).max(0.0))
 }
 
 /// The length of a packed matrix of order `n`, which is also where its row `n` would start.
@@ -209,6 +154,7 @@ impl Coefficients {
 /// Serde for a vector of lanes, as one run of finite numbers.
 pub(crate) mod packed {
     use super::Lanes;
+    use absentia_numeric::lanes::Aligned;
     use absentia_numeric::packed;
     use serde::{Deserializer, Serializer};
 
@@ -219,7 +165,22 @@ pub(crate) mod packed {
 
     pub fn deserialize<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<Lanes>, D::Error> {
         let flat: Vec<f32> = packed::deserialize(source)?;
-        Ok(flat.as_chunks().0.iter().copied().map(Lanes).collect())
+        Ok(flat.as_chunks().0.iter().copied().map(Aligned).collect())
+    }
+}
+
+/// Serde for the lanes of one vector.
+pub(crate) mod single {
+    use super::Lanes;
+    use absentia_numeric::lanes::Aligned;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(lanes: &Lanes, serializer: S) -> Result<S::Ok, S::Error> {
+        lanes.0.serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(source: D) -> Result<Lanes, D::Error> {
+        Deserialize::deserialize(source).map(Aligned)
     }
 }
 

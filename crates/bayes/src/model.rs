@@ -9,23 +9,22 @@ use crate::table::{BAND, Estimate, Frame, Unit, is_gap};
 use crate::{BayesSettings, Error, fit};
 use absentia_matrix::{Control, Error as TableError, Imputer, Matrix, Noise, Role, Trace};
 use absentia_numeric::stats::median;
-use absentia_numeric::{Cancelled, parallel, random, validated_serde};
+use absentia_numeric::{Cancelled, parallel, random};
 use rand::RngExt;
-use serde::{Deserialize, Serialize};
 
-/// The Bayesian imputer, fitted to one table. Ask it through [`Imputer`].
-///
-/// A model with full covariances keeps a single-precision copy of that table, from which it fills new
-/// samples. Treat a saved model as you would the data.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(remote = "Self")]
-pub struct Bayes {
-    frame: Frame,
-    ensemble: Ensemble,
-    memory: Memory,
-    trace: Trace,
+absentia_numeric::validated! {
+    /// The Bayesian imputer, fitted to one table. Ask it through [`Imputer`].
+    ///
+    /// A model with full covariances keeps a single-precision copy of that table, from which it fills new
+    /// samples. Treat a saved model as you would the data.
+    #[derive(Debug, Clone)]
+    pub struct Bayes {
+        frame: Frame,
+        ensemble: Ensemble,
+        memory: Memory,
+        trace: Trace,
+    }
 }
-validated_serde!(Bayes);
 
 /// Receives the position of a gap in the user's table, its value and its standard error.
 type Sink<'a> = &'a mut dyn FnMut(usize, f64, f64);

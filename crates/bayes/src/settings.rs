@@ -1,6 +1,7 @@
 //! What the user may decide, and what can go wrong.
 
 use absentia_matrix::Matrix;
+use absentia_numeric::settings::{SettingError, Stopping, within};
 use serde::{Deserialize, Serialize};
 
 /// The largest rank that may be asked for.
@@ -11,6 +12,7 @@ pub const MAX_RESTARTS: usize = 64;
 /// What is assumed about the gaps.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Missing {
     /// A detection curve is learned if low values are missing more often.
     #[default]
@@ -21,6 +23,7 @@ pub enum Missing {
 
 /// The settings of [`Bayes::fit`](crate::Bayes::fit). What is `None` is chosen from the data.
 #[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
 pub struct BayesSettings {
     /// What is assumed about the gaps.
     pub missing: Missing,
@@ -39,27 +42,25 @@ pub struct BayesSettings {
     pub seed: u64,
 }
 
+absentia_numeric::setters!(BayesSettings {
+    missing: Missing,
+    rank: Option<usize>,
+    restarts: Option<usize>,
+    max_iter: Option<usize>,
+    tol: Option<f64>,
+    seed: u64,
+});
+
 impl BayesSettings {
-    pub(crate) fn check(&self, table: &Matrix) -> Result<(), Error> {
-        let most_rank = MAX_RANK.min(table.rows()).min(table.columns());
-        let limits = [
-            ("rank", self.rank, 0, most_rank),
-            ("restarts", self.restarts, 0, MAX_RESTARTS),
-            ("max_iter", self.max_iter, 1, 1_000_000),
-        ];
-        for (name, given, least, most) in limits {
-            if let Some(given) = given.filter(|given| !(least..=most).contains(given)) {
-                let problem = format!("must be from {least} to {most}, not {given}");
-                return Err(Error::Setting { name, problem });
-            }
-        }
-        match self.tol {
-            Some(tol) if !(tol >= 0.0 && tol.is_finite()) => Err(Error::Setting {
-                name: "tol",
-                problem: format!("must be a finite number of at least 0, not {tol}"),
-            }),
-            _ => Ok(()),
-        }
+    pub(crate) fn check(&self, table: &Matrix) -> Result<(), SettingError> {
+        within("rank", self.rank, 0..=MAX_RANK.min(table.rows()).min(table.columns()))?;
+        within("restarts", self.restarts, 0..=MAX_RESTARTS)?;
+        self.stopping().map(drop)
+    }
+
+    /// The rule that ends the final EM run.
+    pub(crate) fn stopping(&self) -> Result<Stopping, SettingError> {
+        Stopping { max_iter: 30, tol: 2e-3 }.or_given(self.max_iter, self.tol)
     }
 }
 
@@ -71,13 +72,8 @@ pub enum Error {
     #[error("the table has no observed values")]
     Empty,
     /// A setting is out of range.
-    #[error("{name} {problem}")]
-    Setting {
-        /// The field of [`BayesSettings`].
-        name: &'static str,
-        /// What is wrong with it.
-        problem: String,
-    },
+    #[error(transparent)]
+    Setting(#[from] SettingError),
     /// The fit was cancelled.
     #[error(transparent)]
     Cancelled(#[from] absentia_numeric::Cancelled),

@@ -128,7 +128,7 @@ impl Tuning<'_> {
         let typical = median(difficulty.iter().copied()).unwrap_or(0.0);
         let votes = |(lane, slope): (usize, f64)| -> Vec<Lanes> {
             let position = |own: &f64| lane as f64 + slope * (own - typical);
-            difficulty.iter().map(|own| Lanes::around(position(own) as f32)).collect()
+            difficulty.iter().map(|own| crate::lanes::around(position(own) as f32)).collect()
         };
         let loss = |votes: &[Lanes]| -> f64 {
             let cells = holdout.cells.iter().zip(&means).zip(&usual);

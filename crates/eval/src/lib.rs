@@ -5,7 +5,7 @@
 //! use absentia_eval::matrix::{Control, Imputer, Role, RowMean};
 //! use absentia_eval::{imputation, simulate::MatrixSimulation};
 //!
-//! let data = MatrixSimulation { rows: 200, noise_ratio: 0.0, ..Default::default() }.run()?;
+//! let data = MatrixSimulation::default().with_rows(200).with_noise_ratio(0.0).run()?;
 //! let filled = RowMean::fit(&data.input)?.fill(&data.input, Role::Fitted, &Control::default())?;
 //! let nrmse = imputation::score(&filled, None, &data.hidden_in_region(1)).nrmse();
 //! assert!(nrmse.is_some_and(|error| error > 0.9), "row means know nothing of the factors");

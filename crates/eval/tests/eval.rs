@@ -19,7 +19,7 @@ impl RatingModel for Flat {
     fn trace(&self) -> &Trace {
         &self.1
     }
-    fn fold_in(&self, _: Row<'_>) -> Box<dyn UserState + '_> {
+    fn infer_user(&self, _: Row<'_>) -> Box<dyn UserState + '_> {
         Box::new(self)
     }
 }
@@ -69,9 +69,9 @@ fn imputation_figures_match_a_hand_worked_case() {
 #[test]
 fn simulated_people_choose_as_they_are_told() {
     let base =
-        RatingsSimulation { users: 3000, items: 2000, ratings: 40_000, popularity_power: 0.0, ..Default::default() };
+        RatingsSimulation::default().with_users(3000).with_items(2000).with_ratings(40_000).with_popularity_power(0.0);
     let lift = |choice| {
-        let data = RatingsSimulation { choice, ..base.clone() }.run().unwrap();
+        let data = base.clone().with_choice(choice).run().unwrap();
         assert_eq!((data.log.len(), prediction::overlap(&data.log, &data.test)), (40_000, 0));
         assert!((data.survey.len() as f64 / data.test.len() as f64 - 0.053).abs() < 0.01);
         let shares = |ratings: &Ratings| {
@@ -89,7 +89,9 @@ fn simulated_people_choose_as_they_are_told() {
 
 #[test]
 fn simulations_cope_with_extreme_sizes() {
-    let sized = |users, items, ratings| RatingsSimulation { users, items, ratings, ..Default::default() }.run();
+    let sized = |users, items, ratings| {
+        RatingsSimulation::default().with_users(users).with_items(items).with_ratings(ratings).run()
+    };
     assert_eq!(sized(6, 8, 24).unwrap().log.len(), 24);
     assert_eq!(sized(100_000, 100_000, 500).unwrap().log.len(), 500);
     assert!(sized(10, 10, 51).is_err() && sized(usize::MAX, 10, 10).is_err());

@@ -1,8 +1,8 @@
 //! Factorisations in which an unrated cell counts as a zero.
 
 use crate::factors::AFFINITIES;
-use absentia_baselines::Error;
-use absentia_baselines::als::{Als, AlsSettings, Axis, Problem, Schedule, Unrated, dot};
+use absentia_als::Error;
+use absentia_als::{Als, AlsSettings, Axis, Problem, Schedule, Unrated, dot};
 use absentia_numeric::{packed, parallel};
 use absentia_ratings::{Control, Ratings, Row, Scale};
 use serde::{Deserialize, Serialize};
@@ -113,13 +113,11 @@ impl Affinity {
     pub fn new(recipe: &Recipe, log: &Ratings, rank: usize, seed: u64) -> Result<Self, Error> {
         let count = log.len().max(1) as f64;
         let by_chance = (count / log.users().len() as f64).sqrt() + (count / log.items().len() as f64).sqrt();
-        let settings = AlsSettings {
-            rank,
-            penalty: Some(recipe.penalty * by_chance),
-            unrated: Some(Unrated { weight: recipe.unrated_weight, value: 0.0 }),
-            seed,
-            ..AlsSettings::default()
-        };
+        let settings = AlsSettings::default()
+            .with_rank(rank)
+            .with_penalty(recipe.penalty * by_chance)
+            .with_unrated(Unrated { weight: recipe.unrated_weight, value: 0.0 })
+            .with_seed(seed);
         Ok(Self { als: Als::new(log, &settings)?, targets: Targets::new(recipe, log), average: 1.0 })
     }
 

@@ -6,8 +6,9 @@
 
 use crate::factors::{INFORMED, LIKES, PICKS, without_bias};
 use crate::features::LANES;
+use crate::sweep::{vector, vectors};
 use crate::{Exposure, ranker};
-use absentia_baselines::als::{Catalogue, TILE, dot};
+use absentia_als::{Catalogue, TILE, dot};
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
@@ -97,7 +98,7 @@ fn search<S: Simd>(
         }
         for (column, input) in inputs[RANKED.len()..].iter_mut().enumerate() {
             for (lane, tile) in (group * LANES..tiles).take(LANES).enumerate() {
-                input[lane] = items.own.column(simd, tile, column, 0)[0];
+                input[lane] = vector(simd, items.own.column(tile, column), 0)[0];
             }
         }
         let bounds = ranker::score(inputs, units, weights) + MARGIN;
@@ -109,25 +110,27 @@ fn search<S: Simd>(
                 continue;
             }
             // Taste has few factors, so it is worth a second look before the affinities.
-            let tastes = items.models[2].tile(simd, tile, rows[2], 0.0);
+            let tastes = vectors(simd, &items.models[2].tile(tile, rows[2]));
             let mut most = zero + f32::MIN;
             for (k, &taste) in tastes.iter().enumerate() {
-                let (bias, popularity) = (items.own.column(simd, tile, 0, k), items.own.column(simd, tile, 1, k));
+                let (bias, popularity) =
+                    (vector(simd, items.own.column(tile, 0), k), vector(simd, items.own.column(tile, 1), k));
                 most = most.max(taste.mul_add(weights[2], bias.mul_add(weights[3], popularity * weights[4])));
             }
             if most.reduce_max() + affinity_bounds[lane] < best[wanted - 1] {
                 continue;
             }
-            let picks = items.models[0].tile(simd, tile, rows[0], 0.0);
-            let likes = items.models[1].tile(simd, tile, rows[1], 0.0);
+            let picks = vectors(simd, &items.models[0].tile(tile, rows[0]));
+            let likes = vectors(simd, &items.models[1].tile(tile, rows[1]));
             for (k, order) in items.order[tile * TILE..].chunks(LANES).take(TILE / LANES).enumerate() {
-                let (bias, popularity) = (items.own.column(simd, tile, 0, k), items.own.column(simd, tile, 1, k));
-                let vector = ranker::score([picks[k], likes[k], tastes[k], bias, popularity], units, weights);
-                let mut above = vector.simd_ge(best[wanted - 1]).to_bitmask() & ((1 << order.len()) - 1);
+                let (bias, popularity) =
+                    (vector(simd, items.own.column(tile, 0), k), vector(simd, items.own.column(tile, 1), k));
+                let ranked = ranker::score([picks[k], likes[k], tastes[k], bias, popularity], units, weights);
+                let mut above = ranked.simd_ge(best[wanted - 1]).to_bitmask() & ((1 << order.len()) - 1);
                 while above != 0 {
                     let lane = above.trailing_zeros() as usize;
                     above &= above - 1;
-                    let (score, slot) = (vector[lane], &mut scores[order[lane] as usize]);
+                    let (score, slot) = (ranked[lane], &mut scores[order[lane] as usize]);
                     if *slot != f32::INFINITY {
                         *slot = score;
                         // Inserts in order, and drops the lowest.

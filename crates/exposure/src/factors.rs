@@ -3,8 +3,8 @@
 use crate::ExposureSettings;
 use crate::affinity::{Affinity, RECIPES};
 use crate::kin::Kin;
-use absentia_baselines::als::{Als, AlsSettings, Axis, Problem, Schedule, Table};
-use absentia_baselines::{Error, Standard};
+use absentia_als::{Als, AlsSettings, Axis, Problem, Schedule, Table};
+use absentia_als::{Error, Standard};
 use absentia_numeric::packed;
 use absentia_ratings::{Control, Ratings, Row, Scale, Trace};
 use serde::{Deserialize, Serialize};
@@ -98,12 +98,10 @@ impl Factors {
             let rank = settings.rank.unwrap_or(usual.min(most));
             Als::new(
                 log,
-                &AlsSettings {
-                    rank,
-                    biased: true,
-                    seed: settings.seed.wrapping_add(model as u64),
-                    ..AlsSettings::default()
-                },
+                &AlsSettings::default()
+                    .with_rank(rank)
+                    .with_biased(true)
+                    .with_seed(settings.seed.wrapping_add(model as u64)),
             )
         };
         Ok(Self {

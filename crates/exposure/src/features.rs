@@ -4,7 +4,7 @@ use crate::factors::{
     AFFINITIES, ALL_RANK, DISLIKES, Factors, INFORMED, ITEM_KIND, LIKES, MODELS, PICKS, PLAIN, Person, SORTS,
     USER_KIND, without_bias,
 };
-use absentia_baselines::als::dot;
+use absentia_als::dot;
 use absentia_numeric::kernels::{exp, ln};
 use absentia_numeric::stats::mean;
 use fearless_simd::{f32x16, prelude::*};

@@ -8,14 +8,15 @@ use crate::ranker;
 use crate::regression::{Design, single};
 use crate::survey::{self, Shifts};
 use crate::{Error, Exposure, Selection};
-use absentia_baselines::als::Schedule;
-use absentia_numeric::kernels::dot;
+use absentia_als::Schedule;
+use absentia_numeric::{Stopping, kernels::dot};
 use absentia_ratings::{Control, Ratings, Survey};
 use absentia_selection::Source;
 use rayon::prelude::*;
 
 /// How to fit [`Exposure`].
 #[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
 pub struct ExposureSettings {
     /// The most factors in each of the two models of the ratings, up to 256. Those that explain nothing
     /// are dropped. When `None`, they start from 23 and 15.
@@ -28,6 +29,14 @@ pub struct ExposureSettings {
     pub seed: u64,
 }
 
+absentia_numeric::setters!(ExposureSettings {
+    rank: Option<usize>,
+    max_iter: Option<usize>,
+    tol: Option<f64>,
+    seed: u64,
+});
+
+const STOPPING: Stopping = Stopping { max_iter: 30, tol: 0.002 };
 /// A small log is cross-validated for as many folds as come to about this many ratings in all.
 const FOLD_BUDGET: usize = 250_000;
 /// Likewise, a small log gets more sweeps.
@@ -40,14 +49,14 @@ impl ExposureSettings {
         let [choices, tastes] = if refit {
             [("refitting choices", affordable.clamp(2, 12)), ("refitting ratings", 3)]
         } else {
-            [("learning choices", affordable.clamp(3, 6)), ("learning ratings", 30)]
+            [("learning choices", affordable.clamp(3, 6)), ("learning ratings", STOPPING.max_iter)]
         };
         [
             Schedule { stage: choices.0, sweeps: choices.1, tol: 0.0, keep_axes: refit },
             Schedule {
                 stage: tastes.0,
                 sweeps: self.max_iter.unwrap_or(tastes.1),
-                tol: self.tol.unwrap_or(0.002),
+                tol: self.tol.unwrap_or(STOPPING.tol),
                 keep_axes: refit,
             },
         ]
@@ -62,17 +71,18 @@ fn tilt(source: Source) -> f64 {
 }
 
 impl Exposure {
-    /// Fits the model to `log`. A `survey` comes from [`Ratings::with_survey`], with the log to use.
+    /// Fits the model to `log`. A `survey` holds ratings of randomly assigned items, and is matched to it by id.
     pub fn fit(
         log: &Ratings,
-        survey: Option<&Survey>,
+        survey: Option<&Ratings>,
         settings: &ExposureSettings,
         control: &Control,
     ) -> Result<Self, Error> {
-        absentia_baselines::Error::unless_stops(settings.max_iter, settings.tol)?;
+        STOPPING.or_given(settings.max_iter, settings.tol).map_err(absentia_als::Error::from)?;
         if log.is_empty() {
-            return Err(absentia_baselines::Error::Empty.into());
+            return Err(absentia_als::Error::Empty.into());
         }
+        let (log, matched) = &Survey::matched(log, survey).map_err(absentia_selection::Error::from)?;
         let selection = Selection::fit(log, survey, control)?;
         let from_log = if survey.is_some() { Selection::fit(log, None, control)? } else { selection.clone() };
 
@@ -80,7 +90,7 @@ impl Exposure {
         let fit_fold = |fold| Fold::fit(log, (fold, folds), settings, if fold == 0 { control } else { &silent });
         let folds: Vec<Fold> = (0..folds).into_par_iter().map(fit_fold).collect::<Result<_, _>>()?;
         let Fold { mut factors, examples, questions } =
-            folds.into_iter().reduce(Fold::merge).ok_or(absentia_baselines::Error::Empty)?;
+            folds.into_iter().reduce(Fold::merge).ok_or(absentia_als::Error::Empty)?;
 
         control.step("calibrating", 0, 1)?;
         let link = Link::new(&examples, log.scale());
@@ -100,7 +110,7 @@ impl Exposure {
             .zip(from_log.log_odds())
             .for_each(|(intercept, log_odds)| *intercept -= tilt(from_log.source()) * log_odds);
         let mut shifts = Default::default();
-        if let Some(survey) = survey {
+        if let Some(survey) = matched {
             let (examples, ids) = answers(&factors, log, survey);
             let design = Design::new(&link, &examples, log.scale());
             asked = survey::correct(&design, &asked, control)?;

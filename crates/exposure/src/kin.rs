@@ -3,8 +3,8 @@
 //! The rating models drop a factor that the log as a whole cannot support. A kind of item that is
 //! plain from who rates it can still matter to one user, and this is what picks that up.
 
-use absentia_baselines::Standard;
-use absentia_baselines::als::{Als, Axis, Table, dot, regress, regress_row};
+use absentia_als::Standard;
+use absentia_als::{Als, Axis, Table, dot, regress, regress_row};
 use absentia_numeric::packed;
 use absentia_ratings::{Ratings, Row};
 use serde::{Deserialize, Serialize};

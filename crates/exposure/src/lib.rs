@@ -34,13 +34,12 @@ mod kin;
 mod link;
 mod model;
 mod newcomers;
-mod newton;
 mod ranker;
 mod regression;
 mod survey;
 mod sweep;
 
-pub use absentia_ratings::{Control, RatingModel, Ratings, Recommender, Setting, Survey};
+pub use absentia_ratings::{Control, RatingModel, Ratings, Recommender, Setting};
 pub use absentia_selection::Selection;
 pub use fit::ExposureSettings;
 pub use model::Exposure;
@@ -51,7 +50,7 @@ pub use model::Exposure;
 pub enum Error {
     /// The log is empty, a setting is out of its range, or a saved model is damaged.
     #[error(transparent)]
-    Factors(absentia_baselines::Error),
+    Factors(absentia_als::Error),
     /// The survey does not belong to the log.
     #[error(transparent)]
     Selection(absentia_selection::Error),
@@ -60,10 +59,10 @@ pub enum Error {
     Cancelled,
 }
 
-impl From<absentia_baselines::Error> for Error {
-    fn from(error: absentia_baselines::Error) -> Self {
+impl From<absentia_als::Error> for Error {
+    fn from(error: absentia_als::Error) -> Self {
         match error {
-            absentia_baselines::Error::Cancelled => Self::Cancelled,
+            absentia_als::Error::Cancelled => Self::Cancelled,
             other => Self::Factors(other),
         }
     }

@@ -9,46 +9,45 @@ use crate::newcomers::novelty;
 use crate::ranker::{self, TERMS};
 use crate::survey::Shifts;
 use crate::sweep::Catalogues;
-use absentia_baselines::Error;
+use absentia_als::Error;
 use absentia_numeric::{kernels::dot, packed, special::normalise};
 use absentia_ratings::{Estimate, Output, Prediction, RatingModel, Ratings, Row, Scale, Setting, Trace, UserState};
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
-use serde::{Deserialize, Serialize};
 use std::sync::OnceLock;
 
-/// The exposure model. It gives a distribution over the scale for any pair, in both settings.
-///
-/// The score of [`Setting::Asked`] is a rating: the sure one that is worth as much as the predicted
-/// distribution, when each quarter of the scale doubles the worth. The score of [`Setting::Chosen`] is
-/// the log of the chance that the user picks the item and rates it highly, up to a constant per user.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(remote = "Self")]
-pub struct Exposure {
-    pub(crate) log: Ratings,
-    pub(crate) selection: Selection,
-    pub(crate) factors: Factors,
-    pub(crate) link: Link,
-    /// The link's weights in each setting.
-    #[serde(with = "packed")]
-    pub(crate) chosen: Vec<f32>,
-    #[serde(with = "packed")]
-    pub(crate) asked: Vec<f32>,
-    /// Of the users and the items in the survey.
-    pub(crate) shifts: [Shifts; 2],
-    /// See [`fit_newcomers`](Self::fit_newcomers).
-    #[serde(with = "packed")]
-    pub(crate) newcomers: Vec<f32>,
-    pub(crate) ranking: [f32; TERMS],
-    /// How far a mean on a continuous scale follows the rating models instead of the levels.
-    pub(crate) detail: f32,
-    pub(crate) trace: Trace,
-    #[serde(skip)]
-    pub(crate) catalogues: OnceLock<Catalogues>,
-    #[serde(skip)]
-    pub(crate) contenders: OnceLock<Contenders>,
+absentia_numeric::validated! {
+    /// The exposure model. It gives a distribution over the scale for any pair, in both settings.
+    ///
+    /// The score of [`Setting::Asked`] is a rating: the sure one that is worth as much as the predicted
+    /// distribution, when each quarter of the scale doubles the worth. The score of [`Setting::Chosen`] is
+    /// the log of the chance that the user picks the item and rates it highly, up to a constant per user.
+    #[derive(Debug, Clone)]
+    pub struct Exposure {
+        pub(crate) log: Ratings,
+        pub(crate) selection: Selection,
+        pub(crate) factors: Factors,
+        pub(crate) link: Link,
+        /// The link's weights in each setting.
+        #[serde(with = "packed")]
+        pub(crate) chosen: Vec<f32>,
+        #[serde(with = "packed")]
+        pub(crate) asked: Vec<f32>,
+        /// Of the users and the items in the survey.
+        pub(crate) shifts: [Shifts; 2],
+        /// See [`fit_newcomers`](Self::fit_newcomers).
+        #[serde(with = "packed")]
+        pub(crate) newcomers: Vec<f32>,
+        pub(crate) ranking: [f32; TERMS],
+        /// How far a mean on a continuous scale follows the rating models instead of the levels.
+        pub(crate) detail: f32,
+        pub(crate) trace: Trace,
+        #[serde(skip)]
+        pub(crate) catalogues: OnceLock<Catalogues>,
+        #[serde(skip)]
+        pub(crate) contenders: OnceLock<Contenders>,
+    }
 }
-absentia_numeric::validated_serde!(Exposure);
 
 impl Exposure {
     /// How the value of a rating bears on whether it is given, from the log and any survey.
@@ -103,7 +102,7 @@ impl RatingModel for Exposure {
         Box::new(self.user(user))
     }
 
-    fn fold_in(&self, ratings: Row<'_>) -> Box<dyn UserState + '_> {
+    fn infer_user(&self, ratings: Row<'_>) -> Box<dyn UserState + '_> {
         Box::new(self.stranger(ratings))
     }
 

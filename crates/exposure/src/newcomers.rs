@@ -7,8 +7,8 @@
 use crate::Exposure;
 use crate::features::{FEATURES, Pair};
 use crate::link::moments;
-use crate::newton::{self, Expansion};
 use crate::regression::single;
+use absentia_numeric::newton::{self, Expansion};
 use absentia_numeric::{Cancelled, kernels::dot, random::uniform_at, special::normalise};
 use absentia_ratings::{Control, Row, Setting, UserState};
 use nalgebra::{DMatrix, DVector};
@@ -75,7 +75,13 @@ impl Exposure {
             Expansion { value, gradient: &design * surprises, curvature: weighted * design.transpose() }
         };
         let none = DVector::zeros(FEATURES + 1);
-        Ok(single(&newton::mode(&none, &none, &DVector::from_element(FEATURES + 1, PRECISION), expand, control)?))
+        Ok(single(&newton::mode(
+            &none,
+            &none,
+            &(DMatrix::identity(FEATURES + 1, FEATURES + 1) * PRECISION),
+            expand,
+            control,
+        )?))
     }
 
     fn lessons(&self, seed: u64) -> Vec<Lesson> {

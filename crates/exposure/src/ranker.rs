@@ -5,7 +5,7 @@
 
 use crate::factors::{Factors, INFORMED, LIKES, PICKS, Person};
 use crate::features::{LANES, Units, ln_affinity};
-use crate::newton::{self, Expansion};
+use absentia_numeric::newton::{self, Expansion};
 use absentia_numeric::random::uniform_at;
 use absentia_numeric::{Cancelled, parallel, special::softmax};
 use absentia_ratings::{Control, Ratings};
@@ -142,7 +142,13 @@ fn expand(questions: &[Question], weights: &DVector<f64>) -> Expansion {
 pub(crate) fn fit(mut questions: Vec<Question>, units: &Units, control: &Control) -> Result<[f32; TERMS], Cancelled> {
     dispatch!(Level::new(), simd => take_logarithms(simd, &mut questions, units));
     let (centre, precisions) = (DVector::from_row_slice(&USUAL_WEIGHTS), DVector::from_element(TERMS, 4.0));
-    let weights = newton::mode(&centre, &centre, &precisions, |weights| expand(&questions, weights), control)?;
+    let weights = newton::mode(
+        &centre,
+        &centre,
+        &nalgebra::DMatrix::from_diagonal(&precisions),
+        |weights| expand(&questions, weights),
+        control,
+    )?;
     Ok(std::array::from_fn(|k| weights[k] as f32))
 }
 
@@ -159,6 +165,8 @@ mod tests {
             offsets: std::array::from_fn(|item| if item == 5 { f32::NEG_INFINITY } else { item as f32 / 9.0 }),
         };
         let questions: Vec<_> = (0..9).map(question).collect();
-        newton::check_derivatives(&DVector::from_row_slice(&USUAL_WEIGHTS), |weights| expand(&questions, weights));
+        newton::check_derivatives(&DVector::from_row_slice(&USUAL_WEIGHTS), 1e-2, 1e-2, |weights| {
+            expand(&questions, weights)
+        });
     }
 }

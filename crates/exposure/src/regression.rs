@@ -2,9 +2,9 @@
 
 use crate::features::{FEATURES, FIRST_PRODUCT, RATING};
 use crate::link::{Examples, HABITS, INTERCEPTS, Link, SHAPES};
-use crate::newton::{self, Expansion};
-use absentia_baselines::als::dot;
+use absentia_als::dot;
 use absentia_numeric::gemm::{View, gemm_f32};
+use absentia_numeric::newton::{self, Expansion};
 use absentia_numeric::{Cancelled, parallel, special::softmax};
 use absentia_ratings::{Control, Scale};
 use nalgebra::{DMatrix, DVector};
@@ -42,6 +42,7 @@ impl<'a> Design<'a> {
             HABITS..INTERCEPTS => 10.0,
             _ => loose,
         });
+        let precisions = DMatrix::from_diagonal(&precisions);
         // The early steps of the search need only a sample.
         let sampled = |weights: &DVector<f64>| self.expand_every(self.levels.len().div_ceil(SAMPLE).max(1), weights);
         let start = newton::mode(&centre, &centre, &precisions, sampled, control)?;
@@ -178,7 +179,7 @@ mod tests {
         let (examples, scale) = examples();
         let link = Link::new(&examples, &scale);
         let design = Design::new(&link, &examples, &scale);
-        newton::check_derivatives(&weights(), |weights| design.expand(weights));
+        newton::check_derivatives(&weights(), 1e-2, 1e-2, |weights| design.expand(weights));
     }
 
     #[test]

@@ -6,8 +6,8 @@
 
 use crate::features::FEATURES;
 use crate::link::{HABITS, INTERCEPTS, SHAPES, polynomials};
-use crate::newton::{self, Expansion};
 use crate::regression::Design;
+use absentia_numeric::newton::{self, Component, Expansion};
 use absentia_numeric::{Cancelled, packed, special::softmax};
 use absentia_ratings::Control;
 use nalgebra::{DMatrix, DVector};
@@ -65,35 +65,20 @@ pub(crate) fn correct(design: &Design<'_>, prior: &DVector<f64>, control: &Contr
             curvature: directions.transpose() * curvature * &directions,
         }
     };
-    let precisions = |sizes: [f64; 3]| {
-        DVector::from_iterator(doubts.len(), doubts.iter().map(|&doubt| sizes[doubt as usize].powi(-2)))
+    let precision = |sizes: [f64; 3]| {
+        let each = doubts.iter().map(|&doubt| sizes[doubt as usize].powi(-2));
+        DMatrix::from_diagonal(&DVector::from_iterator(doubts.len(), each))
     };
-    let unmoved = DVector::zeros(doubts.len());
-    let mut steps = newton::mode(&unmoved, &unmoved, &precisions([5.0, 1.0, 1.0]), expand, control)?;
     let trust = 1.0 / (1.0 + HALF_TRUSTED / design.levels.len() as f64);
-    // Near a point the likelihood is normal, and each degree of doubt has a closed form.
-    for _ in 0..2 {
-        control.check()?;
-        let Expansion { gradient, curvature, .. } = expand(&steps);
-        let pull = gradient + &curvature * &steps;
-        let (mut evidence, mut means) = (Vec::new(), Vec::new());
-        let usual = &DEGREES[..3];
-        for degrees in DEGREES.iter().flat_map(|a| usual.iter().flat_map(move |b| usual.iter().map(move |c| [a, b, c])))
-        {
-            let precisions = precisions(degrees.map(|degree| degree.0));
-            if let Some(factor) = (&curvature + DMatrix::from_diagonal(&precisions)).cholesky() {
-                let mean = factor.solve(&pull);
-                let trusted = |degree: &(f64, f64)| degree.1 * if *degree == DEGREES[0] { 1.0 } else { trust };
-                let ln_prior: f64 = degrees.into_iter().map(|degree| trusted(degree).ln()).sum();
-                evidence
-                    .push(ln_prior + 0.5 * (pull.dot(&mean) + precisions.map(f64::ln).sum() - factor.ln_determinant()));
-                means.push(mean);
-            }
-        }
-        softmax(&mut evidence);
-        steps =
-            means.into_iter().zip(evidence).map(|(mean, weight)| mean * weight).reduce(|a, b| a + b).unwrap_or(steps);
-    }
+    let trusted = |degree: &(f64, f64)| degree.1 * if *degree == DEGREES[0] { 1.0 } else { trust };
+    let usual = &DEGREES[..3];
+    let degrees = DEGREES.iter().flat_map(|a| usual.iter().flat_map(move |b| usual.iter().map(move |c| [a, b, c])));
+    let component = |degrees: [&(f64, f64); 3]| Component {
+        weight: degrees.into_iter().map(trusted).product(),
+        precision: precision(degrees.map(|degree| degree.0)),
+    };
+    let (unmoved, components) = (DVector::zeros(doubts.len()), Vec::from_iter(degrees.map(component)));
+    let steps = newton::posterior(&unmoved, &components, &precision([5.0, 1.0, 1.0]), expand, control)?.mean;
     Ok(prior + directions * steps)
 }
 

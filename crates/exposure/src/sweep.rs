@@ -4,7 +4,7 @@ use crate::factors::{INFORMED, LIKES, MODELS, PICKS, PLAIN, without_bias};
 use crate::features::{LANES, Pair, own};
 use crate::model::User;
 use crate::{Exposure, ranker};
-use absentia_baselines::als::{Catalogue, TILE};
+use absentia_als::{Catalogue, TILE};
 use absentia_numeric::kernels::{exp, ln};
 use absentia_ratings::{Scale, Setting};
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
@@ -78,10 +78,31 @@ impl Exposure {
     }
 }
 
+/// The `k`th sixteen items of a tile.
+#[inline(always)]
+pub(crate) fn vector<S: Simd>(simd: S, tile: &[f32; TILE], k: usize) -> f32x16<S> {
+    f32x16::from_slice(simd, &tile.as_chunks::<LANES>().0[k])
+}
+
+#[inline(always)]
+pub(crate) fn vectors<S: Simd>(simd: S, tile: &[f32; TILE]) -> [f32x16<S>; VECTORS] {
+    let mut vectors = [f32x16::splat(simd, 0.0); VECTORS];
+    for (k, out) in vectors.iter_mut().enumerate() {
+        *out = vector(simd, tile, k);
+    }
+    vectors
+}
+
+/// Writes the scores of a tile into `out`, which is shorter than a tile at the catalogue's end.
+#[inline(always)]
+fn store<S: Simd>(scores: [f32x16<S>; VECTORS], out: &mut [f32]) {
+    out.copy_from_slice(&scores.map(SimdBase::to_array).as_flattened()[..out.len()]);
+}
+
 /// One model's inner products for a tile, without biases.
 #[inline(always)]
 fn products<S: Simd>(simd: S, items: &Catalogues, user: &User<'_>, model: usize, tile: usize) -> [f32x16<S>; VECTORS] {
-    items.models[model].tile(simd, tile, without_bias(model, &user.person.rows[model]), 0.0)
+    vectors(simd, &items.models[model].tile(tile, without_bias(model, &user.person.rows[model])))
 }
 
 #[simd]
@@ -91,10 +112,10 @@ fn chosen<S: Simd>(simd: S, model: &Exposure, items: &Catalogues, user: &User<'_
     let mut scores = products(simd, items, user, INFORMED, tile);
     for (k, score) in scores.iter_mut().enumerate() {
         let (bias, popularity) =
-            (items.own.column(simd, tile, INFORMED_BIAS, k), items.own.column(simd, tile, PROFILE, k));
+            (vector(simd, items.own.column(tile, INFORMED_BIAS), k), vector(simd, items.own.column(tile, PROFILE), k));
         *score = ranker::score([picks[k], likes[k], *score, bias, popularity], &model.link.units, &model.ranking);
     }
-    Catalogue::store(scores, out);
+    store(scores, out);
 }
 
 #[simd]
@@ -111,18 +132,18 @@ fn asked<S: Simd>(simd: S, model: &Exposure, items: &Catalogues, user: &User<'_>
     let user_own = own(zero + user.person.rows[PLAIN][0], zero + user.person.rows[INFORMED][0], &user_profile[..width]);
     let mut scores = [zero; VECTORS];
     for (k, score) in scores.iter_mut().enumerate() {
-        for (column, vector) in item_profile[..width].iter_mut().enumerate() {
-            *vector = items.own.column(simd, tile, PROFILE + column, k);
+        for (column, own) in item_profile[..width].iter_mut().enumerate() {
+            *own = vector(simd, items.own.column(tile, PROFILE + column), k);
         }
         let item_own = own(
-            items.own.column(simd, tile, PLAIN_BIAS, k),
-            items.own.column(simd, tile, INFORMED_BIAS, k),
+            vector(simd, items.own.column(tile, PLAIN_BIAS), k),
+            vector(simd, items.own.column(tile, INFORMED_BIAS), k),
             &item_profile[..width],
         );
         let pair = Pair { scores: std::array::from_fn(|index| all[index][k]), own: [user_own, item_own] };
-        let (shift, chances) = (items.own.column(simd, tile, SHIFT, k) + user.shift, &mut chances[1..width]);
+        let (shift, chances) = (vector(simd, items.own.column(tile, SHIFT), k) + user.shift, &mut chances[1..width]);
         model.link.probabilities(&user.asked, &pair, [&user_profile[1..], &item_profile[1..]], shift, chances);
         *score = model.sure_rating(chances);
     }
-    Catalogue::store(scores, out);
+    store(scores, out);
 }

@@ -13,6 +13,7 @@
 
 #[cfg(feature = "contract")]
 pub mod contract;
+mod convert;
 mod design;
 mod error;
 mod imputer;
@@ -27,6 +28,7 @@ pub use design::{Covariate, Design, Factor};
 pub use error::Error;
 pub use imputer::{Imputer, Role};
 pub use matrix::Matrix;
+pub use nalgebra;
 pub use noise::Noise;
 pub use row_mean::RowMean;
 pub use transform::{LogMode, Transform};

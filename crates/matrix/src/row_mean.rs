@@ -2,19 +2,18 @@
 
 use crate::{Control, Error, Imputer, Matrix, Role, Trace};
 use absentia_numeric::stats::mean;
-use serde::{Deserialize, Serialize};
 
-/// Fills a gap with the mean of its row, and an empty row with the mean of the row means.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(remote = "Self")]
-pub struct RowMean {
-    #[serde(with = "absentia_numeric::packed")]
-    means: Vec<f64>,
-    columns: usize,
-    #[serde(skip)]
-    trace: Trace,
+absentia_numeric::validated! {
+    /// Fills a gap with the mean of its row, and an empty row with the mean of the row means.
+    #[derive(Debug, Clone, PartialEq)]
+    pub struct RowMean {
+        #[serde(with = "absentia_numeric::packed")]
+        means: Vec<f64>,
+        columns: usize,
+        #[serde(skip)]
+        trace: Trace,
+    }
 }
-absentia_numeric::validated_serde!(RowMean);
 
 impl RowMean {
     /// Takes the row means of `table`.

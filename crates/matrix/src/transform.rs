@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// Whether to model a table on the log scale.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum LogMode {
     /// When the table looks like raw intensities, counts or ratios.
     #[default]
@@ -19,6 +20,7 @@ pub enum LogMode {
 /// The way from a table's own values to the modelled ones, and back.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Transform {
     /// The values as they are.
     Identity,

@@ -71,18 +71,18 @@ fn infer_block<S: Simd>(
     for row in rows.chunks_exact_mut(width) {
         let (mut top, mut sum) = (f32x16::splat(simd, f32::MIN), f32x16::splat(simd, 0.0));
         for (lanes, shared) in row.iter_mut().zip(shared) {
-            lanes.add(simd, shared.load(simd));
-            top = top.max(lanes.load(simd));
+            lanes.add(shared.get(simd));
+            top = top.max(lanes.get(simd));
         }
         let top = top.reduce_max();
         for lanes in row.iter_mut() {
-            lanes.store(exp((lanes.load(simd) - top).max(LEAST_LOG_MEMBERSHIP)));
-            sum += lanes.load(simd);
+            lanes.set(exp((lanes.get(simd) - top).max(LEAST_LOG_MEMBERSHIP)));
+            sum += lanes.get(simd);
         }
         let sum = sum.reduce_sum();
         for (lanes, size) in row.iter_mut().zip(&mut sizes) {
-            lanes.store(lanes.load(simd) * sum.recip());
-            size.add(simd, lanes.load(simd));
+            lanes.set(lanes.get(simd) * sum.recip());
+            size.add(lanes.get(simd));
         }
         log_likelihood += f64::from(top);
         product *= f64::from(sum);
@@ -104,9 +104,9 @@ fn extrapolate_block<S: Simd>(
     let mut sizes = vec![Lanes::default(); width];
     for (row, latest) in rows.chunks_exact_mut(width).zip(latest.chunks_exact(width)) {
         for ((lanes, latest), size) in row.iter_mut().zip(latest).zip(&mut sizes) {
-            let latest = latest.load(simd);
-            lanes.store((latest - lanes.load(simd)).mul_add(momentum, latest).max(0.0));
-            size.add(simd, lanes.load(simd));
+            let latest = latest.get(simd);
+            lanes.set((latest - lanes.get(simd)).mul_add(momentum, latest).max(0.0));
+            size.add(lanes.get(simd));
         }
     }
     sizes

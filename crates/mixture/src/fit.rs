@@ -3,27 +3,28 @@
 use crate::cells::Cells;
 use crate::em::Em;
 use crate::{Error, Missing, Mixture, MixtureSettings, classes};
+use absentia_numeric::Stopping;
 use absentia_numeric::random::uniform_at;
 use absentia_ratings::{Control, RatingModel, Ratings, StopReason, Survey, Trace};
 use absentia_selection::Selection;
 
-const MAX_ITER: usize = 200;
-const TOL: f64 = 1e-5;
 /// The steps in which the centre of the prior follows the classes, before it is frozen.
 const SETTLING_STEPS: usize = 12;
 /// Logs of up to this many ratings get three runs by default.
 const SMALL_LOG: usize = 200_000;
 
 impl Mixture {
-    /// Fits a mixture to `log`. A `survey` sharpens the selection estimate, which anchors the
-    /// missing-data model; [`Missing::Mar`] has no use for one.
+    /// Fits a mixture to `log`. A `survey` of randomly assigned items, matched to it by id, sharpens
+    /// the selection estimate, which anchors the missing-data model;
+    /// [`Missing::Mar`] has no use for one.
     pub fn fit(
         log: &Ratings,
-        survey: Option<&Survey>,
+        survey: Option<&Ratings>,
         settings: &MixtureSettings,
         control: &Control,
     ) -> Result<Self, Error> {
         settings.check()?;
+        let log = &Survey::matched(log, survey).map_err(absentia_selection::Error::from)?.0;
         check_size(log, settings.classes.unwrap_or(1))?;
         // Inside the pool, the short parallel phases of an iteration need not wake a thread each.
         rayon::scope(|_| {
@@ -39,7 +40,7 @@ impl Mixture {
 
 pub(crate) fn estimate_selection(
     log: &Ratings,
-    survey: Option<&Survey>,
+    survey: Option<&Ratings>,
     settings: &MixtureSettings,
     control: &Control,
 ) -> Result<Option<Selection>, Error> {
@@ -92,7 +93,7 @@ fn iterate(em: &mut Em<'_>, settings: &MixtureSettings, control: &Control) -> Re
             em.settle();
         }
     }
-    let (max_iter, tol) = (settings.max_iter.unwrap_or(MAX_ITER), settings.tol.unwrap_or(TOL));
+    let Stopping { max_iter, tol } = settings.stopping()?;
     let mut trace = Trace { objective: Vec::new(), stop: StopReason::MaxIterations };
     for iteration in 0..max_iter {
         control.step("fitting the mixture", iteration, max_iter)?;

@@ -5,30 +5,8 @@ use rayon::prelude::*;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-/// The classes that one vector holds.
-pub(crate) const LANES: usize = 16;
-
-/// Sixteen classes' numbers in one cache line. Lanes past the last class hold harmless numbers.
-#[derive(Debug, Clone, Copy, Default)]
-#[repr(align(64))]
-pub(crate) struct Lanes(pub [f32; LANES]);
-
-impl Lanes {
-    #[inline(always)]
-    pub fn load<S: Simd>(&self, simd: S) -> f32x16<S> {
-        f32x16::load_array_ref(simd, &self.0)
-    }
-
-    #[inline(always)]
-    pub fn store<S: Simd>(&mut self, vector: f32x16<S>) {
-        vector.store_array(&mut self.0);
-    }
-
-    #[inline(always)]
-    pub fn add<S: Simd>(&mut self, simd: S, vector: f32x16<S>) {
-        self.store(self.load(simd) + vector);
-    }
-}
+/// Sixteen classes' numbers. Lanes past the last class hold harmless numbers.
+pub(crate) use absentia_numeric::lanes::{LANES, Lanes};
 
 /// The lanes of a row, one class after another.
 pub(crate) fn values(row: &[Lanes]) -> impl Iterator<Item = f64> + Clone {
@@ -37,7 +15,7 @@ pub(crate) fn values(row: &[Lanes]) -> impl Iterator<Item = f64> + Clone {
 
 /// A row that holds `values`, and `padding` in the lanes left over.
 pub(crate) fn row_of(values: &[f64], padding: f32) -> Vec<Lanes> {
-    let pack = |chunk: &[f64]| Lanes(std::array::from_fn(|lane| chunk.get(lane).map_or(padding, |&x| x as f32)));
+    let pack = |chunk: &[f64]| Lanes::from_fn(|lane| chunk.get(lane).map_or(padding, |&x| x as f32));
     values.chunks(LANES).map(pack).collect()
 }
 
@@ -50,18 +28,18 @@ pub(crate) fn sum_rows<S: Simd>(simd: S, table: &[Lanes], rows: &[u32], sum: &mu
         let (mut first, mut second) = (zero, zero);
         for &row in rows {
             let at = row as usize * width + 2 * pair;
-            second += table[at + 1].load(simd);
-            first += table[at].load(simd);
+            second += table[at + 1].get(simd);
+            first += table[at].get(simd);
         }
-        sum[0].store(first);
-        sum[1].store(second);
+        sum[0].set(first);
+        sum[1].set(second);
     }
     if let [sum] = single {
         let mut last = zero;
         for &row in rows {
-            last += table[row as usize * width + width - 1].load(simd);
+            last += table[row as usize * width + width - 1].get(simd);
         }
-        sum.store(last);
+        sum.set(last);
     }
 }
 

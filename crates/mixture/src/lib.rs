@@ -39,23 +39,19 @@ mod settings;
 #[cfg(test)]
 mod tests;
 
-pub use absentia_ratings::{Control, RatingModel, Ratings, Recommender, Setting, StopReason, Survey, Trace};
+pub use absentia_numeric::SettingError;
+pub use absentia_ratings::{Control, RatingModel, Ratings, Recommender, Setting, StopReason, Trace};
 pub use absentia_selection::Selection;
 pub use model::Mixture;
 pub use settings::{Missing, MixtureSettings, Priors};
 
 /// Why a mixture could not be fitted.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// A setting is out of range.
-    #[error("{name} must be {expected}")]
-    Setting {
-        /// The setting.
-        name: &'static str,
-        /// What it may be.
-        expected: &'static str,
-    },
+    #[error(transparent)]
+    Setting(#[from] SettingError),
     /// The tables of the fit would pass [`MixtureSettings::MAX_BYTES`].
     #[error("{classes} classes would take {gigabytes} GB on this log, and the limit is 16 GB")]
     TooLarge {

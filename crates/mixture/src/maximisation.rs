@@ -59,7 +59,7 @@ impl Chances {
     fn unrated<S: Simd>(&self, simd: S, probabilities: &[Lanes]) -> f32x16<S> {
         let mut sum = f32x16::splat(simd, 0.0);
         for (probability, &missed) in probabilities.iter().zip(&self.missed) {
-            sum = probability.load(simd).mul_add(missed, sum);
+            sum = probability.get(simd).mul_add(missed, sum);
         }
         sum
     }
@@ -84,17 +84,17 @@ fn estimate_block<S: Simd>(
         expected.fill(Lanes::default());
         for (column, size) in sizes.iter().enumerate() {
             evidence.prior.counts(simd, item, column, &mut counts);
-            let mut unrated = size.load(simd);
+            let mut unrated = size.get(simd);
             for (level, count) in counts.iter_mut().enumerate() {
-                let rated = rows[level * width + column].load(simd);
-                count.add(simd, rated);
+                let rated = rows[level * width + column].get(simd);
+                count.add(rated);
                 unrated -= rated;
             }
             let unrated = unrated.max(0.0);
             if !evidence.observation.is_ignored() {
                 if let Some(previous) = evidence.previous {
                     for (level, probability) in working.iter_mut().enumerate() {
-                        probability.store(exp(previous[(item * levels + level) * width + column].load(simd)));
+                        probability.set(exp(previous[(item * levels + level) * width + column].get(simd)));
                     }
                 } else {
                     maximise(simd, &counts, unrated, &chances.odds[..levels], &mut working);
@@ -102,22 +102,22 @@ fn estimate_block<S: Simd>(
                 // The unrated pairs divide among the levels as β_v (1 − μ_v) / g.
                 let scale = unrated / chances.unrated(simd, &working);
                 for level in 0..levels {
-                    let filled = working[level].load(simd) * chances.missed[level] * scale;
-                    counts[level].add(simd, filled);
-                    expected[level].add(simd, filled);
+                    let filled = working[level].get(simd) * chances.missed[level] * scale;
+                    counts[level].add(filled);
+                    expected[level].add(filled);
                 }
             }
             let mut sum = f32x16::splat(simd, 0.0);
             for count in &counts {
-                sum += count.load(simd);
+                sum += count.get(simd);
             }
             let scale = sum.recip();
             for (level, count) in counts.iter().enumerate() {
-                rows[level * width + column].store((count.load(simd) * scale).max(LEAST_PROBABILITY));
+                rows[level * width + column].set((count.get(simd) * scale).max(LEAST_PROBABILITY));
             }
         }
         for expected in &expected {
-            unrated_by_cell.push(expected.load(simd).reduce_sum());
+            unrated_by_cell.push(expected.get(simd).reduce_sum());
         }
     }
     unrated_by_cell
@@ -134,27 +134,27 @@ fn maximise<S: Simd>(simd: S, counts: &[Lanes], unrated: f32x16<S>, odds: &[f32]
     let (least, zero) = (odds.iter().copied().fold(f32::MAX, f32::min), f32x16::splat(simd, 0.0));
     let mut all = unrated;
     for count in counts {
-        all += count.load(simd);
+        all += count.get(simd);
     }
     // Two lower bounds on y: no single β exceeds one, and Jensen's inequality on their sum.
     let (mut y, mut weight) = (zero, zero);
     for (count, &odds) in counts.iter().zip(odds) {
-        let numerator = count.load(simd) * (1.0 + odds);
+        let numerator = count.get(simd) * (1.0 + odds);
         y = y.max(numerator - all * (odds - least));
         weight += numerator;
     }
     let (mut mean_excess, share) = (zero, weight.recip());
     for (count, &odds) in counts.iter().zip(odds) {
-        mean_excess += count.load(simd) * (1.0 + odds) * share * (odds - least);
+        mean_excess += count.get(simd) * (1.0 + odds) * share * (odds - least);
     }
     y = y.max(weight - all * mean_excess);
     for _ in 0..MAX_STEPS {
         let (mut sum, mut slope) = (zero, zero);
         for ((probability, count), &odds) in probabilities.iter_mut().zip(counts).zip(odds) {
             let inverse = all.mul_add(odds - least, y).recip();
-            probability.store(count.load(simd) * (1.0 + odds) * inverse);
-            sum += probability.load(simd);
-            slope = probability.load(simd).mul_add(inverse, slope);
+            probability.set(count.get(simd) * (1.0 + odds) * inverse);
+            sum += probability.get(simd);
+            slope = probability.get(simd).mul_add(inverse, slope);
         }
         if sum.simd_lt(1.0001).all_true() {
             break;
@@ -216,7 +216,7 @@ fn tabulate_block<S: Simd>(
         for column in 0..width {
             let (mut seen, mut missed) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, 0.0));
             for level in 0..levels {
-                let share = rows[level * width + column].load(simd) * chances.missed[level];
+                let share = rows[level * width + column].get(simd) * chances.missed[level];
                 missed += share;
                 seen = share.mul_add(chances.odds[level], seen);
             }
@@ -225,15 +225,15 @@ fn tabulate_block<S: Simd>(
             let x = seen / missed;
             let inverse = x + 1.0;
             let log_g = ((inverse - 1.0) - x) / inverse - ln(inverse);
-            log_unrated[column].add(simd, log_g);
+            log_unrated[column].add(log_g);
             prior.counts(simd, item, column, &mut counts);
             let mut penalty = f32x16::splat(simd, 0.0);
             for (level, count) in counts.iter().enumerate() {
-                let (cell, count) = (&mut rows[level * width + column], count.load(simd));
-                penalty = ln(cell.load(simd) * prior.total_count() / count).mul_add(count, penalty);
-                cell.store(ln(cell.load(simd)) - log_g);
+                let (cell, count) = (&mut rows[level * width + column], count.get(simd));
+                penalty = ln(cell.get(simd) * prior.total_count() / count).mul_add(count, penalty);
+                cell.set(ln(cell.get(simd)) - log_g);
             }
-            log_prior[column].add(simd, penalty);
+            log_prior[column].add(penalty);
         }
     }
     ([log_unrated, log_prior], log_seen)

@@ -43,7 +43,7 @@ impl Observation {
 
     /// The odds μ / (1 − μ) of each level as a function of the item. They are zero when the gaps are
     /// ignored, and an index past the last item stands for a typical one.
-    pub fn odds(&self) -> impl Fn(usize) -> [f64; Scale::MAX_LEVELS] + Sync + '_ {
+    pub fn odds(&self) -> impl Fn(usize) -> [f64; Scale::MAX_LEVELS] + Send + Sync + '_ {
         let mut by_level = [0.0; Scale::MAX_LEVELS];
         by_level.iter_mut().zip(&self.levels).for_each(|(odds, x)| *odds = x.exp());
         move |item| {

@@ -9,34 +9,33 @@ use absentia_numeric::special::normalise;
 use absentia_ratings::{Ratings, Trace};
 use absentia_selection::Selection;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 use std::sync::OnceLock;
 
 /// Bounds on β / g, within which a few can be multiplied without leaving double precision.
 const RATIOS: std::ops::RangeInclusive<f32> = 1e-30..=1e30;
 
-/// A fitted multinomial mixture with its missing-data model.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(remote = "Self")]
-pub struct Mixture {
-    pub(crate) log: Ratings,
-    missing: Missing,
-    #[serde(with = "packed")]
-    pub(crate) class_weights: Vec<f64>,
-    /// β_vdk / g_dk by item, level and class. One more item, the average one, stands for unknown ids.
-    #[serde(with = "packed")]
-    ratios: Vec<f32>,
-    /// Σ_d ln g_dk.
-    #[serde(with = "packed")]
-    pub(crate) log_unrated: Vec<f64>,
-    pub(crate) observation: Observation,
-    selection: Option<Selection>,
-    pub(crate) trace: Trace,
-    /// Each class's score for each item, in each setting, made on first use.
-    #[serde(skip)]
-    pub(crate) scores: [OnceLock<Vec<f32>>; 2],
+absentia_numeric::validated! {
+    /// A fitted multinomial mixture with its missing-data model.
+    #[derive(Debug, Clone)]
+    pub struct Mixture {
+        pub(crate) log: Ratings,
+        missing: Missing,
+        #[serde(with = "packed")]
+        pub(crate) class_weights: Vec<f64>,
+        /// β_vdk / g_dk by item, level and class. One more item, the average one, stands for unknown ids.
+        #[serde(with = "packed")]
+        ratios: Vec<f32>,
+        /// Σ_d ln g_dk.
+        #[serde(with = "packed")]
+        pub(crate) log_unrated: Vec<f64>,
+        pub(crate) observation: Observation,
+        selection: Option<Selection>,
+        pub(crate) trace: Trace,
+        /// Each class's score for each item, in each setting, made on first use.
+        #[serde(skip)]
+        pub(crate) scores: [OnceLock<Vec<f32>>; 2],
+    }
 }
-absentia_numeric::validated_serde!(Mixture);
 
 impl Mixture {
     pub(crate) fn new(

@@ -92,7 +92,7 @@ impl RatingModel for Mixture {
         &self.trace
     }
 
-    fn fold_in(&self, ratings: Row<'_>) -> Box<dyn UserState + '_> {
+    fn infer_user(&self, ratings: Row<'_>) -> Box<dyn UserState + '_> {
         Box::new(Member { model: self, memberships: self.memberships(ratings), odds: self.observation.odds() })
     }
 }
@@ -103,7 +103,7 @@ struct Member<'a, Odds> {
     odds: Odds,
 }
 
-impl<Odds: Fn(usize) -> [f64; Scale::MAX_LEVELS]> UserState for Member<'_, Odds> {
+impl<Odds: Fn(usize) -> [f64; Scale::MAX_LEVELS] + Send + Sync> UserState for Member<'_, Odds> {
     /// Level v has the weight Σ_k q_k β_vdk / g_dk, times 1 − μ_vd if asked and μ_vd if chosen.
     fn predict(&self, item: Option<u32>, setting: Setting, probabilities: &mut [f64]) -> Prediction {
         let (model, setting) = (self.model, self.model.effective(setting));

@@ -6,7 +6,7 @@
 
 use crate::Priors;
 use crate::cells::Cells;
-use crate::lanes::{LANES, Lanes, sum_rows};
+use crate::lanes::{Lanes, sum_rows};
 use crate::missing::Observation;
 use absentia_numeric::parallel::map_blocks;
 use absentia_ratings::Scale;
@@ -42,7 +42,7 @@ impl ValuePrior {
             value_count: (priors.value_count as f32).max(LEAST_COUNT),
             centred_count: priors.centred_count as f32,
             item_profiles,
-            class_profiles: vec![Lanes([1.0; LANES]); levels * width],
+            class_profiles: vec![Lanes::all(1.0); levels * width],
             levels,
             width,
         }
@@ -59,7 +59,7 @@ impl ValuePrior {
         let total = self.product(simd, &self.item_profiles[item * self.levels..], column, counts);
         let scale = f32x16::splat(simd, self.centred_count) / total;
         for count in counts {
-            count.store(count.load(simd).mul_add(scale, self.value_count));
+            count.set(count.get(simd).mul_add(scale, self.value_count));
         }
     }
 
@@ -68,8 +68,8 @@ impl ValuePrior {
     fn product<S: Simd>(&self, simd: S, profile: &[f32], column: usize, products: &mut [Lanes]) -> f32x16<S> {
         let mut total = f32x16::splat(simd, 0.0);
         for (level, (product, &share)) in products.iter_mut().zip(profile).enumerate() {
-            product.store(self.class_profiles[level * self.width + column].load(simd) * share);
-            total += product.load(simd);
+            product.set(self.class_profiles[level * self.width + column].get(simd) * share);
+            total += product.get(simd);
         }
         total
     }
@@ -115,13 +115,13 @@ fn tally<S: Simd>(
         for column in 0..width {
             let mut rated = f32x16::splat(simd, 0.0);
             for level in 0..levels {
-                let count = counts[level * width + column].load(simd);
-                observed[level * width + column].add(simd, count);
+                let count = counts[level * width + column].get(simd);
+                observed[level * width + column].add(count);
                 rated += count;
             }
             let scale = rated / prior.product(simd, &profile, column, &mut products);
             for (level, product) in products.iter().enumerate() {
-                fitted[level * width + column].add(simd, product.load(simd) * scale);
+                fitted[level * width + column].add(product.get(simd) * scale);
             }
         }
     }

@@ -1,11 +1,12 @@
 //! What to fit, and how.
 
-use crate::Error;
+use absentia_numeric::settings::{SettingError, Stopping, non_negative, require, within};
 use serde::{Deserialize, Serialize};
 
 /// The missing-data model: the chance μ_vd that item d is rated by someone who would give it level v.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Missing {
     /// Missing at random: the gaps are ignored.
     Mar,
@@ -19,6 +20,7 @@ pub enum Missing {
 /// The priors. A count is the number of imaginary observations, one less than the parameter of the
 /// Dirichlet or beta distribution, so zero is flat.
 #[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
 pub struct Priors {
     /// Imaginary users in each class (α − 1, equation 1).
     pub class_count: f64,
@@ -37,6 +39,16 @@ pub struct Priors {
     /// Logit-vd: the precision of the normal prior on ω_d.
     pub item_precision: f64,
 }
+
+absentia_numeric::setters!(Priors {
+    class_count: f64,
+    value_count: f64,
+    centred_count: f64,
+    anchored: bool,
+    observe_count: f64,
+    level_precision: f64,
+    item_precision: f64,
+});
 
 impl Default for Priors {
     fn default() -> Self {
@@ -70,6 +82,7 @@ impl Priors {
 
 /// The settings of [`Mixture::fit`](crate::Mixture::fit).
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub struct MixtureSettings {
     /// The missing-data model.
     pub missing: Missing,
@@ -90,6 +103,17 @@ pub struct MixtureSettings {
     /// The seed of the starts and of the held-out ratings.
     pub seed: u64,
 }
+
+absentia_numeric::setters!(MixtureSettings {
+    missing: Missing,
+    classes: Option<usize>,
+    max_iter: Option<usize>,
+    tol: Option<f64>,
+    restarts: Option<usize>,
+    priors: Priors,
+    accelerate: bool,
+    seed: u64,
+});
 
 impl Default for MixtureSettings {
     fn default() -> Self {
@@ -122,14 +146,14 @@ impl MixtureSettings {
         Self { priors: Priors::PAPER, accelerate: false, ..Self::new(missing) }
     }
 
-    pub(crate) fn check(&self) -> Result<(), Error> {
-        let require = |holds: bool, name, expected| holds.then_some(()).ok_or(Error::Setting { name, expected });
-        let classes = self.classes.is_none_or(|classes| (1..=Self::MAX_CLASSES).contains(&classes));
-        require(classes, "the number of classes", "from 1 to 256")?;
-        require(self.max_iter != Some(0), "the number of iterations", "at least 1")?;
-        require(self.restarts != Some(0), "the number of restarts", "at least 1")?;
-        let tol = self.tol.is_none_or(|tol| tol.is_finite() && tol >= 0.0);
-        require(tol, "the tolerance", "finite and not negative")?;
+    pub(crate) fn stopping(&self) -> Result<Stopping, SettingError> {
+        Stopping { max_iter: 200, tol: 1e-5 }.or_given(self.max_iter, self.tol)
+    }
+
+    pub(crate) fn check(&self) -> Result<(), SettingError> {
+        within("classes", self.classes, 1..=Self::MAX_CLASSES)?;
+        require(self.restarts != Some(0), "restarts", "at least 1")?;
+        self.stopping()?;
         let priors = self.priors;
         let strengths = [
             priors.class_count,
@@ -139,6 +163,6 @@ impl MixtureSettings {
             priors.level_precision,
             priors.item_precision,
         ];
-        require(strengths.iter().all(|x| (0.0..=1e9).contains(x)), "each prior", "from 0 to 1e9")
+        strengths.into_iter().try_for_each(|strength| non_negative("each prior", Some(strength)))
     }
 }

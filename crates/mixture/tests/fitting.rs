@@ -15,14 +15,12 @@ fn fit(log: &Ratings, settings: &MixtureSettings) -> Mixture {
 }
 
 fn simulate(choice: Choice, activity_spread: f64) -> SimulatedRatings {
-    let simulation = RatingsSimulation {
-        users: 3000,
-        items: 300,
-        ratings: 45_000,
-        choice,
-        activity_spread,
-        ..RatingsSimulation::default()
-    };
+    let simulation = RatingsSimulation::default()
+        .with_users(3000)
+        .with_items(300)
+        .with_ratings(45_000)
+        .with_choice(choice)
+        .with_activity_spread(activity_spread);
     simulation.run().unwrap()
 }
 
@@ -38,7 +36,7 @@ fn squared_error(model: &Mixture, test: &Ratings) -> f64 {
 fn every_form_passes_the_contract() {
     for missing in MODELS {
         contract::check(|log| fit(log, &MixtureSettings::new(missing)));
-        contract::check(|log| fit(log, &MixtureSettings { classes: Some(3), ..MixtureSettings::paper(missing) }));
+        contract::check(|log| fit(log, &MixtureSettings::paper(missing).with_classes(3)));
     }
 }
 
@@ -69,10 +67,9 @@ fn true_mixture(popularity: f64) -> (Ratings, Ratings) {
 fn simulated_parameters_are_recovered() {
     for (missing, popularity) in [(Missing::CptV, 0.0), (Missing::LogitVd, -1.0)] {
         let (log, answers) = true_mixture(popularity);
-        let (log, survey) = log.with_survey(&answers).unwrap();
-        let learned = MixtureSettings { max_iter: Some(600), tol: Some(1e-8), ..MixtureSettings::paper(missing) };
-        for (settings, survey) in [(learned, None), (MixtureSettings::new(missing), Some(&survey))] {
-            let settings = MixtureSettings { classes: Some(3), ..settings };
+        let learned = MixtureSettings::paper(missing).with_max_iter(600).with_tol(1e-8);
+        for (settings, survey) in [(learned, None), (MixtureSettings::new(missing), Some(&answers))] {
+            let settings = settings.with_classes(3);
             let model = Mixture::fit(&log, survey, &settings, &Control::default()).unwrap();
             let mut classes = [0, 1, 2];
             classes.sort_by(|&a, &b| model.class_weights()[a].total_cmp(&model.class_weights()[b]));
@@ -117,7 +114,7 @@ fn one_five_star_rating_does_not_top_the_lists() {
     let obscure = log.items().index("obscure").unwrap() as usize;
     let mut scores = vec![0.0; log.items().len()];
     for missing in MODELS {
-        let model = fit(&log, &MixtureSettings { classes: Some(8), ..MixtureSettings::new(missing) });
+        let model = fit(&log, &MixtureSettings::new(missing).with_classes(8));
         for (user, setting) in (0..50).flat_map(|user| [(user, Setting::Asked), (user, Setting::Chosen)]) {
             model.known_user(user).score_all(setting, &mut scores);
             assert!(scores.iter().filter(|&&score| score > scores[obscure]).count() >= 10);
@@ -128,23 +125,17 @@ fn one_five_star_rating_does_not_top_the_lists() {
 #[test]
 fn the_settings_are_used_as_given() {
     let log = simulate(Choice::Rising, 0.7).log;
-    let exact = MixtureSettings {
-        classes: Some(5),
-        max_iter: Some(150),
-        tol: Some(0.0),
-        restarts: Some(1),
-        ..MixtureSettings::default()
-    };
+    let exact = MixtureSettings::default().with_classes(5).with_max_iter(150).with_tol(0.0).with_restarts(1);
     let model = fit(&log, &exact);
     let trace = model.trace();
     assert_eq!((model.classes(), trace.objective.len(), trace.stop), (5, 150, StopReason::MaxIterations));
     assert!(trace.objective.is_sorted());
 
     let end = |settings: MixtureSettings| fit(&log, &settings).trace().objective.last().copied();
-    let short = MixtureSettings { max_iter: Some(10), ..exact.clone() };
-    assert!(end(short.clone()) > end(MixtureSettings { accelerate: false, ..short.clone() }));
-    assert!(end(MixtureSettings { restarts: Some(6), ..short.clone() }) > end(short));
-    assert_eq!(fit(&log, &MixtureSettings { tol: None, ..exact }).trace().stop, StopReason::Converged);
+    let short = exact.clone().with_max_iter(10);
+    assert!(end(short.clone()) > end(short.clone().with_accelerate(false)));
+    assert!(end(short.clone().with_restarts(6)) > end(short));
+    assert_eq!(fit(&log, &exact.with_tol(None)).trace().stop, StopReason::Converged);
 }
 
 #[test]
@@ -162,10 +153,10 @@ fn bad_settings_and_cancellation_are_errors() {
     for spoil in spoilers {
         let mut settings = MixtureSettings::default();
         spoil(&mut settings);
-        assert!(matches!(Mixture::fit(&log, None, &settings, &control), Err(Error::Setting { .. })));
+        assert!(matches!(Mixture::fit(&log, None, &settings, &control), Err(Error::Setting(_))));
     }
     let wide = Ratings::from_triples((0..300_000).map(|item| ("u", item.to_string(), f64::from(item % 21)))).unwrap();
-    let most = MixtureSettings { classes: Some(MixtureSettings::MAX_CLASSES), ..MixtureSettings::default() };
+    let most = MixtureSettings::default().with_classes(MixtureSettings::MAX_CLASSES);
     assert!(matches!(Mixture::fit(&wide, None, &most, &control), Err(Error::TooLarge { .. })));
     control.cancel();
     for missing in MODELS {

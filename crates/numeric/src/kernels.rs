@@ -70,6 +70,19 @@ pub fn ln<S: Simd>(x: f32x16<S>) -> f32x16<S> {
     exponent.mul_add(std::f32::consts::LN_2, series * ratio)
 }
 
+/// φ(z) and Φ(z) in each lane, by formula 26.2.17 of Abramowitz and Stegun (absolute error below 1e-7).
+#[inline(always)]
+pub fn normal<S: Simd>(z: f32x16<S>) -> (f32x16<S>, f32x16<S>) {
+    let density = exp(z * z * -0.5) * 0.398_942_3;
+    let t = z.abs().mul_add(0.231_641_9, 1.0).recip();
+    let mut series = t.mul_add(1.330_274_5, -1.821_255_9);
+    for coefficient in [1.781_477_9, -0.356_563_78, 0.319_381_53] {
+        series = series.mul_add(t, coefficient);
+    }
+    let tail = density * series * t;
+    (density, z.simd_lt(0.0).select(tail, -tail + 1.0))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -18,6 +18,7 @@ impl Number for u8 {}
 impl Number for u16 {}
 impl Number for u32 {}
 impl Number for u64 {}
+impl Number for i64 {}
 impl Number for f32 {
     fn is_finite(self) -> bool {
         f32::is_finite(self)
@@ -71,27 +72,6 @@ impl<T: Number> Visitor<'_> for Bytes<T> {
         bytemuck::cast_slice_mut(&mut values).copy_from_slice(bytes);
         Ok(values)
     }
-}
-
-/// Implements serde for a type so that loading ends with its
-/// `fn validate(&self) -> Result<(), impl Display>`. The type derives both traits under
-/// `#[serde(remote = "Self")]`.
-#[macro_export]
-macro_rules! validated_serde {
-    ($name:ty) => {
-        impl serde::Serialize for $name {
-            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                <$name>::serialize(self, serializer)
-            }
-        }
-        impl<'de> serde::Deserialize<'de> for $name {
-            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                let loaded = <$name>::deserialize(deserializer)?;
-                loaded.validate().map_err(serde::de::Error::custom)?;
-                Ok(loaded)
-            }
-        }
-    };
 }
 
 #[cfg(test)]

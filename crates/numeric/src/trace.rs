@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 /// Why a fit stopped.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum StopReason {
     /// The answer has a closed form, so nothing was iterated.
     #[default]

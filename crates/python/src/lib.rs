@@ -10,6 +10,7 @@ mod job;
 mod matrix;
 mod ratings;
 mod results;
+mod selection;
 
 use pyo3::prelude::*;
 
@@ -23,6 +24,7 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<matrix::Table>()?;
     module.add_class::<matrix::MatrixModel>()?;
     module.add_class::<files::MatrixFile>()?;
+    selection::register(module)?;
     module.add_function(wrap_pyfunction!(files::read_ratings, module)?)?;
     module.add_function(wrap_pyfunction!(files::usual_columns, module)?)
 }

@@ -37,7 +37,14 @@ impl Settings {
             &self.log,
             [("auto", LogMode::Auto), ("always", LogMode::Always), ("never", LogMode::Never)],
         )?;
-        Ok(FitOptions { method: self.method.parse().map_err(raise)?, rank, missing, log, max_iter, tol, seed })
+        Ok(FitOptions::default()
+            .with_method(self.method.parse().map_err(raise)?)
+            .with_rank(rank)
+            .with_missing(missing)
+            .with_log(log)
+            .with_max_iter(max_iter)
+            .with_tol(tol)
+            .with_seed(seed))
     }
 }
 
@@ -86,7 +93,8 @@ impl Table {
         settings: Settings,
     ) -> PyResult<Bound<'py, PyDict>> {
         let methods = methods.iter().map(|name| name.parse()).collect::<Result<_, _>>().map_err(raise)?;
-        let options = EvaluateOptions { methods, holdout, fit: settings.options()? };
+        let options =
+            EvaluateOptions::default().with_methods(methods).with_holdout(holdout).with_fit(settings.options()?);
         let evaluation = run(py, settings.threads, |control| matrix::evaluate(&self.0, &options, control))?;
         results::columns(py, &evaluation.results())
     }
@@ -104,9 +112,7 @@ impl MatrixModel {
         threads: usize,
         job: impl FnOnce(&Application, &Control) -> Result<T, Error> + Send,
     ) -> PyResult<T> {
-        let apply = |role| {
-            self.0.apply(&table.0, &ApplyOptions { role: Some(role), complete: true, ..ApplyOptions::default() })
-        };
+        let apply = |role| self.0.apply(&table.0, &ApplyOptions::default().with_role(role).with_complete(true));
         run(py, threads, |control| job(&apply(Role::Fitted).or_else(|_| apply(Role::NewSamples))?, control))
     }
 }

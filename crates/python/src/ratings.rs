@@ -32,16 +32,15 @@ struct Settings {
 impl Settings {
     fn options(&self) -> PyResult<FitOptions> {
         let &Self { classes, rank, max_iter, tol, restarts, paper, seed, .. } = self;
-        Ok(FitOptions {
-            method: self.method.parse().map_err(raise)?,
-            classes,
-            rank,
-            max_iter,
-            tol,
-            restarts,
-            paper,
-            seed,
-        })
+        Ok(FitOptions::default()
+            .with_method(self.method.parse().map_err(raise)?)
+            .with_classes(classes)
+            .with_rank(rank)
+            .with_max_iter(max_iter)
+            .with_tol(tol)
+            .with_restarts(restarts)
+            .with_paper(paper)
+            .with_seed(seed))
     }
 }
 
@@ -77,18 +76,17 @@ struct Shortlist {
 
 impl Shortlist {
     fn options(&self, setting: Setting) -> RecommendOptions<'_> {
-        RecommendOptions {
-            top: self.top,
-            setting,
-            users: self.users.as_ref().map(|users| &users.get().ids),
-            candidates: match (&self.candidate_users, &self.candidate_items) {
+        RecommendOptions::default()
+            .with_top(self.top)
+            .with_setting(setting)
+            .with_users(self.users.as_ref().map(|users| &users.get().ids))
+            .with_candidates(match (&self.candidate_users, &self.candidate_items) {
                 (Some(users), Some(items)) => Candidates::Pairs(Column::pairs(users.get(), items.get())),
                 (None, Some(items)) => Candidates::Items(&items.get().ids),
                 (_, None) => Candidates::All,
-            },
-            exclude: self.exclude.as_ref().map(|(users, items)| Column::pairs(users.get(), items.get())),
-            include_rated: self.include_rated,
-        }
+            })
+            .with_exclude(self.exclude.as_ref().map(|(users, items)| Column::pairs(users.get(), items.get())))
+            .with_include_rated(self.include_rated)
     }
 }
 
@@ -147,8 +145,11 @@ impl Log {
         settings: Settings,
     ) -> PyResult<Bound<'py, PyDict>> {
         let methods = methods.iter().map(|name| name.parse()).collect::<Result<_, _>>().map_err(raise)?;
-        let options =
-            EvaluateOptions { methods, split: split.parse().map_err(raise)?, holdout, fit: settings.options()? };
+        let options = EvaluateOptions::default()
+            .with_methods(methods)
+            .with_split(split.parse().map_err(raise)?)
+            .with_holdout(holdout)
+            .with_fit(settings.options()?);
         let (survey, test) = (survey.map(|log| &log.0), test.map(|log| &log.0));
         let evaluation =
             run(py, settings.threads, |control| ratings::evaluate(&self.0, survey, test, &options, control))?;

@@ -1,6 +1,6 @@
 //! Ratings given one at a time.
 
-use crate::{Columns, Error, Ratings};
+use crate::{Columns, Error, Id, Ratings};
 
 /// Collects ratings one at a time. Of a repeated pair the latest is kept: the one with the greatest
 /// time, and among equal or absent times the one pushed last.
@@ -13,7 +13,7 @@ pub struct RatingsBuilder {
 impl RatingsBuilder {
     /// Adds a rating. Times may be in any unit, as only their order matters.
     #[inline]
-    pub fn push(&mut self, user: &str, item: &str, value: f64, time: Option<i64>) -> Result<(), Error> {
+    pub fn push(&mut self, user: impl Id, item: impl Id, value: f64, time: Option<i64>) -> Result<(), Error> {
         if value.is_nan() || value.abs() > Ratings::MAX_VALUE {
             return Err(Error::BadValue(value));
         }
@@ -21,7 +21,7 @@ impl RatingsBuilder {
         if columns.values.len() >= u32::MAX as usize {
             return Err(Error::TooMany("ratings"));
         }
-        let (user, item) = (columns.user_ids.intern(user)?, columns.item_ids.intern(item)?);
+        let (user, item) = (columns.user_ids.intern(&user.text())?, columns.item_ids.intern(&item.text())?);
         if let Some(time) = time {
             columns.times.resize(columns.values.len(), i64::MIN);
             columns.times.push(time);

@@ -1,6 +1,6 @@
 //! The test that every rating model passes. It panics, as tests do.
 
-use crate::{Output, RatingModel, Ratings, Recommender, Setting, Shortlist};
+use crate::{Output, RatingModel, Ratings, Recommender, Row, Setting, Shortlist};
 use absentia_numeric::contract::check_reproducible;
 use absentia_numeric::random::uniform_at;
 use serde::{Serialize, de::DeserializeOwned};
@@ -112,6 +112,11 @@ fn check_fold_in(model: &dyn RatingModel) {
     let history = Ratings::from_triples(copied.chain([("twin", "a novelty", 3.0)])).expect("a history");
     let recommender = Recommender::with_history(model, &history).expect("the same scale");
     assert_eq!(recommender.unknown_history_items(), 1);
+    let wild = Row { indices: &[7, u32::MAX, 3, 5], values: &[4.0, 1.0, 2.0, f32::NAN] };
+    let by_id = [(7, 4.0), (3, 2.0)].map(|(item, value)| (log.items().name(item), value));
+    let by_id = recommender.newcomer(by_id).expect("on the scale").predict(log.items().name(0), Setting::Asked);
+    let probabilities = &mut vec![0.0; log.scale().levels().len()];
+    assert_eq!(model.fold_in(wild).predict(Some(0), Setting::Asked, probabilities), by_id, "unusable entries count");
     let (known, twin) = (recommender.user("u3"), recommender.user("twin"));
     for item in log.items().iter() {
         let [a, b] = [&known, &twin].map(|user| user.predict(item, Setting::Asked));

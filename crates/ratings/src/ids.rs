@@ -4,7 +4,34 @@ use crate::Error;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::hash::BuildHasher;
+
+/// A user's or an item's id: text or an integer. The integer `7` and the text `"7"` are one id.
+pub trait Id {
+    /// The id as text.
+    fn text(&self) -> Cow<'_, str>;
+}
+
+macro_rules! ids {
+    ($convert:expr => $($type:ty),*) => {$(
+        impl Id for $type {
+            #[inline]
+            fn text(&self) -> Cow<'_, str> {
+                $convert(self)
+            }
+        }
+    )*};
+}
+ids!(Cow::Borrowed::<str> => str, String, Box<str>, Cow<'_, str>, std::sync::Arc<str>, std::rc::Rc<str>);
+ids!(|id: &Self| id.to_string().into() => u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize);
+
+impl<T: Id + ?Sized> Id for &T {
+    #[inline]
+    fn text(&self) -> Cow<'_, str> {
+        (**self).text()
+    }
+}
 
 /// A vocabulary of ids, numbered in order of first appearance. Ids are compared as text, so `007`
 /// is not `7`.

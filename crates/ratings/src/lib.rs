@@ -32,7 +32,7 @@ pub use absentia_numeric::{Control, StopReason, Trace};
 pub use builder::RatingsBuilder;
 pub use columns::Columns;
 pub use error::Error;
-pub use ids::Ids;
+pub use ids::{Id, Ids};
 pub use model::{Estimate, Output, Prediction, RatingModel, Setting, UserState};
 pub use ratings::{Rating, Ratings};
 pub use recommender::{Known, Recommender, User};

@@ -77,13 +77,20 @@ pub trait RatingModel: Send + Sync {
     /// The course of its fit.
     fn trace(&self) -> &Trace;
 
-    /// What the model makes of someone with these ratings, without changing the model. An empty row
-    /// stands for a user about whom nothing is known.
-    fn fold_in(&self, ratings: Row<'_>) -> Box<dyn UserState + '_>;
+    /// What a model implements for [`fold_in`](Self::fold_in), which is the one to call. It may rely on
+    /// `ratings` being [usable](Row::usable).
+    fn infer_user(&self, ratings: Row<'_>) -> Box<dyn UserState + '_>;
+
+    /// What the model makes of someone with these ratings, without changing the model. Items that it
+    /// lacks are passed over, and an empty row stands for a user about whom nothing is known.
+    /// [`Recommender::newcomer`](crate::Recommender::newcomer) does the same by id.
+    fn fold_in(&self, ratings: Row<'_>) -> Box<dyn UserState + '_> {
+        ratings.usable(self.log().items().len(), |ratings| self.infer_user(ratings))
+    }
 
     /// What the model makes of a user of its log.
     fn known_user(&self, user: u32) -> Box<dyn UserState + '_> {
-        self.fold_in(self.log().by_user().row(user as usize))
+        self.infer_user(self.log().by_user().row(user as usize))
     }
 
     /// [`UserState::score_all`] for a few users of the log at once, one row of `scores` each. A model
@@ -104,7 +111,7 @@ pub trait RatingModel: Send + Sync {
 }
 
 /// A model's view of one user.
-pub trait UserState {
+pub trait UserState: Send + Sync {
     /// Predicts one item; `None` is an item that the model has not seen. `probabilities` has one slot
     /// per level, which a model of [`Output::Distribution`] fills and others leave alone.
     fn predict(&self, item: Option<u32>, setting: Setting, probabilities: &mut [f64]) -> Prediction;

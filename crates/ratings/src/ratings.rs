@@ -1,6 +1,6 @@
 //! A log of ratings.
 
-use crate::{Error, Ids, RatingsBuilder, Scale, Sparse};
+use crate::{Error, Id, Ids, RatingsBuilder, Scale, Sparse};
 use std::sync::{Arc, OnceLock};
 
 /// One rating, by the indices of a [`Ratings`].
@@ -49,12 +49,10 @@ impl Ratings {
     pub const MAX_VALUE: f64 = 1e9;
 
     /// Builds a log from (user, item, rating) triples. Of a repeated pair the last is kept.
-    pub fn from_triples<U: AsRef<str>, I: AsRef<str>>(
-        triples: impl IntoIterator<Item = (U, I, f64)>,
-    ) -> Result<Self, Error> {
+    pub fn from_triples<U: Id, I: Id>(triples: impl IntoIterator<Item = (U, I, f64)>) -> Result<Self, Error> {
         let mut builder = RatingsBuilder::default();
         for (user, item, value) in triples {
-            builder.push(user.as_ref(), item.as_ref(), value, None)?;
+            builder.push(user, item, value, None)?;
         }
         builder.build()
     }

@@ -1,6 +1,6 @@
 //! Any rating model, served by id.
 
-use crate::{Error, Prediction, RatingModel, Ratings, Row, Scale, Setting, UserState};
+use crate::{Error, Id, Prediction, RatingModel, Ratings, Row, Scale, Setting, UserState};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
@@ -84,8 +84,8 @@ impl<'a> Recommender<'a> {
     }
 
     /// Whether the log or the history has a rating by this user that the model can use.
-    pub fn knows(&self, id: &str) -> bool {
-        let log = self.model.log();
+    pub fn knows(&self, id: impl Id) -> bool {
+        let (log, id) = (self.model.log(), &*id.text());
         let logged = log.users().index(id).is_some_and(|user| !log.by_user().row(user as usize).is_empty());
         logged || self.added(id).next().is_some()
     }
@@ -99,8 +99,8 @@ impl<'a> Recommender<'a> {
     }
 
     /// The user with this id. One that neither the log nor the history has gets non-personal answers.
-    pub fn user(&self, id: &str) -> User<'a> {
-        let (model, log) = (self.model, self.model.log());
+    pub fn user(&self, id: impl Id) -> User<'a> {
+        let (model, log, id) = (self.model, self.model.log(), &*id.text());
         let index = log.users().index(id);
         let logged = index.map(|user| log.by_user().row(user as usize)).unwrap_or_default();
         let mut added = self.added(id).peekable();
@@ -108,8 +108,21 @@ impl<'a> Recommender<'a> {
             let state = index.map_or_else(|| model.fold_in(logged), |user| model.known_user(user));
             return User { log, state, rated: Cow::Borrowed(logged.indices) };
         }
-        let merged: BTreeMap<u32, f32> = logged.iter().chain(added).collect();
-        let (indices, values): (Vec<u32>, Vec<f32>) = merged.into_iter().unzip();
+        self.with_ratings(logged.iter().chain(added).collect())
+    }
+
+    /// Someone who is known only by these (item, rating) pairs. Items that the model lacks are passed over.
+    pub fn newcomer<I: Id>(&self, ratings: impl IntoIterator<Item = (I, f64)>) -> Result<User<'a>, Error> {
+        let history = match Ratings::from_triples(ratings.into_iter().map(|(item, value)| ("", item, value))) {
+            Err(Error::Empty) => return Ok(self.with_ratings(BTreeMap::new())),
+            history => history?,
+        };
+        Ok(self.with_ratings(Recommender::with_history(self.model, &history)?.added("").collect()))
+    }
+
+    fn with_ratings(&self, ratings: BTreeMap<u32, f32>) -> User<'a> {
+        let (model, log) = (self.model, self.model.log());
+        let (indices, values): (Vec<u32>, Vec<f32>) = ratings.into_iter().unzip();
         User { log, state: model.fold_in(Row { indices: &indices, values: &values }), rated: Cow::Owned(indices) }
     }
 }
@@ -133,15 +146,15 @@ impl User<'_> {
     }
 
     /// The prediction for the item with this id. It is always the model's, even for a rated item.
-    pub fn predict(&self, item: &str, setting: Setting) -> Prediction {
+    pub fn predict(&self, item: impl Id, setting: Setting) -> Prediction {
         let probabilities = &mut [0.0; Scale::MAX_LEVELS][..self.log.scale().levels().len()];
-        self.state.predict(self.log.items().index(item), setting, probabilities)
+        self.state.predict(self.log.items().index(&item.text()), setting, probabilities)
     }
 
     /// The probability of each level of the scale, if the model gives a distribution.
-    pub fn probabilities(&self, item: &str, setting: Setting) -> Option<Vec<f64>> {
+    pub fn probabilities(&self, item: impl Id, setting: Setting) -> Option<Vec<f64>> {
         let mut probabilities = vec![f64::NAN; self.log.scale().levels().len()];
-        self.state.predict(self.log.items().index(item), setting, &mut probabilities);
+        self.state.predict(self.log.items().index(&item.text()), setting, &mut probabilities);
         (!probabilities[0].is_nan()).then_some(probabilities)
     }
 }

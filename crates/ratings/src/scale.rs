@@ -1,26 +1,25 @@
 //! The rating scale, taken from the data.
 
 use crate::Error;
-use serde::{Deserialize, Serialize};
 
-/// The values that a rating can take.
-///
-/// Up to [`MAX_LEVELS`](Self::MAX_LEVELS) distinct values are the levels themselves, and unused steps
-/// between evenly spaced ones are filled in, so a level may have no ratings. More make the scale
-/// continuous: it is then grouped into at most ten levels of about equal size, each standing at the
-/// mean of its group.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(remote = "Self")]
-pub struct Scale {
-    #[serde(with = "absentia_numeric::packed")]
-    levels: Vec<f64>,
-    /// A value above `edges[v]` belongs to a level above `v`.
-    #[serde(with = "absentia_numeric::packed")]
-    edges: Vec<f32>,
-    /// The lowest and highest value, when the scale is continuous.
-    range: Option<(f64, f64)>,
+absentia_numeric::validated! {
+    /// The values that a rating can take.
+    ///
+    /// Up to [`MAX_LEVELS`](Self::MAX_LEVELS) distinct values are the levels themselves, and unused steps
+    /// between evenly spaced ones are filled in, so a level may have no ratings. More make the scale
+    /// continuous: it is then grouped into at most ten levels of about equal size, each standing at the
+    /// mean of its group.
+    #[derive(Debug, Clone, PartialEq)]
+    pub struct Scale {
+        #[serde(with = "absentia_numeric::packed")]
+        levels: Vec<f64>,
+        /// A value above `edges[v]` belongs to a level above `v`.
+        #[serde(with = "absentia_numeric::packed")]
+        edges: Vec<f32>,
+        /// The lowest and highest value, when the scale is continuous.
+        range: Option<(f64, f64)>,
+    }
 }
-absentia_numeric::validated_serde!(Scale);
 
 const GROUPS: usize = 10;
 const GROUPING_SAMPLE: usize = 200_000;

@@ -1,6 +1,7 @@
 //! Compressed sparse rows.
 
 use crate::Error;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// One user's ratings by item, or one item's by user. The indices rise strictly.
@@ -29,6 +30,21 @@ impl<'a> Row<'a> {
     #[inline]
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (u32, f32)> + Clone + use<'a> {
         self.indices.iter().copied().zip(self.values.iter().copied())
+    }
+
+    /// Calls `read` with the entries that a model of `count` items can use: those of a known index and
+    /// a usable value, in rising order, and of a repeated index the last.
+    pub fn usable<T>(&self, count: usize, read: impl FnOnce(Row<'_>) -> T) -> T {
+        let is_usable = |&(index, value): &(u32, f32)| {
+            (index as usize) < count && f64::from(value.abs()) <= crate::Ratings::MAX_VALUE
+        };
+        let is_tidy = self.indices.len() == self.values.len() && self.indices.is_sorted_by(|a, b| a < b);
+        if is_tidy && self.iter().all(|entry| is_usable(&entry)) {
+            return read(*self);
+        }
+        let entries: BTreeMap<u32, f32> = self.iter().filter(is_usable).collect();
+        let (indices, values): (Vec<u32>, Vec<f32>) = entries.into_iter().unzip();
+        read(Row { indices: &indices, values: &values })
     }
 
     /// The rating at `index`, if there is one.

@@ -26,18 +26,16 @@ impl Survey {
         &self.answers
     }
 
-    /// Whether every index exists in `log`, as it does in the log that this survey was matched to.
-    pub fn fits(&self, log: &Ratings) -> bool {
-        let inside = |index: Option<u32>, len: usize| index.is_none_or(|index| (index as usize) < len);
-        self.answers
-            .iter()
-            .all(|answer| inside(answer.user, log.users().len()) && inside(answer.item, log.items().len()))
+    /// [`Ratings::with_survey`] for `answers` that may be absent. Every `fit` that takes a survey starts here.
+    pub fn matched(log: &Ratings, answers: Option<&Ratings>) -> Result<(Ratings, Option<Self>), Error> {
+        let matched = answers.map(|answers| log.with_survey(answers)).transpose()?;
+        Ok(matched.map_or_else(|| (log.clone(), None), |(log, survey)| (log, Some(survey))))
     }
 }
 
 impl Ratings {
     /// Matches survey `answers` to this log by id. The log comes back with its scale widened to any
-    /// value that only the survey has, so fit on that one.
+    /// value that only the survey has.
     pub fn with_survey(&self, answers: &Ratings) -> Result<(Ratings, Survey), Error> {
         if answers.is_empty() {
             return Err(Error::Empty);

@@ -13,7 +13,7 @@
 //!     let answer = if user % 4 == 0 { 1.0 } else { 0.0 };
 //!     (format!("u{user}"), format!("i{}", (user + 1) % 20), answer)
 //! });
-//! let (log, survey) = Ratings::from_triples(likes)?.with_survey(&Ratings::from_triples(asked)?)?;
+//! let (log, survey) = (Ratings::from_triples(likes)?, Ratings::from_triples(asked)?);
 //!
 //! let selection = Selection::fit(&log, Some(&survey), &Control::default())?;
 //! assert_eq!((selection.source(), selection.shape()), (Source::Survey, Shape::Rising));
@@ -28,18 +28,18 @@ mod selection;
 mod survey;
 mod verdict;
 
-pub use absentia_ratings::{Control, Ratings, Survey};
+pub use absentia_ratings::{Control, Ratings};
 pub use profiles::Profiles;
 pub use selection::{Selection, Source};
 pub use verdict::{Shape, Strength};
 
 /// Why the selection could not be estimated.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The survey has users or items beyond those of the log.
-    #[error("the survey was matched to another log")]
-    ForeignSurvey,
+    /// The survey does not go with the log.
+    #[error(transparent)]
+    Survey(#[from] absentia_ratings::Error),
     /// The fit was stopped through its [`Control`].
     #[error("cancelled")]
     Cancelled,

@@ -2,18 +2,21 @@
 
 use crate::curve::{Curve, basis};
 use crate::moments::Moments;
-use crate::survey::{Answers, Belief};
+use crate::survey::{Answers, belief};
 use crate::verdict::extremes;
 use crate::{Error, Profiles, Shape, Strength};
 use absentia_numeric::kernels::dot;
+use absentia_numeric::newton::Posterior;
 use absentia_numeric::packed;
 use absentia_numeric::special::normalise;
 use absentia_ratings::{Control, Ratings, Scale, Survey};
+use nalgebra::DVector;
 use serde::{Deserialize, Serialize};
 
 /// What an estimate rests on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Source {
     /// The log alone: generous users have more ratings if high values are rated more often.
     Log,
@@ -35,36 +38,35 @@ impl Source {
     }
 }
 
-/// How the value of a rating bears on whether it is given. Every slice has one entry per level of the
-/// log's scale.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(remote = "Self")]
-pub struct Selection {
-    #[serde(with = "packed")]
-    log_odds: Vec<f64>,
-    #[serde(with = "packed")]
-    log_odds_errors: Vec<f64>,
-    #[serde(with = "packed")]
-    observe_probabilities: Vec<f64>,
-    #[serde(with = "packed")]
-    unrated_shares: Vec<f64>,
-    unrated_mean: f64,
-    unrated_mean_error: f64,
-    significant: bool,
-    source: Source,
-    answers: usize,
+absentia_numeric::validated! {
+    /// How the value of a rating bears on whether it is given. Every slice has one entry per level of the
+    /// log's scale.
+    #[derive(Debug, Clone, PartialEq)]
+    pub struct Selection {
+        #[serde(with = "packed")]
+        log_odds: Vec<f64>,
+        #[serde(with = "packed")]
+        log_odds_errors: Vec<f64>,
+        #[serde(with = "packed")]
+        observe_probabilities: Vec<f64>,
+        #[serde(with = "packed")]
+        unrated_shares: Vec<f64>,
+        unrated_mean: f64,
+        unrated_mean_error: f64,
+        significant: bool,
+        source: Source,
+        answers: usize,
+    }
 }
-absentia_numeric::validated_serde!(Selection);
 
 /// No estimate goes beyond this, so that its exponential is safe in single precision.
 const MAX_LOG_ODDS: f64 = 20.0;
 
 impl Selection {
-    /// Estimates the selection in `log`. A `survey` counts in proportion to its size.
-    pub fn fit(log: &Ratings, survey: Option<&Survey>, control: &Control) -> Result<Self, Error> {
-        if survey.is_some_and(|survey| !survey.fits(log)) {
-            return Err(Error::ForeignSurvey);
-        }
+    /// Estimates the selection in `log`. A `survey` of randomly assigned items is matched to it by id, and
+    /// counts in proportion to its size. The levels are those of the log and the survey together.
+    pub fn fit(log: &Ratings, survey: Option<&Ratings>, control: &Control) -> Result<Self, Error> {
+        let (log, survey) = &Survey::matched(log, survey)?;
         control.check()?;
         let (scale, basis) = (log.scale(), basis(log.scale()));
         let profiles = Profiles::of(log.by_user(), scale);
@@ -75,11 +77,11 @@ impl Selection {
         };
         let curve = moments.map_or(Ok(Curve::UNKNOWN), |moments| Curve::fit(&moments, control))?;
         let belief = match survey {
-            None => Belief::of_curve(&curve, &basis, 0.0),
-            Some(survey) => Answers::new(survey, scale, &profiles).update(&curve, &basis),
+            None => belief(&curve, &basis, 0.0),
+            Some(survey) => Answers::new(survey, scale, &profiles).update(&curve, &basis, control)?,
         };
         let mut selection = Self::implied_by(&belief, log, &profiles);
-        selection.answers = survey.map_or(0, |survey| survey.answers().len());
+        selection.answers = survey.as_ref().map_or(0, |survey| survey.answers().len());
         (selection.source, selection.significant) = match survey {
             None => (source, curve.significant),
             Some(_) => (Source::Survey, selection.stands_out()),
@@ -87,13 +89,17 @@ impl Selection {
         Ok(selection)
     }
 
-    fn implied_by(belief: &Belief, log: &Ratings, profiles: &Profiles) -> Self {
+    fn implied_by(belief: &Posterior, log: &Ratings, profiles: &Profiles) -> Self {
         let (values, count) = (log.scale().levels(), belief.mean.len());
         let centre = belief.mean.iter().sum::<f64>() / count as f64;
         let log_odds: Vec<f64> = belief.mean.iter().map(|x| (x - centre).clamp(-MAX_LOG_ODDS, MAX_LOG_ODDS)).collect();
+        let error = |weights: &[f64]| {
+            let weights = DVector::from_row_slice(weights);
+            weights.dot(&(&belief.covariance * &weights)).max(0.0).sqrt()
+        };
         let error_of = |level: usize| {
             let contrast: Vec<f64> = (0..count).map(|v| f64::from(v == level) - 1.0 / count as f64).collect();
-            belief.variance(&contrast).sqrt()
+            error(&contrast)
         };
 
         let inverse_odds: Vec<f64> = log_odds.iter().map(|x| (-x).exp()).collect();
@@ -118,7 +124,7 @@ impl Selection {
             observe_probabilities,
             unrated_shares: unrated,
             unrated_mean,
-            unrated_mean_error: belief.variance(&leverage).sqrt(),
+            unrated_mean_error: error(&leverage),
             significant: false,
             source: Source::Log,
             answers: 0,

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 /// How much likelier the most favoured value is to be rated than the least.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Strength {
     /// Under 1.25 times the odds, or no more than chance could explain.
     None,
@@ -19,6 +20,7 @@ pub enum Strength {
 /// Which values are favoured.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Shape {
     /// None: the strength is [`Strength::None`].
     Flat,

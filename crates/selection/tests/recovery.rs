@@ -63,8 +63,7 @@ fn fit(log: &Ratings) -> Selection {
 }
 
 fn fit_with(log: &Ratings, answers: &Ratings) -> Selection {
-    let (log, survey) = log.with_survey(answers).unwrap();
-    Selection::fit(&log, Some(&survey), &Control::default()).unwrap()
+    Selection::fit(log, Some(answers), &Control::default()).unwrap()
 }
 
 fn slope(selection: &Selection) -> f64 {
@@ -191,9 +190,9 @@ fn the_estimate_is_reproducible_and_survives_saving() {
 #[test]
 fn a_foreign_survey_and_cancellation_are_errors() {
     let world = World { users: 200, ..World::new(13, FLAT) };
-    let (log, survey) = world.log().with_survey(&world.survey(50, 0)).unwrap();
+    let (log, survey) = (world.log(), world.survey(50, 0));
     let (other, control) = (Ratings::from_triples([("u", "i", 1.0)]).unwrap(), Control::default());
-    assert_eq!(Selection::fit(&other, Some(&survey), &control), Err(Error::ForeignSurvey));
+    assert!(matches!(Selection::fit(&other, Some(&survey), &control), Err(Error::Survey(_))));
     control.cancel();
     assert_eq!(Selection::fit(&log, None, &control), Err(Error::Cancelled));
 }

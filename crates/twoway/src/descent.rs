@@ -5,8 +5,8 @@
 //! line search only ends its round.
 
 use crate::objective::Objective;
-use crate::settings::Budget;
 use crate::vector::{Pool, Vector};
+use absentia_numeric::Stopping;
 use absentia_numeric::{Cancelled, Control, StopReason, Trace};
 use argmin::core::{CostFunction, Error, Gradient, IterState, Problem, Solver, State};
 use argmin::solver::conjugategradient::NonlinearConjugateGradient;
@@ -23,7 +23,7 @@ const MOST_EVALUATIONS: usize = 20;
 const WOLFE: (f64, f64) = (1e-4, 0.4);
 
 /// Minimises `objective` in place. The trace holds its value per observed cell.
-pub(crate) fn minimise(objective: &mut Objective, budget: Budget, control: &Control) -> Result<Trace, Cancelled> {
+pub(crate) fn minimise(objective: &mut Objective, budget: Stopping, control: &Control) -> Result<Trace, Cancelled> {
     let mut trace = Trace { objective: Vec::new(), stop: StopReason::MaxIterations };
     let pool = Pool::new(objective.step_length());
     while trace.objective.len() < budget.max_iter {
@@ -49,7 +49,7 @@ pub(crate) fn minimise(objective: &mut Objective, budget: Budget, control: &Cont
         let gain = (before - after) / (trace.objective.len() - done) as f64;
         // A log-likelihood has a scale of its own; a sum of squares is judged against itself.
         let scale = objective.data.weights.map_or(1.0, |_| after);
-        if budget.tol > 0.0 && gain < budget.tol * scale {
+        if budget.is_met(gain.max(0.0), scale) {
             trace.stop = match outcome {
                 Err(_) if !moved => StopReason::Stalled,
                 _ => StopReason::Converged,

@@ -2,18 +2,18 @@
 
 use crate::model::Lines;
 use crate::objective::{Data, Objective};
-use crate::settings::Budget;
 use crate::side::{LOG_VARIANCE_PRECISION, Side};
 use crate::start::{ROUGH, Scaled, sides};
 use crate::svd::Svd;
 use crate::tiles::{Margins, zeros};
 use crate::{Control, Error, Estimator, Method, TwoWay, TwoWaySettings, descent};
+use absentia_numeric::Stopping;
 
 pub(crate) fn fit(
     table: &Scaled,
     settings: &TwoWaySettings,
     rank: usize,
-    budget: Budget,
+    budget: Stopping,
     control: &Control,
 ) -> Result<TwoWay, Error> {
     let (sides, trace) = if settings.method == Method::Svd {

@@ -4,7 +4,6 @@
 //! by tile: `width` [`Lanes`] for the first 64 lines, then `width` for the next 64, and so on.
 
 use fearless_simd::{f64x8, prelude::*};
-use std::ops::{Deref, DerefMut};
 
 /// The lines in a tile.
 pub(crate) const LANES: usize = 64;
@@ -12,64 +11,10 @@ pub(crate) const LANES: usize = 64;
 pub(crate) const VECTORS: usize = LANES / 8;
 
 /// One number for each line of a tile.
-#[derive(Debug, Clone, Copy)]
-#[repr(align(64))]
-pub(crate) struct Lanes(pub [f64; LANES]);
+pub(crate) type Lanes = absentia_numeric::lanes::Aligned<f64, LANES>;
 
 /// [`Lanes`] in registers.
 pub(crate) type Wide<S> = [f64x8<S>; VECTORS];
-
-impl Deref for Lanes {
-    type Target = [f64; LANES];
-
-    #[inline(always)]
-    fn deref(&self) -> &Self::Target {
-        &self.0
-    }
-}
-
-impl DerefMut for Lanes {
-    #[inline(always)]
-    fn deref_mut(&mut self) -> &mut Self::Target {
-        &mut self.0
-    }
-}
-
-impl Lanes {
-    pub const ZERO: Self = Self([0.0; LANES]);
-    pub const ONE: Self = Self([1.0; LANES]);
-
-    #[inline(always)]
-    pub fn from_fn(value: impl Fn(usize) -> f64) -> Self {
-        let mut lanes = Self::ZERO;
-        for lane in 0..LANES {
-            lanes[lane] = value(lane);
-        }
-        lanes
-    }
-
-    #[inline(always)]
-    pub fn load<S: Simd>(&self, simd: S, vector: usize) -> f64x8<S> {
-        f64x8::from_slice(simd, &self.0[8 * vector..][..8])
-    }
-
-    #[inline(always)]
-    pub fn store<S: Simd>(&mut self, vector: usize, value: f64x8<S>) {
-        value.store_slice(&mut self.0[8 * vector..][..8]);
-    }
-
-    /// The sum of the lanes, in an order that vectorises.
-    #[inline(always)]
-    pub fn total(&self) -> f64 {
-        let mut sums = [0.0; 8];
-        for chunk in self.0.as_chunks::<8>().0 {
-            for (sum, value) in sums.iter_mut().zip(chunk) {
-                *sum += value;
-            }
-        }
-        sums.iter().sum()
-    }
-}
 
 /// Σₖ `coefficients[k]` × `basis[k]`.
 #[inline(always)]

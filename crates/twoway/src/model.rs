@@ -1,7 +1,7 @@
 //! A fitted model.
 
 use crate::lanes::to_lines;
-use crate::settings::{Budget, MAX_RANK, check_rank};
+use crate::settings::{MAX_RANK, check_rank, stopping};
 use crate::side::{Side, variance};
 use crate::start::Scaled;
 use crate::{Control, Error, Imputer, Matrix, Method, Noise, Role, Trace, TwoWaySettings};
@@ -15,23 +15,23 @@ use serde::{Deserialize, Serialize};
 const TOL: f64 = 1e-5;
 const SVD_TOL: f64 = 1e-10;
 
-/// A low-rank model of a table, fitted by one of the paper's five [`Method`]s.
-///
-/// A cell's estimate is its row's offset, plus its column's offset, plus the inner product of their
-/// factors. Gaps are filled through [`Imputer`], in new rows and columns too.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(remote = "Self")]
-pub struct TwoWay {
-    pub(crate) method: Method,
-    pub(crate) rank: usize,
-    /// The rows and columns describe (value − level) / scale.
-    pub(crate) level: f64,
-    pub(crate) scale: f64,
-    pub(crate) rows: Lines,
-    pub(crate) columns: Lines,
-    pub(crate) trace: Trace,
+absentia_numeric::validated! {
+    /// A low-rank model of a table, fitted by one of the paper's five [`Method`]s.
+    ///
+    /// A cell's estimate is its row's offset, plus its column's offset, plus the inner product of their
+    /// factors. Gaps are filled through [`Imputer`], in new rows and columns too.
+    #[derive(Debug, Clone, PartialEq)]
+    pub struct TwoWay {
+        pub(crate) method: Method,
+        pub(crate) rank: usize,
+        /// The rows and columns describe (value − level) / scale.
+        pub(crate) level: f64,
+        pub(crate) scale: f64,
+        pub(crate) rows: Lines,
+        pub(crate) columns: Lines,
+        pub(crate) trace: Trace,
+    }
 }
-absentia_numeric::validated_serde!(TwoWay);
 
 /// The fitted rows, or the fitted columns.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -101,19 +101,12 @@ impl Lines {
     }
 }
 
-/// The same cells as a [`Matrix`].
-pub(crate) fn from_dense(table: &DMatrix<f64>) -> Result<Matrix, Error> {
-    let by_rows = table.transpose().data.into();
-    Ok(Matrix::new(table.nrows(), table.ncols(), by_rows)?)
-}
-
 impl TwoWay {
     /// Fits the observed cells of `table`.
     pub fn fit(table: &Matrix, settings: &TwoWaySettings, control: &Control) -> Result<Self, Error> {
         let svd = settings.method == Method::Svd;
-        let tol = settings.tol.unwrap_or(if svd { SVD_TOL } else { TOL });
-        let budget = Budget::new(settings.max_iter, tol)?;
-        check_rank(settings.rank.unwrap_or(1), table.rows(), table.columns())?;
+        let budget = stopping(settings.max_iter, settings.tol, if svd { SVD_TOL } else { TOL })?;
+        check_rank(settings.rank, table.rows(), table.columns())?;
         let scaled = Scaled::new(table, settings.mean)?;
         let rank = match settings.rank {
             Some(rank) => rank,
@@ -124,7 +117,7 @@ impl TwoWay {
 
     /// [`fit`](Self::fit) for an nalgebra matrix with NaN in its gaps.
     pub fn fit_dense(table: &DMatrix<f64>, settings: &TwoWaySettings, control: &Control) -> Result<Self, Error> {
-        Self::fit(&from_dense(table)?, settings, control)
+        Self::fit(&table.try_into()?, settings, control)
     }
 
     /// The method that was fitted.

@@ -1,10 +1,10 @@
 //! Choosing the rank by how well it predicts hidden cells.
 
 use crate::fit::fit;
-use crate::settings::Budget;
 use crate::start::Scaled;
 use crate::{Control, Error, Matrix, TwoWay, TwoWaySettings};
 use absentia_matrix::mask;
+use absentia_numeric::Stopping;
 use absentia_numeric::random::uniform_at;
 
 /// The ranks tried, in order, until [`PATIENCE`] in a row bring no gain.
@@ -18,7 +18,7 @@ const ENOUGH_HIDDEN: usize = 400;
 const MOST_MASKS: usize = 8;
 /// A larger table is judged on a sample of its longer side: this many cells, or this many lines.
 const SAMPLE: (usize, usize) = (1 << 20, 2000);
-const TRIAL: Budget = Budget { max_iter: 120, tol: 1e-4 };
+const TRIAL: Stopping = Stopping { max_iter: 120, tol: 1e-4 };
 
 pub(crate) fn choose(table: &Matrix, settings: &TwoWaySettings, mean: bool, control: &Control) -> Result<usize, Error> {
     let sample = sample(table, settings.seed)?;

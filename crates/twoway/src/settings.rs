@@ -1,6 +1,6 @@
 //! What to fit, and for how long.
 
-use crate::Error;
+use absentia_numeric::settings::{SettingError, Stopping, within};
 use serde::{Deserialize, Serialize};
 
 /// The largest rank that can be asked for.
@@ -9,6 +9,7 @@ pub const MAX_RANK: usize = 256;
 /// The paper's five methods. The last four differ only in the variance σ²ᵢⱼ of a cell's noise.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Method {
     /// One truncated singular value decomposition of the table with zeros in its gaps.
     Svd,
@@ -25,6 +26,7 @@ pub enum Method {
 
 /// How the factors U and V are estimated.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Estimator {
     /// Equation 5 averaged over a normal uncertainty in each factor, with the priors on the factors
     /// learned. A column cannot then pass for noiseless by being fitted exactly.
@@ -36,6 +38,7 @@ pub enum Estimator {
 
 /// Settings for [`TwoWay::fit`](crate::TwoWay::fit). Whatever is `None` is chosen from the data.
 #[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
 pub struct TwoWaySettings {
     /// The structure of the noise.
     pub method: Method,
@@ -55,31 +58,21 @@ pub struct TwoWaySettings {
     pub seed: u64,
 }
 
-/// When an iteration ends.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Budget {
-    pub max_iter: usize,
-    pub tol: f64,
+absentia_numeric::setters!(TwoWaySettings {
+    method: Method,
+    estimator: Estimator,
+    rank: Option<usize>,
+    mean: Option<bool>,
+    max_iter: Option<usize>,
+    tol: Option<f64>,
+    seed: u64,
+});
+
+/// The rule for stopping, from the user's settings and the method's usual tolerance.
+pub(crate) fn stopping(max_iter: Option<usize>, tol: Option<f64>, usual_tol: f64) -> Result<Stopping, SettingError> {
+    Stopping { max_iter: 1000, tol: usual_tol }.or_given(max_iter, tol)
 }
 
-impl Budget {
-    pub fn new(max_iter: Option<usize>, tol: f64) -> Result<Self, Error> {
-        check_non_negative("tol", tol)?;
-        match max_iter.unwrap_or(1000) {
-            0 => Err(Error::Setting { name: "max_iter", expected: "at least 1" }),
-            max_iter => Ok(Self { max_iter, tol }),
-        }
-    }
-}
-
-pub(crate) fn check_non_negative(name: &'static str, value: f64) -> Result<(), Error> {
-    let expected = "a finite number, zero or more";
-    let valid = value.is_finite() && value >= 0.0;
-    valid.then_some(()).ok_or(Error::Setting { name, expected })
-}
-
-pub(crate) fn check_rank(rank: usize, rows: usize, columns: usize) -> Result<(), Error> {
-    let limit = rows.min(columns).min(MAX_RANK);
-    let valid = (1..=limit).contains(&rank);
-    valid.then_some(()).ok_or(Error::Rank { rank, limit })
+pub(crate) fn check_rank(rank: Option<usize>, rows: usize, columns: usize) -> Result<(), SettingError> {
+    within("rank", rank, 1..=rows.min(columns).min(MAX_RANK))
 }

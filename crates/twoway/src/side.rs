@@ -126,7 +126,7 @@ impl Side {
     pub fn multipliers(&self, tile: usize, slot: usize) -> &Lanes {
         match slot < self.prior.rank {
             true => &self.tightness[tile],
-            false => &Lanes::ONE,
+            false => &const { Lanes::all(1.0) },
         }
     }
 

@@ -1,14 +1,14 @@
 //! A table made ready for fitting, and the point from which a fit starts.
 
 use crate::lanes::{LANES, Lanes, to_tiles};
-use crate::settings::Budget;
 use crate::side::{Prior, Side};
 use crate::svd::Svd;
 use crate::tiles::{Margins, Tiles, zeros};
 use crate::{Error, Matrix};
+use absentia_numeric::Stopping;
 
 /// A start needs only a rough decomposition.
-pub(crate) const ROUGH: Budget = Budget { max_iter: 3, tol: 0.0 };
+pub(crate) const ROUGH: Stopping = Stopping { max_iter: 3, tol: 0.0 };
 
 /// A table as (value − level) / scale, which leaves a root mean square of 1 around its offsets.
 pub(crate) struct Scaled {
@@ -133,7 +133,7 @@ pub(crate) fn sides(
             }
             if let Some((own, offsets)) = offsets {
                 values[rank + own] = offsets[tile];
-                values[rank + 1 - own] = Lanes::ONE;
+                values[rank + 1 - own] = Lanes::all(1.0);
             }
         }
         if let Some((own, offsets)) = offsets {
@@ -144,7 +144,7 @@ pub(crate) fn sides(
             lines,
             units: zeros(values.len()),
             values,
-            tightness: vec![Lanes::ONE; weights.len()],
+            tightness: vec![Lanes::all(1.0); weights.len()],
             prior: Prior { rank, precision, centre: 0.0, tied: false, variational: false, heavy_tailed: false },
         }
     };

@@ -1,8 +1,8 @@
 //! The truncated singular value decomposition, by subspace iteration on the short side.
 
 use crate::lanes::{Lanes, project, scatter, widen};
-use crate::settings::Budget;
 use crate::tiles::{Tiles, zeros};
+use absentia_numeric::Stopping;
 use absentia_numeric::random::uniform_at;
 use absentia_numeric::{Cancelled, Control, StopReason, Trace};
 use fearless_simd::{Level, dispatch, prelude::*};
@@ -23,7 +23,7 @@ pub(crate) struct Svd {
 }
 
 impl Svd {
-    pub fn new(table: &Tiles, rank: usize, budget: Budget, seed: u64, control: &Control) -> Result<Self, Cancelled> {
+    pub fn new(table: &Tiles, rank: usize, budget: Stopping, seed: u64, control: &Control) -> Result<Self, Cancelled> {
         let size = (rank + SPARE).min(table.short);
         let random = |row, column| uniform_at(seed, (row * size + column) as u64) - 0.5;
         let mut image = DMatrix::from_fn(table.short, size, random);

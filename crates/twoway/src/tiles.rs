@@ -118,7 +118,7 @@ pub(crate) struct Margins {
 
 impl Margins {
     pub fn constant(cells: &Tiles, value: f64) -> Self {
-        Self { long: vec![Lanes([value; LANES]); cells.count()], short: vec![value; cells.short] }
+        Self { long: vec![Lanes::all(value); cells.count()], short: vec![value; cells.short] }
     }
 
     /// The sum over the short side: for sums of cells, that of the whole table.

@@ -1,21 +1,22 @@
 //! Weighted low-rank approximation (Srebro and Jaakkola, ICML 2003), the paper's equation 1.
 
 use crate::lanes::Lanes;
-use crate::model::{Lines, from_dense};
+use crate::model::Lines;
 use crate::objective::{Data, Objective};
-use crate::settings::{Budget, check_non_negative, check_rank};
+use crate::settings::{check_rank, stopping};
 use crate::start::{ROUGH, sides};
 use crate::svd::Svd;
 use crate::tiles::{Margins, Tiles};
 use crate::{Control, Error, Trace, descent};
+use absentia_numeric::settings::require;
 use nalgebra::DMatrix;
-use serde::{Deserialize, Serialize};
 
 /// The least penalty on the scaled problem. It settles the factors of a line that has no weight.
 const LEAST_PENALTY: f64 = 1e-12;
 
 /// Settings for [`WeightedLowRank::fit`].
 #[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
 pub struct WeightedSettings {
     /// Adds this much times ‖U‖² + ‖V‖² to the objective; none by default.
     pub penalty: f64,
@@ -28,27 +29,29 @@ pub struct WeightedSettings {
     pub seed: u64,
 }
 
-/// The U and V that minimise Σ wᵢⱼ (Yᵢⱼ − (U Vᵀ)ᵢⱼ)², for any weights.
-///
-/// ```
-/// use absentia_twoway::nalgebra::DMatrix;
-/// use absentia_twoway::{Control, WeightedLowRank, WeightedSettings};
-///
-/// let values = DMatrix::from_row_slice(3, 2, &[1.0, 2.0, 2.0, 4.0, 3.0, 99.0]);
-/// let weights = DMatrix::from_row_slice(3, 2, &[1.0, 1.0, 0.5, 2.0, 1.0, 0.0]);
-/// let settings = WeightedSettings::default();
-/// let fit = WeightedLowRank::fit(&values, &weights, 1, &settings, &Control::default())?;
-/// assert!((fit.reconstruction()[(2, 1)] - 6.0).abs() < 1e-4);
-/// # Ok::<(), absentia_twoway::Error>(())
-/// ```
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(remote = "Self")]
-pub struct WeightedLowRank {
-    row_factors: DMatrix<f64>,
-    column_factors: DMatrix<f64>,
-    trace: Trace,
+absentia_numeric::setters!(WeightedSettings { penalty: f64, max_iter: Option<usize>, tol: Option<f64>, seed: u64 });
+
+absentia_numeric::validated! {
+    /// The U and V that minimise Σ wᵢⱼ (Yᵢⱼ − (U Vᵀ)ᵢⱼ)², for any weights.
+    ///
+    /// ```
+    /// use absentia_twoway::nalgebra::DMatrix;
+    /// use absentia_twoway::{Control, WeightedLowRank, WeightedSettings};
+    ///
+    /// let values = DMatrix::from_row_slice(3, 2, &[1.0, 2.0, 2.0, 4.0, 3.0, 99.0]);
+    /// let weights = DMatrix::from_row_slice(3, 2, &[1.0, 1.0, 0.5, 2.0, 1.0, 0.0]);
+    /// let settings = WeightedSettings::default();
+    /// let fit = WeightedLowRank::fit(&values, &weights, 1, &settings, &Control::default())?;
+    /// assert!((fit.reconstruction()[(2, 1)] - 6.0).abs() < 1e-4);
+    /// # Ok::<(), absentia_twoway::Error>(())
+    /// ```
+    #[derive(Debug, Clone, PartialEq)]
+    pub struct WeightedLowRank {
+        row_factors: DMatrix<f64>,
+        column_factors: DMatrix<f64>,
+        trace: Trace,
+    }
 }
-absentia_numeric::validated_serde!(WeightedLowRank);
 
 impl WeightedLowRank {
     /// Approximates `values` at this `rank`. A cell that is NaN, or has a weight of zero, is ignored.
@@ -59,8 +62,8 @@ impl WeightedLowRank {
         settings: &WeightedSettings,
         control: &Control,
     ) -> Result<Self, Error> {
-        let budget = Budget::new(settings.max_iter, settings.tol.unwrap_or(1e-8))?;
-        check_non_negative("penalty", settings.penalty)?;
+        let budget = stopping(settings.max_iter, settings.tol, 1e-8)?;
+        require((0.0..f64::INFINITY).contains(&settings.penalty), "penalty", "finite, and 0 or more")?;
         if weights.shape() != values.shape() {
             return Err(Error::Weights("have the shape of the values"));
         }
@@ -68,9 +71,9 @@ impl WeightedLowRank {
             return Err(Error::Weights("lie between 0 and 1e100"));
         }
         let values = values.zip_map(weights, |y, w| if w > 0.0 { y } else { f64::NAN });
-        let cells = Tiles::new(&from_dense(&values)?);
-        check_rank(rank, values.nrows(), values.ncols())?;
-        let weights = Tiles::new(&from_dense(weights)?);
+        let cells = Tiles::new(&(&values).try_into()?);
+        check_rank(Some(rank), values.nrows(), values.ncols())?;
+        let weights = Tiles::new(&weights.try_into()?);
         let observed = cells.margins(|_, _, _, _| 1.0).total();
         if observed == 0.0 {
             return Err(absentia_matrix::Error::Empty.into());

@@ -11,6 +11,7 @@ use std::borrow::Cow;
 
 /// How to apply a model to a table.
 #[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
 pub struct ApplyOptions {
     /// What the table is to the model; `None` works it out from the cells and the labels.
     pub role: Option<Role>,
@@ -23,6 +24,13 @@ pub struct ApplyOptions {
     /// lacks gets the mean of the fitted table.
     pub complete: bool,
 }
+
+absentia_numeric::setters!(ApplyOptions {
+    role: Option<Role>,
+    min_observed: usize,
+    modelled_scale: bool,
+    complete: bool,
+});
 
 /// A table lined up with a model, ready to be filled in any number of ways.
 ///

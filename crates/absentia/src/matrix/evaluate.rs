@@ -21,6 +21,7 @@ named! {
 
 /// What to compare.
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub struct EvaluateOptions {
     /// The methods; all if empty. Row means are always among them.
     pub methods: Vec<Method>,
@@ -29,6 +30,8 @@ pub struct EvaluateOptions {
     /// The settings, which each method takes as far as it has them. Its `method` plays no part.
     pub fit: FitOptions,
 }
+
+absentia_numeric::setters!(EvaluateOptions { methods: Vec<Method>, holdout: f64, fit: FitOptions });
 
 impl Default for EvaluateOptions {
     fn default() -> Self {

@@ -53,6 +53,7 @@ impl Method {
 /// How to fit a matrix model. A setting that is given is used as given, and one that is `None` is
 /// chosen from the data. Giving one that the method lacks is a usage error.
 #[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
 pub struct FitOptions {
     /// The method.
     pub method: Method,
@@ -69,6 +70,16 @@ pub struct FitOptions {
     /// The seed.
     pub seed: u64,
 }
+
+absentia_numeric::setters!(FitOptions {
+    method: Method,
+    rank: Option<usize>,
+    missing: Missing,
+    log: LogMode,
+    max_iter: Option<usize>,
+    tol: Option<f64>,
+    seed: u64,
+});
 
 impl FitOptions {
     /// These settings for `method`, less those that it lacks.
@@ -108,12 +119,22 @@ impl Fitted {
         let &FitOptions { rank, missing, max_iter, tol, seed, .. } = options;
         Ok(match TWO_WAY.iter().find(|(method, _)| *method == options.method) {
             Some(&(_, method)) => {
-                let settings = TwoWaySettings { method, rank, max_iter, tol, seed, ..Default::default() };
+                let settings = TwoWaySettings::default()
+                    .with_method(method)
+                    .with_rank(rank)
+                    .with_max_iter(max_iter)
+                    .with_tol(tol)
+                    .with_seed(seed);
                 Self::TwoWay(TwoWay::fit(table, &settings, control)?.into())
             }
             None if options.method == Method::RowMean => Self::RowMean(RowMean::fit(table)?),
             None => {
-                let settings = BayesSettings { rank, missing, max_iter, tol, seed, ..Default::default() };
+                let settings = BayesSettings::default()
+                    .with_rank(rank)
+                    .with_missing(missing)
+                    .with_max_iter(max_iter)
+                    .with_tol(tol)
+                    .with_seed(seed);
                 Self::Bayes(Bayes::fit(table, &settings, control)?.into())
             }
         })

@@ -9,21 +9,21 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 
-/// A matrix model of any method, which can be saved and applied to other tables by label.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(remote = "Self")]
-pub struct Model {
-    pub(super) transform: Transform,
-    pub(super) rows: Axis,
-    pub(super) columns: Axis,
-    /// The lowest, mean and highest observed value on the modelled scale.
-    pub(super) range: [f64; 3],
-    /// The [`row_sums`] of the fitted table.
-    #[serde(with = "packed")]
-    pub(super) row_sums: Vec<u32>,
-    pub(super) fitted: Fitted,
+absentia_numeric::validated! {
+    /// A matrix model of any method, which can be saved and applied to other tables by label.
+    #[derive(Debug, Clone)]
+    pub struct Model {
+        pub(super) transform: Transform,
+        pub(super) rows: Axis,
+        pub(super) columns: Axis,
+        /// The lowest, mean and highest observed value on the modelled scale.
+        pub(super) range: [f64; 3],
+        /// The [`row_sums`] of the fitted table.
+        #[serde(with = "packed")]
+        pub(super) row_sums: Vec<u32>,
+        pub(super) fitted: Fitted,
+    }
 }
-absentia_numeric::validated_serde!(Model);
 
 impl ModelFile for Model {
     const KIND: u8 = b'M';

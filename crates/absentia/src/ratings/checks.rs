@@ -5,16 +5,16 @@ use crate::Error;
 use crate::words::{digits, percent};
 use absentia_ratings::Survey;
 
-/// The log on the scale that it shares with the survey, and the survey matched to it.
-pub(super) fn checked(log: &Ratings, survey: Option<&Ratings>) -> Result<(Ratings, Option<Survey>), Error> {
+/// The log on the scale that it shares with the survey.
+pub(super) fn checked(log: &Ratings, survey: Option<&Ratings>) -> Result<Ratings, Error> {
     refuse_stray_value(log)?;
     let Some(survey) = survey else {
-        return Ok((log.clone(), None));
+        return Ok(log.clone());
     };
     let about = |error: Error| error.about("the survey");
     let (log, survey) = log.with_survey(survey).map_err(|error| about(error.into()))?;
     refuse_copy_of_log(&log, &survey).map_err(about)?;
-    Ok((log, Some(survey)))
+    Ok(log)
 }
 
 /// One value that lies over three times the width of the scale beyond all others is a slip, or a code

@@ -31,6 +31,7 @@ named! {
 
 /// What to compare.
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub struct EvaluateOptions {
     /// The methods; all if empty. A constant and popularity are always among them.
     pub methods: Vec<Method>,
@@ -41,6 +42,8 @@ pub struct EvaluateOptions {
     /// The settings, which each method takes as far as it has them. Its `method` plays no part.
     pub fit: FitOptions,
 }
+
+absentia_numeric::setters!(EvaluateOptions { methods: Vec<Method>, split: SplitKind, holdout: f64, fit: FitOptions });
 
 impl Default for EvaluateOptions {
     fn default() -> Self {

@@ -113,8 +113,8 @@ fn density(log: &Ratings) -> f64 {
 
 /// Inspects `log`, with the answers to a `survey` if there are any.
 pub fn inspect(log: &Ratings, survey: Option<&Ratings>, control: &Control) -> Result<Inspection, Error> {
-    let (log, matched) = super::checks::checked(log, survey)?;
-    let selection = Selection::fit(&log, matched.as_ref(), control)?;
+    let log = super::checks::checked(log, survey)?;
+    let selection = Selection::fit(&log, survey, control)?;
     let answered = survey.map(|survey| (log.scale().counts(survey.by_user().values().iter().copied()), survey.len()));
     let level = |(at, ratings): (usize, usize)| Level {
         value: log.scale().levels()[at],

@@ -7,7 +7,6 @@ use crate::{Control, Error};
 use absentia_baselines::{Biases, BiasesSettings, Constant, ItemKnn, ItemKnnSettings, Mf, MfSettings, Popularity};
 use absentia_exposure::{Exposure, ExposureSettings};
 use absentia_mixture::{Missing, Mixture, MixtureSettings};
-use absentia_ratings::Survey;
 use absentia_selection::Selection;
 use serde::{Deserialize, Serialize};
 
@@ -58,6 +57,7 @@ impl Method {
 /// How to fit a rating model. A setting that is given is used as given, and one that is `None` is
 /// chosen from the data. Giving one that the method lacks is a usage error.
 #[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
 pub struct FitOptions {
     /// The method.
     pub method: Method,
@@ -76,6 +76,17 @@ pub struct FitOptions {
     /// The seed.
     pub seed: u64,
 }
+
+absentia_numeric::setters!(FitOptions {
+    method: Method,
+    classes: Option<usize>,
+    rank: Option<usize>,
+    max_iter: Option<usize>,
+    tol: Option<f64>,
+    restarts: Option<usize>,
+    paper: bool,
+    seed: u64,
+});
 
 impl FitOptions {
     /// These settings for `method`, less those that it lacks.
@@ -128,32 +139,48 @@ pub(super) enum Fitted {
 }
 
 impl Fitted {
-    pub fn new(log: &Ratings, survey: Option<&Survey>, options: &FitOptions, control: &Control) -> Result<Self, Error> {
+    pub fn new(
+        log: &Ratings,
+        survey: Option<&Ratings>,
+        options: &FitOptions,
+        control: &Control,
+    ) -> Result<Self, Error> {
         let &FitOptions { method, classes, rank, max_iter, tol, restarts, paper, seed } = options;
         let mixture = |missing| -> Result<Self, Error> {
             let form = if paper { MixtureSettings::paper(missing) } else { MixtureSettings::new(missing) };
-            let settings = MixtureSettings { classes, max_iter, tol, restarts, seed, ..form };
+            let settings = form
+                .with_classes(classes)
+                .with_max_iter(max_iter)
+                .with_tol(tol)
+                .with_restarts(restarts)
+                .with_seed(seed);
             Ok(Self::Mixture(Mixture::fit(log, survey, &settings, control)?.into()))
         };
         Ok(match method {
             Method::Exposure => {
-                let settings = ExposureSettings { rank, max_iter, tol, seed };
+                let settings =
+                    ExposureSettings::default().with_rank(rank).with_max_iter(max_iter).with_tol(tol).with_seed(seed);
                 Self::Exposure(Exposure::fit(log, survey, &settings, control)?.into())
             }
             Method::Mar => mixture(Missing::Mar)?,
             Method::CptV => mixture(Missing::CptV)?,
             Method::LogitVd => mixture(Missing::LogitVd)?,
             Method::Mf => {
-                let settings = MfSettings { rank, biases: !paper, max_iter, tol, seed, ..Default::default() };
+                let settings = MfSettings::default()
+                    .with_rank(rank)
+                    .with_biases(!paper)
+                    .with_max_iter(max_iter)
+                    .with_tol(tol)
+                    .with_seed(seed);
                 Self::Mf(Mf::fit(log, &settings, control)?.into())
             }
             Method::ItemKnn => {
                 let form = if paper { ItemKnnSettings::paper() } else { ItemKnnSettings::default() };
-                let settings = ItemKnnSettings { seed, ..form };
+                let settings = form.with_seed(seed);
                 Self::ItemKnn(ItemKnn::fit(log, &settings, control)?.into())
             }
             Method::Biases => {
-                let settings = BiasesSettings { max_iter, tol, ..Default::default() };
+                let settings = BiasesSettings::default().with_max_iter(max_iter).with_tol(tol);
                 Self::Biases(Biases::fit(log, &settings, control)?.into())
             }
             Method::Constant => Self::Constant(Constant::fit(log)?.into()),
@@ -179,7 +206,7 @@ impl Fitted {
             Self::Mixture(model) => match model.missing() {
                 Missing::Mar => Method::Mar,
                 Missing::CptV => Method::CptV,
-                Missing::LogitVd => Method::LogitVd,
+                _ => Method::LogitVd,
             },
             Self::Mf(_) => Method::Mf,
             Self::ItemKnn(_) => Method::ItemKnn,

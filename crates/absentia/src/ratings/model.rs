@@ -29,8 +29,8 @@ impl Model {
     ) -> Result<Self, Error> {
         options.check(survey.is_some())?;
         control.check()?;
-        let (log, survey) = checked(log, survey)?;
-        Ok(Self(Fitted::new(&log, survey.as_ref(), options, control)?))
+        let log = checked(log, survey)?;
+        Ok(Self(Fitted::new(&log, survey, options, control)?))
     }
 
     /// The method.

@@ -31,6 +31,7 @@ impl<'a> From<&'a absentia_io::Candidates> for Candidates<'a> {
 
 /// Whom to recommend to, and what.
 #[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
 pub struct RecommendOptions<'a> {
     /// The most items on a list.
     pub top: usize,
@@ -45,6 +46,15 @@ pub struct RecommendOptions<'a> {
     /// Whether items that a user has rated may be recommended to them.
     pub include_rated: bool,
 }
+
+absentia_numeric::setters!(RecommendOptions<'a> {
+    top: usize,
+    setting: Setting,
+    users: Option<&'a Ids>,
+    candidates: Candidates<'a>,
+    exclude: Option<Pairs<'a>>,
+    include_rated: bool,
+});
 
 impl Default for RecommendOptions<'_> {
     fn default() -> Self {

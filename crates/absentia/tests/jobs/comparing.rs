@@ -6,7 +6,7 @@ use absentia::{Control, matrix};
 use absentia_ratings::split;
 
 fn compare(log: &Ratings, survey: Option<&Ratings>, test: Option<&Ratings>, split: SplitKind) -> Evaluation {
-    ratings::evaluate(log, survey, test, &EvaluateOptions { split, ..Default::default() }, &Control::default()).unwrap()
+    ratings::evaluate(log, survey, test, &EvaluateOptions::default().with_split(split), &Control::default()).unwrap()
 }
 
 /// `ratings` with `value` in each pair that `pairs` has, and a time on each.
@@ -64,7 +64,7 @@ fn no_held_out_rating_reaches_a_fit() {
 #[test]
 fn a_survey_alone_is_cross_validated_and_new_users_stand_apart() {
     let data = people();
-    let options = EvaluateOptions { methods: vec![Method::Exposure], split: SplitKind::NewUsers, ..Default::default() };
+    let options = EvaluateOptions::default().with_methods(vec![Method::Exposure]).with_split(SplitKind::NewUsers);
     let found = ratings::evaluate(&data.log, Some(&data.survey), None, &options, &Control::default()).unwrap();
     let rows: Vec<_> = found.results.iter().map(|scores| (scores.users, scores.method)).collect();
     let methods = [Method::Exposure, Method::Constant, Method::Popularity];
@@ -77,7 +77,7 @@ fn a_survey_alone_is_cross_validated_and_new_users_stand_apart() {
 
 #[test]
 fn only_the_low_mask_shows_the_bias_of_row_means() {
-    let options = matrix::EvaluateOptions { methods: vec![matrix::Method::Bayes], ..Default::default() };
+    let options = matrix::EvaluateOptions::default().with_methods(vec![matrix::Method::Bayes]);
     let found = matrix::evaluate(&measurements().0, &options, &Control::default()).unwrap();
     let [bayes, random, _, low] = &found.results[..] else { panic!("two methods under two masks") };
     assert!(random.bias.unwrap().interval.value.abs() < 0.1 && low.bias.unwrap().interval.low > 0.1);

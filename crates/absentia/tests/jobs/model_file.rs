@@ -16,12 +16,12 @@ fn every_method_survives_the_file_and_json() {
     let (log, table, control) = (people().log, measurements().0, Control::default());
     for &method in ratings::Method::ALL {
         let model =
-            ratings::Model::fit(&log, None, &ratings::FitOptions { method, ..Default::default() }, &control).unwrap();
+            ratings::Model::fit(&log, None, &ratings::FitOptions::default().with_method(method), &control).unwrap();
         assert_eq!(model.method(), method);
         assert_round_trips(&model);
     }
     for &method in matrix::Method::ALL {
-        let model = matrix::Model::fit(&table, &matrix::FitOptions { method, ..Default::default() }, &control).unwrap();
+        let model = matrix::Model::fit(&table, &matrix::FitOptions::default().with_method(method), &control).unwrap();
         assert_eq!(model.method(), method);
         assert_round_trips(&model);
     }
@@ -29,7 +29,7 @@ fn every_method_survives_the_file_and_json() {
 
 #[test]
 fn damaged_truncated_foreign_and_newer_files_are_told_apart() {
-    let options = matrix::FitOptions { method: matrix::Method::RowMean, ..Default::default() };
+    let options = matrix::FitOptions::default().with_method(matrix::Method::RowMean);
     let bytes = matrix::Model::fit(&measurements().0, &options, &Control::default()).unwrap().to_bytes().unwrap();
     for at in 12..bytes.len() {
         let mut flipped = bytes.clone();

@@ -3,7 +3,7 @@ use absentia::ratings::*;
 use absentia::{Control, Error};
 
 fn fit(log: &Ratings, method: Method) -> Model {
-    Model::fit(log, None, &FitOptions { method, ..Default::default() }, &Control::default()).unwrap()
+    Model::fit(log, None, &FitOptions::default().with_method(method), &Control::default()).unwrap()
 }
 
 fn ids(names: &[&str]) -> Ids {
@@ -74,11 +74,11 @@ fn a_survey_is_uniform_over_the_unrated_pairs() {
 #[test]
 fn every_method_can_be_cancelled_and_refuses_what_it_lacks() {
     let (log, control) = (people().log, Control::default());
-    let lacking = FitOptions { method: Method::Mf, classes: Some(3), ..Default::default() };
+    let lacking = FitOptions::default().with_method(Method::Mf).with_classes(3);
     assert!(matches!(Model::fit(&log, None, &lacking, &control), Err(Error::Usage(_))));
     control.cancel();
     for &method in Method::ALL {
-        let outcome = Model::fit(&log, None, &FitOptions { method, ..Default::default() }, &control);
+        let outcome = Model::fit(&log, None, &FitOptions::default().with_method(method), &control);
         assert!(matches!(outcome, Err(Error::Cancelled)), "{method}");
     }
 }

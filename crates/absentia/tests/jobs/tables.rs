@@ -37,7 +37,7 @@ fn raw_intensities_are_filled_as_their_logarithms_would_be() {
     let (model, control) = (fit(&raw), Control::default());
     let (filled, errors) = model.apply(&raw, &ApplyOptions::default()).unwrap().fill_with_errors(&control).unwrap();
     let tidy = model
-        .apply(&raw, &ApplyOptions { modelled_scale: true, ..Default::default() })
+        .apply(&raw, &ApplyOptions::default().with_modelled_scale(true))
         .unwrap()
         .fill_with_errors(&control)
         .unwrap();
@@ -60,7 +60,7 @@ fn empty_and_barely_seen_lines_keep_their_gaps_and_are_reported() {
         if row == 5 || column == 3 || (row == 7 && column > 1) || row == column { f64::NAN } else { value }
     });
     let model = fit(&table);
-    let options = ApplyOptions { min_observed: 3, ..Default::default() };
+    let options = ApplyOptions::default().with_min_observed(3);
     let filled = fill(&model, &table, options.clone());
     assert!(
         (0..3600)
@@ -68,7 +68,7 @@ fn empty_and_barely_seen_lines_keep_their_gaps_and_are_reported() {
     );
     let summary = model.apply(&table, &options).unwrap().summary().join("\n");
     assert!(["(g6)", "(s4)", "fewer than 3 observed (g8)"].iter().all(|part| summary.contains(part)), "{summary}");
-    assert_eq!(fill(&model, &table, ApplyOptions { complete: true, ..Default::default() }).missing(), 0);
+    assert_eq!(fill(&model, &table, ApplyOptions::default().with_complete(true)).missing(), 0);
 }
 
 #[test]
@@ -93,14 +93,12 @@ fn new_samples_and_features_are_matched_by_label() {
 
 #[test]
 fn features_that_a_file_lacks_do_not_count_as_undetected() {
-    let simulation = MatrixSimulation {
-        rows: 2000,
-        columns: 12,
-        noise_ratio: 0.05,
-        missing: 0.25,
-        detection_limit: true,
-        ..Default::default()
-    };
+    let simulation = MatrixSimulation::default()
+        .with_rows(2000)
+        .with_columns(12)
+        .with_noise_ratio(0.05)
+        .with_missing(0.25)
+        .with_detection_limit(true);
     let table = simulation.run().unwrap().input;
     let model = fit(&part(&table, 0..2000, 0..9));
     assert!(model.detection().is_some());

@@ -7,6 +7,7 @@ mod tuning;
 
 use crate::{Biases, BiasesSettings, Error};
 use absentia_numeric::packed;
+use absentia_numeric::settings::{SettingError, non_negative, require, within};
 use absentia_ratings::{Control, Ratings, Row, Sparse};
 use baseline::Baseline;
 use rayon::prelude::*;
@@ -17,6 +18,7 @@ use std::sync::OnceLock;
 /// How similarities are measured and ratings combined.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum KnnRule {
     /// Predicts the [`Biases`] plus a weighted mean of what they leave unexplained in the user's
     /// ratings of the neighbours. Similarities that rest on few users are shrunk.
@@ -29,6 +31,7 @@ pub enum KnnRule {
 
 /// How to fit [`ItemKnn`].
 #[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
 pub struct ItemKnnSettings {
     /// The similarity and the prediction rule.
     pub rule: KnnRule,
@@ -48,6 +51,15 @@ pub struct ItemKnnSettings {
     pub seed: u64,
 }
 
+absentia_numeric::setters!(ItemKnnSettings {
+    rule: KnnRule,
+    neighbours: Option<usize>,
+    shrinkage: Option<f64>,
+    power: Option<f64>,
+    damping: Option<f64>,
+    seed: u64,
+});
+
 impl ItemKnnSettings {
     /// The most neighbours that all items may keep together, at eight bytes each.
     pub const MAX_LINKS: usize = 1_000_000_000;
@@ -57,16 +69,12 @@ impl ItemKnnSettings {
         Self { rule: KnnRule::Paper, ..Self::default() }
     }
 
-    fn check(&self, items: usize) -> Result<(), Error> {
+    fn check(&self, items: usize) -> Result<(), SettingError> {
         let links = |most: usize| most > 0 && most.min(items).saturating_mul(items) <= Self::MAX_LINKS;
-        Error::unless(
-            self.neighbours.is_none_or(links),
-            "neighbours",
-            "at least 1, and at most a billion over all items",
-        )?;
-        Error::unless(self.power.is_none_or(|power| (0.25..=4.0).contains(&power)), "power", "from 0.25 to 4")?;
-        Error::unless_in_range("shrinkage", self.shrinkage)?;
-        Error::unless_in_range("damping", self.damping)
+        require(self.neighbours.is_none_or(links), "neighbours", "at least 1, and at most a billion over all items")?;
+        within("power", self.power, 0.25..=4.0)?;
+        non_negative("shrinkage", self.shrinkage)?;
+        non_negative("damping", self.damping)
     }
 
     /// By default the lists take no more room than the log, once they pass 40 MB.
@@ -77,22 +85,22 @@ impl ItemKnnSettings {
     }
 }
 
-/// Predicts a rating from the user's ratings of the most similar items. Only positive similarities
-/// count; a user who rated no neighbour gets the baseline, which under the paper's rule is their mean.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(remote = "Self")]
-pub struct ItemKnn {
-    baseline: Baseline,
-    /// One row per item: its neighbours and their weights.
-    #[serde(with = "saved")]
-    lists: Sparse,
-    power: f64,
-    damping: f64,
-    /// One row per item: the items that have it as a neighbour. Built on first use.
-    #[serde(skip)]
-    reverse: OnceLock<Sparse>,
+absentia_numeric::validated! {
+    /// Predicts a rating from the user's ratings of the most similar items. Only positive similarities
+    /// count; a user who rated no neighbour gets the baseline, which under the paper's rule is their mean.
+    #[derive(Debug, Clone)]
+    pub struct ItemKnn {
+        baseline: Baseline,
+        /// One row per item: its neighbours and their weights.
+        #[serde(with = "saved")]
+        lists: Sparse,
+        power: f64,
+        damping: f64,
+        /// One row per item: the items that have it as a neighbour. Built on first use.
+        #[serde(skip)]
+        reverse: OnceLock<Sparse>,
+    }
 }
-absentia_numeric::validated_serde!(ItemKnn);
 
 impl ItemKnn {
     /// Finds every item's neighbours. The time follows the sum of the squares of the users' numbers

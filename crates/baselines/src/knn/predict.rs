@@ -17,7 +17,7 @@ impl RatingModel for ItemKnn {
         Output::Point
     }
 
-    fn fold_in(&self, ratings: Row<'_>) -> Box<dyn UserState + '_> {
+    fn infer_user(&self, ratings: Row<'_>) -> Box<dyn UserState + '_> {
         let level = self.baseline.level(ratings);
         let mut user = User {
             model: self,

@@ -14,7 +14,7 @@ fn biases(log: &Ratings) -> Biases {
 
 #[test]
 fn both_rules_keep_the_contract() {
-    let short = ItemKnnSettings { neighbours: Some(3), ..ItemKnnSettings::default() };
+    let short = ItemKnnSettings::default().with_neighbours(3);
     for settings in [ItemKnnSettings::default(), ItemKnnSettings::paper(), short] {
         contract::check(|log| knn(log, &settings));
     }
@@ -41,13 +41,8 @@ fn the_papers_rule_matches_hand_work() {
 fn lists_and_predictions_equal_a_dense_reference() {
     // The sparse log takes the search that visits only the items it touched.
     for (log, most) in [(simulated(80, 30, 0.4, 2), 5), (simulated(150, 300, 0.015, 2), 4)] {
-        let settings = ItemKnnSettings {
-            neighbours: Some(most),
-            shrinkage: Some(7.0),
-            power: Some(1.7),
-            damping: Some(0.1),
-            ..ItemKnnSettings::default()
-        };
+        let settings =
+            ItemKnnSettings::default().with_neighbours(most).with_shrinkage(7.0).with_power(1.7).with_damping(0.1);
         let (model, biases) = (knn(&log, &settings), biases(&log));
         let (users, items) = (log.users().len() as u32, log.items().len() as u32);
         let residual = |user: u32, item: u32| {
@@ -92,7 +87,7 @@ fn the_default_beats_the_papers_rule_and_the_biases() {
     let default = error(ItemKnnSettings::default());
     assert!(default < 0.8 * rmse(&biases(&split.train), &split.test));
     assert!(default < error(ItemKnnSettings::paper()));
-    assert!(default < error(ItemKnnSettings { damping: Some(2.0), ..ItemKnnSettings::default() }));
+    assert!(default < error(ItemKnnSettings::default().with_damping(2.0)));
 }
 
 #[test]
@@ -107,7 +102,7 @@ fn bad_settings_and_cancellation_are_errors() {
     for spoil in spoilers {
         let mut settings = ItemKnnSettings::default();
         spoil(&mut settings);
-        assert!(matches!(ItemKnn::fit(&log, &settings, &control), Err(Error::Setting { .. })));
+        assert!(matches!(ItemKnn::fit(&log, &settings, &control), Err(Error::Setting(_))));
     }
     control.cancel();
     assert_eq!(ItemKnn::fit(&log, &ItemKnnSettings::paper(), &control).err(), Some(Error::Cancelled));

@@ -2,7 +2,6 @@
 
 mod knn;
 mod models;
-mod reference;
 
 use absentia_baselines::{Control, Mf, MfSettings, RatingModel, Ratings, Setting};
 use absentia_numeric::random::uniform_at;

@@ -1,7 +1,7 @@
 //! Each model as a user meets it.
 
-use crate::{draw, mf, rmse, score, simulated};
-use absentia_baselines::als::{Als, AlsSettings, Axis, Problem, Schedule, Table, Unrated, dot};
+use crate::{mf, rmse, score, simulated};
+use absentia_baselines::Unrated;
 use absentia_baselines::{
     Biases, BiasesSettings, Constant, Control, Error, Mf, MfSettings, Popularity, RatingModel, Ratings, Recommender,
     Setting,
@@ -26,7 +26,7 @@ fn every_model_keeps_the_contract() {
         (true, None, unrated),
     ] {
         contract::check(|log| {
-            mf(log, &MfSettings { biases, penalty, unrated, rank: Some(5), ..MfSettings::default() })
+            mf(log, &MfSettings::default().with_biases(biases).with_penalty(penalty).with_unrated(unrated).with_rank(5))
         });
     }
 }
@@ -44,7 +44,7 @@ fn the_simple_models_match_hand_work() {
 
     // Two ratings that share nothing: each side takes 1 / (2 + λ) of the distance from the mean.
     let apart = Ratings::from_triples([("a", "x", 1.0), ("b", "y", 5.0)]).unwrap();
-    let model = biases(&apart, &BiasesSettings { penalty: Some(2.0), tol: Some(0.0), max_iter: None });
+    let model = biases(&apart, &BiasesSettings::default().with_penalty(2.0).with_tol(0.0).with_max_iter(None));
     assert!((model.user_biases()[0] + 0.5).abs() < 1e-6 && (model.item_biases()[1] - 0.5).abs() < 1e-6);
 }
 
@@ -63,10 +63,10 @@ fn learned_penalties_find_the_rank_and_match_the_best_given_one() {
     let error = rmse(&learned, &split.test);
     assert!(error < 0.34, "{error}");
     for penalty in [0.3, 1.0, 3.0, 10.0] {
-        let given = mf(&split.train, &MfSettings { penalty: Some(penalty), ..MfSettings::default() });
+        let given = mf(&split.train, &MfSettings::default().with_penalty(penalty));
         assert!(error < rmse(&given, &split.test), "{penalty}");
     }
-    let plain = mf(&split.train, &MfSettings { biases: false, ..MfSettings::default() });
+    let plain = mf(&split.train, &MfSettings::default().with_biases(false));
     assert!(rmse(&plain, &split.test) < 0.38);
 }
 
@@ -74,14 +74,8 @@ fn learned_penalties_find_the_rank_and_match_the_best_given_one() {
 fn a_given_penalty_is_in_the_units_of_the_ratings() {
     // (r − pq)² + λ(p² + q²) is least at pq = r − λ.
     let log = Ratings::from_triples([("a", "x", 5.0)]).unwrap();
-    let settings = MfSettings {
-        biases: false,
-        rank: Some(1),
-        penalty: Some(1.5),
-        tol: Some(0.0),
-        max_iter: Some(40),
-        ..MfSettings::default()
-    };
+    let settings =
+        MfSettings::default().with_biases(false).with_rank(1).with_penalty(1.5).with_tol(0.0).with_max_iter(40);
     let model = mf(&log, &settings);
     assert!((score(&model, 0, 0) - 3.5).abs() < 1e-3);
     assert_eq!(model.trace().objective.len(), 40);
@@ -99,45 +93,18 @@ fn a_rating_of_no_weight_has_no_say() {
 }
 
 #[test]
-fn features_place_a_user_who_has_no_ratings() {
-    let whole = simulated(500, 100, 0.2, 1);
-    let log = whole.filter(|_, rating| rating.user >= 50);
-    let id = |user: usize| whole.users().name(user as u32).parse().unwrap();
-    let users = Table::from_rows(500, 2, |user, row| {
-        row.copy_from_slice(&[draw(1, id(user)) as f32, draw(3, id(user)) as f32])
-    });
-    let items = Table::from_rows(100, 1, |_, row| row[0] = 1.0);
-    let problem = Problem {
-        log: &log,
-        targets: &|_, _, ratings, out| out.iter_mut().zip(ratings.values).for_each(|(out, value)| *out = value - 3.0),
-        weights: None,
-        features: Some([&users, &items]),
-    };
-    let mut als = Als::new(&log, &AlsSettings { rank: 4, biased: true, ..AlsSettings::default() }).unwrap();
-    als.fit(&problem, Schedule { stage: "", sweeps: 15, tol: 0.0, keep_axes: false }, &Control::default()).unwrap();
-    let unseen = whole.filter(|_, rating| rating.user < 50);
-    let squares = unseen.iter().map(|rating| {
-        let user = als.fold_in(Default::default(), users.row(rating.user as usize));
-        let item = als.factors(Axis::Items).row(rating.item as usize);
-        (3.0 + user[0] + item[0] + dot(&user[1..], &item[1..]) - rating.value).powi(2)
-    });
-    let error = (squares.sum::<f32>() / unseen.len() as f32).sqrt();
-    assert!(error < 0.33, "{error}");
-}
-
-#[test]
 fn bad_settings_and_cancellation_are_errors() {
     let (log, usual, control) = (simulated(9, 9, 0.5, 1), MfSettings::default, Control::default());
     for settings in [
-        MfSettings { rank: Some(usize::MAX), ..usual() },
-        MfSettings { rank: Some(0), biases: false, ..usual() },
-        MfSettings { penalty: Some(f64::NAN), ..usual() },
-        MfSettings { max_iter: Some(0), ..usual() },
-        MfSettings { unrated: Some(Unrated { weight: -1.0, value: 0.0 }), ..usual() },
+        usual().with_rank(usize::MAX),
+        usual().with_rank(0).with_biases(false),
+        usual().with_penalty(f64::NAN),
+        usual().with_max_iter(0),
+        usual().with_unrated(Unrated { weight: -1.0, value: 0.0 }),
     ] {
-        assert!(matches!(Mf::fit(&log, &settings, &control), Err(Error::Setting { .. })), "{settings:?}");
+        assert!(matches!(Mf::fit(&log, &settings, &control), Err(Error::Setting(_))), "{settings:?}");
     }
-    assert!(matches!(Mf::fit_weighted(&log, Some(&[1.0]), &usual(), &control), Err(Error::Setting { .. })));
+    assert!(matches!(Mf::fit_weighted(&log, Some(&[1.0]), &usual(), &control), Err(Error::Setting(_))));
     assert_eq!(Mf::fit(&log.filter(|_, _| false), &usual(), &control).err(), Some(Error::Empty));
     control.cancel();
     assert_eq!(Mf::fit(&log, &usual(), &control).err(), Some(Error::Cancelled));

@@ -35,6 +35,7 @@ pub(crate) struct Panel {
     #[serde(with = "lanes::packed")]
     precisions: Vec<Lanes>,
     /// ln (the cluster's share of the rows) − ½ ln det (its covariance).
+    #[serde(with = "lanes::single")]
     offsets: Lanes,
     /// For each column, how much each lane counts in the answer, apart from a row's membership.
     #[serde(with = "lanes::packed")]

@@ -13,12 +13,11 @@ use crate::detection::Limit;
 use crate::lanes::{LANES, Lanes, at};
 use crate::sampling::{correlated, heavy_tail, normal};
 use crate::table::{Estimate, is_gap};
+use absentia_numeric::leverage::private_variances;
 use absentia_numeric::packed;
 use absentia_numeric::random::Rng;
-use absentia_numeric::stats::median;
 use block::{Block, Posterior, Prepared};
 use fearless_simd::{Level, dispatch};
-use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
 /// The weight, in cells, of the prior on a row's noise variance.
@@ -69,28 +68,14 @@ impl Factors {
         &self.loadings[column * (self.rank + 1)..][..=self.rank]
     }
 
-    /// The noise variance of each column, for rows whose own is about `row_noise`.
-    ///
-    /// A factor that serves one column is that column's noise by another name. So any unusual amount of
-    /// ‖A⁻¹ v‖² is counted too, where v is the column's loadings and A the precision of the factors given
-    /// the other columns: it is the variance along the factors of which those say nothing.
+    /// The noise variance of each column, with any factor that serves it alone, for rows whose own
+    /// is about `row_noise`.
     pub fn unshared_variances(&self, row_noise: f64) -> Vec<f64> {
-        let noise = Vec::from_iter(self.column_noise.iter().map(|&own| f64::from(own)));
-        let whitened = DMatrix::from_fn(self.rank + 1, noise.len(), |k, column| {
-            let loading = if k < self.rank { self.column(column)[k] } else { self.level_variance.sqrt() };
-            f64::from(loading) / (noise[column] + row_noise).sqrt()
-        });
-        let precision = &whitened * whitened.transpose() + DMatrix::identity(self.rank + 1, self.rank + 1);
-        let Some(solved) = precision.cholesky().map(|factor| factor.solve(&whitened)) else {
-            return noise;
-        };
-        let excess = |column: usize| {
-            let leverage = whitened.column(column).dot(&solved.column(column)).max(0.0);
-            let private = solved.column(column).norm() / (1.0 - leverage).max(1e-12);
-            (noise[column] + row_noise) * private * private
-        };
-        let usual = median((0..noise.len()).map(excess)).unwrap_or(0.0);
-        (0..noise.len()).map(|column| noise[column] + (excess(column) - usual).max(0.0)).collect()
+        let own = self.column_noise.iter().map(|&own| f64::from(own));
+        let loading =
+            |column, k| if k < self.rank { self.column(column)[k] } else { self.level_variance.sqrt() }.into();
+        let whole: Vec<f64> = own.clone().map(|own| own + row_noise).collect();
+        own.zip(private_variances(self.rank + 1, loading, &whole)).map(|(own, private)| own + private).collect()
     }
 
     /// Readies the model for rows that are cut off at `limits`, if there are any.

@@ -2,7 +2,14 @@ use crate::*;
 use absentia_eval::simulate::MatrixSimulation;
 
 fn two_way(rows: usize, columns: usize, rank: usize) -> MatrixSimulation {
-    MatrixSimulation { rows, columns, rank, noise_ratio: 10.0, missing: 0.1, detection_limit: false, seed: 3 }
+    MatrixSimulation::default()
+        .with_rows(rows)
+        .with_columns(columns)
+        .with_rank(rank)
+        .with_noise_ratio(10.0)
+        .with_missing(0.1)
+        .with_detection_limit(false)
+        .with_seed(3)
 }
 
 #[test]
@@ -50,7 +57,7 @@ fn one_noisy_sample_is_flagged_in_a_table_without_gaps() {
 #[test]
 fn clusters_beat_one_covariance_when_rows_follow_different_patterns() {
     let masked = expression(1500, 8, 2);
-    let single = fit_with(&masked.table, &BayesSettings { restarts: Some(0), ..BayesSettings::default() });
+    let single = fit_with(&masked.table, &BayesSettings::default().with_restarts(0));
     assert_eq!(single.clusters(), 1);
     assert!(error(&masked) < 0.95 * rmse(&fill(&single, &masked.table), &masked.hidden));
 }

@@ -78,13 +78,13 @@ fn error(masked: &Masked) -> f64 {
 #[test]
 fn meets_the_imputer_contract() {
     // Two restarts reach every part of the model, and keep the contract's many fits quick.
-    let settings = BayesSettings { restarts: Some(2), ..BayesSettings::default() };
+    let settings = BayesSettings::default().with_restarts(2);
     absentia_matrix::contract::check(|table| fit_with(table, &settings));
 }
 
 #[test]
 fn meets_the_contract_with_clusters_and_a_detection_curve() {
-    let settings = BayesSettings { restarts: Some(1), ..BayesSettings::default() };
+    let settings = BayesSettings::default().with_restarts(1);
     let table = mask::low_first(&expression(400, 6, 1).table, 0.15, 1).table;
     let model = fit_with(&table, &settings);
     assert!(model.detection().is_some() && model.clusters() > 1);

@@ -73,7 +73,7 @@ fn discovered(tables: &[Matrix], row: usize) -> bool {
 
 /// Checks that `model` has a small part of the bias of one that takes the gaps to be random.
 fn assert_unbiased(model: &Bayes, masked: &Masked) {
-    let blind = fit_with(&masked.table, &BayesSettings { missing: Missing::Random, ..BayesSettings::default() });
+    let blind = fit_with(&masked.table, &BayesSettings::default().with_missing(Missing::Random));
     assert!(blind.detection().is_none());
     let [ours, blind] = [model, &blind].map(|model| {
         let filled = fill(model, &masked.table);

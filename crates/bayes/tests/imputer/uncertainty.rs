@@ -24,7 +24,7 @@ fn intervals_cover_about_95_percent() {
 fn draws_have_the_stated_means_and_errors() {
     let masked = expression(300, 8, 2);
     for (rank, role) in [(None, Role::Fitted), (Some(3), Role::Fitted), (Some(3), Role::NewSamples)] {
-        let model = fit_with(&masked.table, &BayesSettings { rank, ..BayesSettings::default() });
+        let model = fit_with(&masked.table, &BayesSettings::default().with_rank(rank));
         let (filled, errors) = model.fill_with_errors(&masked.table, role, &Control::default()).unwrap();
         let draws = draws(&model, &masked.table, role, 60);
         let score = |draw: &Matrix, at: usize| (draw.values()[at] - filled.values()[at]) / errors.values()[at];
@@ -44,7 +44,7 @@ fn the_gaps_of_a_row_are_drawn_together() {
     });
     table.values_mut()[4..6].fill(f64::NAN);
     for rank in [None, Some(2)] {
-        let model = fit_with(&table, &BayesSettings { rank, ..BayesSettings::default() });
+        let model = fit_with(&table, &BayesSettings::default().with_rank(rank));
         let draws = draws(&model, &table, Role::Fitted, 200);
         let product = |a: usize, b: usize| mean(draws.iter().map(|draw| draw.values()[a] * draw.values()[b]));
         let correlation = product(4, 5) / (product(4, 4) * product(5, 5)).sqrt();

@@ -112,12 +112,11 @@ impl Impute {
         let file = self.reading.table(&self.table, console)?;
         let (table, about) = (&file.matrix, |error: Error| error.about(&file.detected.name));
         let model = saved.map_or_else(|| Model::fit(table, &options, control), Ok).map_err(about)?;
-        let applying = ApplyOptions {
-            role: self.new,
-            min_observed: self.min_observed,
-            modelled_scale: self.tidy,
-            complete: false,
-        };
+        let applying = ApplyOptions::default()
+            .with_role(self.new)
+            .with_min_observed(self.min_observed)
+            .with_modelled_scale(self.tidy)
+            .with_complete(false);
         let application = model.apply(table, &applying).map_err(about)?;
         let filled = match &mut se {
             Some(output) => {

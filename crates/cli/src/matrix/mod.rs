@@ -67,6 +67,13 @@ struct Settings {
 impl Settings {
     fn options(&self, method: Method, seed: u64) -> FitOptions {
         let &Self { missing, scale: Scale { log }, effort: Effort { rank, max_iter, tol } } = self;
-        FitOptions { method, rank, missing, log, max_iter, tol, seed }
+        FitOptions::default()
+            .with_method(method)
+            .with_rank(rank)
+            .with_missing(missing)
+            .with_log(log)
+            .with_max_iter(max_iter)
+            .with_tol(tol)
+            .with_seed(seed)
     }
 }

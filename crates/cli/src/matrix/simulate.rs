@@ -35,7 +35,15 @@ impl Simulate {
         let Self { output, rows, columns, rank, noise_ratio, gaps: missing, detection_limit } = self;
         let rank = rank.unwrap_or(MatrixSimulation::default().rank.min(rows).min(columns));
         write_simulation(
-            &MatrixSimulation { rows, columns, rank, noise_ratio, missing, detection_limit, seed }.run()?,
+            &MatrixSimulation::default()
+                .with_rows(rows)
+                .with_columns(columns)
+                .with_rank(rank)
+                .with_noise_ratio(noise_ratio)
+                .with_missing(missing)
+                .with_detection_limit(detection_limit)
+                .with_seed(seed)
+                .run()?,
             &output,
         )?;
         console.say([format!("Wrote input.tsv, truth.tsv, region1.tsv and noise.tsv in {}.", output.display())]);

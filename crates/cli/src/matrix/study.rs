@@ -52,11 +52,10 @@ impl Evaluate {
     pub fn run(self, seed: u64, console: &Console) -> Result<(), Error> {
         let findings = self.findings.open(&Inputs::new([Some(&self.table)])?)?;
         let file = self.reading.table(&self.table, console)?;
-        let options = EvaluateOptions {
-            methods: self.method,
-            holdout: self.holdout,
-            fit: self.settings.options(Method::default(), seed),
-        };
+        let options = EvaluateOptions::default()
+            .with_methods(self.method)
+            .with_holdout(self.holdout)
+            .with_fit(self.settings.options(Method::default(), seed));
         let found = matrix::evaluate(&file.matrix, &options, &console.control)
             .map_err(|error| error.about(&file.detected.name))?;
         console.say(found.summary());

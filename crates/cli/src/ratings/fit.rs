@@ -32,7 +32,15 @@ struct Settings {
 impl Settings {
     fn options(&self, method: Method, seed: u64) -> FitOptions {
         let &Self { classes, restarts, paper, effort: Effort { rank, max_iter, tol } } = self;
-        FitOptions { method, classes, rank, max_iter, tol, restarts, paper, seed }
+        FitOptions::default()
+            .with_method(method)
+            .with_classes(classes)
+            .with_rank(rank)
+            .with_max_iter(max_iter)
+            .with_tol(tol)
+            .with_restarts(restarts)
+            .with_paper(paper)
+            .with_seed(seed)
     }
 }
 
@@ -106,7 +114,11 @@ impl Evaluate {
         let survey = self.reading.beside(&log, self.survey.as_ref(), console)?;
         let test = self.reading.beside(&log, self.test.as_ref(), console)?;
         let fit = self.settings.options(Method::default(), seed);
-        let options = EvaluateOptions { methods: self.method, split: self.split, holdout: self.holdout, fit };
+        let options = EvaluateOptions::default()
+            .with_methods(self.method)
+            .with_split(self.split)
+            .with_holdout(self.holdout)
+            .with_fit(fit);
         let found = ratings::evaluate(&log, survey.as_ref(), test.as_ref(), &options, &console.control);
         let found = found.map_err(|error| error.about(self.log.display()))?;
         console.say(found.summary());

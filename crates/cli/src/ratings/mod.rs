@@ -25,12 +25,8 @@ pub enum Command {
         after_help = "Example:\n  absentia ratings evaluate log.tsv --test test.tsv --method exposure --method mf"
     )]
     Evaluate(fit::Evaluate),
-    /// Draw random unrated pairs to ask people about
-    #[command(after_help = "Example:\n  absentia ratings survey log.tsv --size 500 -o questions.tsv")]
-    Survey(study::Survey),
-    /// Show the size, the scale and the selection bias of a log
-    #[command(after_help = "Example:\n  absentia ratings inspect log.tsv --report log.html")]
-    Inspect(study::Inspect),
+    #[command(flatten)]
+    Study(study::Command),
     /// Write a simulated log.tsv, survey.tsv and test.tsv
     #[command(after_help = "Example:\n  absentia ratings simulate -o . --users 2000 --items 300")]
     Simulate(simulate::Simulate),
@@ -43,8 +39,7 @@ impl Command {
             Self::Predict(command) => command.run(console),
             Self::Recommend(command) => command.run(console),
             Self::Evaluate(command) => command.run(seed, console),
-            Self::Survey(command) => command.run(seed, console),
-            Self::Inspect(command) => command.run(console),
+            Self::Study(command) => command.run(seed, console),
             Self::Simulate(command) => command.run(seed, console),
         }
     }

@@ -5,7 +5,7 @@ use crate::Console;
 use crate::files::Inputs;
 use crate::options::one_of;
 use absentia::io::{self, RatingsOptions};
-use absentia::ratings::{self, Model, RecommendOptions, Recommendations, Recommender, Setting};
+use absentia::ratings::{self, Model, Pairs, RecommendOptions, Recommendations, Recommender, Setting};
 use absentia::{Error, ModelFile};
 use std::path::PathBuf;
 
@@ -119,14 +119,13 @@ impl Recommend {
             let users = users.map(|path| io::read_users(path, &read, log)).transpose()?;
             let allowed = candidates.map(|path| io::read_candidates(path, &read, log)).transpose()?;
             let exclude = exclude.map(|path| io::read_pairs(path, &read, log)).transpose()?;
-            let options = RecommendOptions {
-                top: self.top,
-                setting: self.setting,
-                users: users.as_ref(),
-                candidates: allowed.as_ref().map(Into::into).unwrap_or_default(),
-                exclude: exclude.as_ref().map(Into::into),
-                include_rated: self.include_rated,
-            };
+            let options = RecommendOptions::default()
+                .with_top(self.top)
+                .with_setting(self.setting)
+                .with_users(users.as_ref())
+                .with_candidates(allowed.as_ref().map(Into::into).unwrap_or_default())
+                .with_exclude(exclude.as_ref().map(Pairs::from))
+                .with_include_rated(self.include_rated);
             let lists = Recommendations::new(recommender, options);
             let lists = lists.map_err(|error| error.about(candidates.unwrap_or(&serving.model).display()))?;
             console.say(lists.summary());

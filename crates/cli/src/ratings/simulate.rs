@@ -35,8 +35,14 @@ impl Simulate {
     pub fn run(self, seed: u64, console: &Console) -> Result<(), Error> {
         let Self { output, users, items, ratings, selection: choice, activity_spread } = self;
         let ratings = ratings.unwrap_or(users.saturating_mul(items.min(80)) / 4);
-        let data =
-            RatingsSimulation { users, items, ratings, choice, activity_spread, seed, ..Default::default() }.run()?;
+        let data = RatingsSimulation::default()
+            .with_users(users)
+            .with_items(items)
+            .with_ratings(ratings)
+            .with_choice(choice)
+            .with_activity_spread(activity_spread)
+            .with_seed(seed)
+            .run()?;
         write_simulation(&data, &output)?;
         let (log, survey, test) = (data.log.len(), data.survey.len(), data.test.len());
         console.say([format!(

@@ -7,6 +7,25 @@ use absentia::Error;
 use absentia::ratings::{self, SurveyPlan};
 use std::path::PathBuf;
 
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Draw random unrated pairs to ask people about
+    #[command(after_help = "Example:\n  absentia ratings survey log.tsv --size 500 -o questions.tsv")]
+    Survey(Survey),
+    /// Show the size, the scale and the selection bias of a log
+    #[command(after_help = "Example:\n  absentia ratings inspect log.tsv --report log.html")]
+    Inspect(Inspect),
+}
+
+impl Command {
+    pub fn run(self, seed: u64, console: &Console) -> Result<(), Error> {
+        match self {
+            Self::Survey(command) => command.run(seed, console),
+            Self::Inspect(command) => command.run(console),
+        }
+    }
+}
+
 #[derive(clap::Args)]
 pub struct Inspect {
     /// The ratings that people chose to give; - is standard input

@@ -116,7 +116,11 @@ fn saved_models_of_every_format_answer_as_they_did() {
             desk.write("model", std::fs::read(case.file(version, "model")).unwrap());
             for (ending, commands) in case.questions() {
                 let expected = std::fs::read_to_string(case.file(version, ending)).unwrap();
-                assert_same(&expected, &answers(&desk, &commands), &format!("format {version}, {}.{ending}", case.name));
+                assert_same(
+                    &expected,
+                    &answers(&desk, &commands),
+                    &format!("format {version}, {}.{ending}", case.name),
+                );
             }
         }
     }

@@ -14,6 +14,7 @@ const MAX_RANK: usize = 1000;
 
 /// A low-rank table in which a third of the rows and a third of the columns are noisy.
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub struct MatrixSimulation {
     /// The number of features.
     pub rows: usize,
@@ -30,6 +31,16 @@ pub struct MatrixSimulation {
     /// The seed.
     pub seed: u64,
 }
+
+absentia_numeric::setters!(MatrixSimulation {
+    rows: usize,
+    columns: usize,
+    rank: usize,
+    noise_ratio: f64,
+    missing: f64,
+    detection_limit: bool,
+    seed: u64,
+});
 
 impl Default for MatrixSimulation {
     fn default() -> Self {

@@ -17,6 +17,7 @@ const PILOT_USERS: usize = 2000;
 
 /// What makes a person rate an item, besides their activity and its popularity.
 #[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
 pub enum Choice {
     /// Nothing: ratings are missing at random.
     Random,
@@ -33,6 +34,7 @@ pub enum Choice {
 /// Five-star ratings from a latent-factor model, which is not a mixture. The defaults have the size
 /// and the shares of the study of Marlin et al. The cost follows the ratings, not users × items.
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub struct RatingsSimulation {
     /// The number of users. Those who end up rating nothing are not in the log.
     pub users: usize,
@@ -57,6 +59,20 @@ pub struct RatingsSimulation {
     /// The seed.
     pub seed: u64,
 }
+
+absentia_numeric::setters!(RatingsSimulation {
+    users: usize,
+    items: usize,
+    ratings: usize,
+    choice: Choice,
+    shares: [f64; STARS],
+    rank: usize,
+    activity_spread: f64,
+    popularity_power: f64,
+    asked_users: usize,
+    survey_share: f64,
+    seed: u64,
+});
 
 impl Default for RatingsSimulation {
     fn default() -> Self {

@@ -105,7 +105,7 @@ fn a_batch_gives_each_user_their_own_scores() {
 fn skipping_hopeless_items_leaves_the_lists_as_they_were() {
     for choice in [Choice::Random, Choice::Taste] {
         let simulation =
-            RatingsSimulation { users: 2000, items: 2500, ratings: 130_000, choice, ..RatingsSimulation::default() };
+            RatingsSimulation::default().with_users(2000).with_items(2500).with_ratings(130_000).with_choice(choice);
         let model = fit(&simulation.run().unwrap().log.filter(|_, rating| rating.user != 3), None);
         let recommender = Recommender::new(&model);
         let shortlist = |top| Shortlist { top, exclude: &[0, 1, 2], ..Shortlist::default() };
@@ -122,13 +122,10 @@ fn skipping_hopeless_items_leaves_the_lists_as_they_were() {
 fn settings_are_followed_or_refused() {
     let (log, control, usual) = (random_cells(40, 40, stars), Control::default(), ExposureSettings::default);
     let fit = |log: &Ratings, settings| Exposure::fit(log, None, &settings, &control);
-    let model = fit(&log, ExposureSettings { rank: Some(2), max_iter: Some(7), tol: Some(0.0), seed: 1 }).unwrap();
+    let model =
+        fit(&log, ExposureSettings::default().with_rank(2).with_max_iter(7).with_tol(0.0).with_seed(1)).unwrap();
     assert!(model.rank() <= 2 && model.trace().objective.len() == 7);
-    for settings in [
-        ExposureSettings { rank: Some(usize::MAX), ..usual() },
-        ExposureSettings { max_iter: Some(0), ..usual() },
-        ExposureSettings { tol: Some(f64::NAN), ..usual() },
-    ] {
+    for settings in [usual().with_rank(usize::MAX), usual().with_max_iter(0), usual().with_tol(f64::NAN)] {
         assert!(matches!(fit(&log, settings), Err(Error::Factors(_))));
     }
     assert!(fit(&log.filter(|_, _| false), usual()).is_err());

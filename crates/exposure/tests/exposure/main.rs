@@ -11,15 +11,18 @@ use absentia_exposure::{Control, Exposure, ExposureSettings, RatingModel, Rating
 /// Large enough for a single fold, which keeps the tests quick.
 fn simulate(choice: Choice) -> SimulatedRatings {
     let (users, items, ratings) = (4000, 400, 130_000);
-    RatingsSimulation { users, items, ratings, choice, survey_share: 0.1, ..RatingsSimulation::default() }
+    RatingsSimulation::default()
+        .with_users(users)
+        .with_items(items)
+        .with_ratings(ratings)
+        .with_choice(choice)
+        .with_survey_share(0.1)
         .run()
         .unwrap()
 }
 
 fn fit(log: &Ratings, answers: Option<&Ratings>) -> Exposure {
-    let matched = answers.map(|answers| log.with_survey(answers).unwrap());
-    let (log, survey) = matched.as_ref().map_or((log, None), |(log, survey)| (log, Some(survey)));
-    Exposure::fit(log, survey, &ExposureSettings::default(), &Control::default()).unwrap()
+    Exposure::fit(log, answers, &ExposureSettings::default(), &Control::default()).unwrap()
 }
 
 fn mf(log: &Ratings) -> Mf {

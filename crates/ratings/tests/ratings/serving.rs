@@ -15,7 +15,7 @@ impl RatingModel for Fixed {
     fn trace(&self) -> &Trace {
         &self.2
     }
-    fn fold_in(&self, ratings: Row<'_>) -> Box<dyn UserState + '_> {
+    fn infer_user(&self, ratings: Row<'_>) -> Box<dyn UserState + '_> {
         Box::new(Shifted(&self.1, ratings.values.iter().sum()))
     }
 }

@@ -172,7 +172,7 @@ pub(super) fn curvature<S: Simd>(
         let (precisions, _) = precisions(simd, cells, (own.variance, *other.variance));
         project(simd, &precisions, &squares, short);
         let by_noise = noise_curvature(simd, cells.0, (own.factors, other.factors), precisions);
-        project(simd, &by_noise, &[Lanes::ONE], &mut short[width..]);
+        project(simd, &by_noise, &[Lanes::all(1.0)], &mut short[width..]);
     }
 }
 

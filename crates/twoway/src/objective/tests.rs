@@ -1,9 +1,9 @@
 //! The fast objective against a plain one, written cell by cell from the equations.
 
 use super::*;
-use crate::settings::Budget;
 use crate::start::Scaled;
 use crate::{Control, Estimator, Matrix, Method, TwoWaySettings, descent, fit};
+use absentia_numeric::Stopping;
 use absentia_numeric::random::uniform_at;
 use proptest::prelude::*;
 
@@ -127,7 +127,7 @@ proptest! {
         for max_iter in [1, 1, 2, 3, 5, 14] {
             objective.refresh();
             let refreshed = plain_cost(&objective);
-            let trace = descent::minimise(&mut objective, Budget { max_iter, tol: 0.0 }, &control)?;
+            let trace = descent::minimise(&mut objective, Stopping { max_iter, tol: 0.0 }, &control)?;
             prop_assert_eq!(trace.objective.len(), max_iter);
             let traced = trace.objective.iter().map(|cost| cost * objective.data.observed);
             let course: Vec<f64> = [before, refreshed].into_iter().chain(traced).collect();

@@ -8,7 +8,7 @@ use absentia_twoway::{Control, Error, Estimator, Imputer, Method, StopReason, Tw
 fn every_method_keeps_the_imputer_contract() {
     for method in METHODS {
         for (estimator, mean) in [(Estimator::Variational, None), (Estimator::Point, Some(false))] {
-            let settings = TwoWaySettings { method, estimator, mean, ..TwoWaySettings::default() };
+            let settings = TwoWaySettings::default().with_method(method).with_estimator(estimator).with_mean(mean);
             absentia_matrix::contract::check(|table| TwoWay::fit(table, &settings, &Control::default()).unwrap());
         }
     }
@@ -17,7 +17,7 @@ fn every_method_keeps_the_imputer_contract() {
 #[test]
 fn a_table_of_several_blocks_gives_the_same_model_on_any_threads() {
     let table = low_rank(12_000, 24, 2, 1) + normal(12_000, 24, 2);
-    let settings = TwoWaySettings { max_iter: Some(8), ..settings(Method::TwoWay, 2) };
+    let settings = settings(Method::TwoWay, 2).with_max_iter(8);
     let [one, two, five] = [1, 2, 5].map(|threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
         pool.unwrap().install(|| fit(&table, &settings))
@@ -28,7 +28,7 @@ fn a_table_of_several_blocks_gives_the_same_model_on_any_threads() {
 #[test]
 fn a_tolerance_of_zero_runs_every_iteration() {
     for method in METHODS {
-        let settings = TwoWaySettings { tol: Some(0.0), max_iter: Some(77), ..settings(method, 1) };
+        let settings = settings(method, 1).with_tol(0.0).with_max_iter(77);
         let model = fit(&normal(9, 5, 1), &settings);
         assert_eq!(model.trace().objective.len(), 77);
         assert_eq!(model.trace().stop, StopReason::MaxIterations);
@@ -46,8 +46,8 @@ fn bad_input_is_refused_with_its_cause() {
         assert!(refusal(&table, settings(Method::Fa, rank)).contains("from 1 to 5"));
     }
     let (tol, max_iter) = (Some(f64::NAN), Some(0));
-    assert!(refusal(&table, TwoWaySettings { tol, ..usual() }).contains("tol"));
-    assert!(refusal(&table, TwoWaySettings { max_iter, ..usual() }).contains("max_iter"));
+    assert!(refusal(&table, usual().with_tol(tol)).contains("tol"));
+    assert!(refusal(&table, usual().with_max_iter(max_iter)).contains("max_iter"));
     assert!(refusal(&(&table * f64::NAN), usual()).contains("no observed values"));
     assert!(refusal(&DMatrix::zeros(0, 3), usual()).contains("no observed values"));
     assert!(refusal(&(table * f64::INFINITY), usual()).contains("row 1, column 1"));

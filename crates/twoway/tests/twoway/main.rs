@@ -22,7 +22,7 @@ fn low_rank(rows: usize, columns: usize, rank: usize, seed: u64) -> DMatrix<f64>
 }
 
 fn settings(method: Method, rank: usize) -> TwoWaySettings {
-    TwoWaySettings { method, rank: Some(rank), ..TwoWaySettings::default() }
+    TwoWaySettings::default().with_method(method).with_rank(rank)
 }
 
 fn fit(table: &DMatrix<f64>, settings: &TwoWaySettings) -> TwoWay {

@@ -51,7 +51,7 @@ fn two_way_noise_is_recovered_and_beats_the_simpler_models() {
         for estimator in [Estimator::Variational, Estimator::Point] {
             let [others @ .., model] = METHODS.map(|method| {
                 let settings = settings(method, 3);
-                fit(&table, &TwoWaySettings { estimator, ..settings })
+                fit(&table, &settings.with_estimator(estimator))
             });
             let own = error(&model.reconstruction(), &signal, &table);
             assert!(own < 0.045, "{own}");
@@ -102,7 +102,7 @@ fn each_simpler_model_recovers_its_own_noise() {
 #[test]
 fn no_column_passes_for_noiseless_however_long_the_fit() {
     let table = observe(&low_rank(400, 10, 3, 3), |_, _| 0.5);
-    let settings = TwoWaySettings { tol: Some(0.0), max_iter: Some(500), ..settings(Method::FaColumns, 3) };
+    let settings = settings(Method::FaColumns, 3).with_tol(0.0).with_max_iter(500);
     let columns = fit(&table, &settings).noise().unwrap().columns;
     assert!(columns.iter().all(|v| (0.25..1.0).contains(v)), "{columns:?}");
 }

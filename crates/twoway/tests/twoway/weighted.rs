@@ -5,7 +5,7 @@ use absentia_twoway::nalgebra::DMatrix;
 use absentia_twoway::{Control, Error, WeightedLowRank, WeightedSettings};
 
 fn fit(values: &DMatrix<f64>, weights: &DMatrix<f64>, penalty: f64) -> Result<WeightedLowRank, Error> {
-    let settings = WeightedSettings { penalty, tol: Some(1e-13), ..WeightedSettings::default() };
+    let settings = WeightedSettings::default().with_penalty(penalty).with_tol(1e-13);
     WeightedLowRank::fit(values, weights, 2, &settings, &Control::default())
 }
 

@@ -39,11 +39,9 @@ impl Contender {
         let two_way = |settings| TwoWay::fit(table, &settings, &control);
         let model: Box<dyn Imputer> = match self {
             Self::Paper(method) => Box::new(two_way(paper_settings(method, seed))?),
-            Self::OurTwoWay => {
-                Box::new(two_way(TwoWaySettings { rank: Some(RANK), seed, ..TwoWaySettings::default() })?)
-            }
+            Self::OurTwoWay => Box::new(two_way(TwoWaySettings::default().with_rank(RANK).with_seed(seed))?),
             Self::Bayes => {
-                let settings = BayesSettings { seed, ..BayesSettings::default() };
+                let settings = BayesSettings::default().with_seed(seed);
                 Box::new(Bayes::fit(table, &settings, &control)?)
             }
         };

@@ -15,14 +15,12 @@ const RANK: usize = 3;
 
 /// The paper's form of a method.
 fn paper_settings(method: Method, seed: u64) -> TwoWaySettings {
-    TwoWaySettings {
-        method,
-        estimator: Estimator::Point,
-        rank: Some(RANK),
-        mean: Some(false),
-        seed,
-        ..TwoWaySettings::default()
-    }
+    TwoWaySettings::default()
+        .with_method(method)
+        .with_estimator(Estimator::Point)
+        .with_rank(RANK)
+        .with_mean(false)
+        .with_seed(seed)
 }
 
 /// A signal, to which each run adds its own noise and gaps.
@@ -37,11 +35,9 @@ struct Base {
 
 impl Base {
     fn corrupted(&self, noise_ratio: f64, run: u64) -> Result<SimulatedMatrix> {
-        let simulation = MatrixSimulation {
-            noise_ratio,
-            seed: self.seed.wrapping_mul(self.runs).wrapping_add(run),
-            ..MatrixSimulation::default()
-        };
+        let simulation = MatrixSimulation::default()
+            .with_noise_ratio(noise_ratio)
+            .with_seed(self.seed.wrapping_mul(self.runs).wrapping_add(run));
         Ok(simulation.corrupt(self.signal.clone())?)
     }
 }
@@ -76,7 +72,7 @@ pub fn run(findings: &mut Findings, real: Vec<(Source, Matrix)>) -> Result<()> {
 }
 
 fn low_rank(rows: usize, columns: usize, rank: usize, seed: u64) -> Result<Matrix> {
-    let simulation = MatrixSimulation { rows, columns, rank, seed, ..MatrixSimulation::default() };
+    let simulation = MatrixSimulation::default().with_rows(rows).with_columns(columns).with_rank(rank).with_seed(seed);
     Ok(simulation.run()?.truth)
 }
 

@@ -6,7 +6,7 @@ use absentia_eval::simulate::SimulatedMatrix;
 use absentia_matrix::{Control, Imputer, Noise};
 use absentia_numeric::stats::median;
 use absentia_report::{Figure, Series, Table};
-use absentia_twoway::{Estimator, Method, TwoWay, TwoWaySettings};
+use absentia_twoway::{Estimator, Method, TwoWay};
 use anyhow::{Context, Result};
 use serde::Serialize;
 
@@ -74,7 +74,7 @@ impl Recovery {
 pub(super) fn recover(findings: &mut Findings, base: &Base) -> Result<()> {
     let estimate = |estimator| {
         Recovery::new(base, |data, seed| {
-            let settings = TwoWaySettings { estimator, ..paper_settings(Method::TwoWay, seed) };
+            let settings = paper_settings(Method::TwoWay, seed).with_estimator(estimator);
             let model = TwoWay::fit(&data.input, &settings, &Control::default())?;
             model.noise().context("2FA gave no variances")
         })

@@ -62,7 +62,7 @@ impl Method {
             Self::Mf => "MF",
             Self::Mixture(Missing::Mar) => "MM/MAR",
             Self::Mixture(Missing::CptV) => "MM/CPT-v",
-            Self::Mixture(Missing::LogitVd) => "MM/Logit-vd",
+            Self::Mixture(_) => "MM/Logit-vd",
             Self::Exposure => "exposure",
         }
     }
@@ -74,18 +74,14 @@ impl Method {
 
     /// The settings to choose among, simplest first; none if the method has no such form.
     pub fn candidates(self, form: Form, seed: u64) -> Vec<Candidate> {
-        let mf = MfSettings { seed, ..MfSettings::default() };
+        let mf = MfSettings::default().with_seed(seed);
         match (self, form) {
             (Self::Knn, Form::Paper) => vec![Candidate::Knn(ItemKnnSettings::paper())],
             (Self::Knn, Form::Ours) => vec![Candidate::Knn(ItemKnnSettings::default())],
             (Self::Mf, Form::Paper) => {
                 let grid = SIZES.iter().flat_map(|&rank| PENALTIES.map(|p| (rank, p)));
-                let settings = grid.map(|(rank, penalty)| MfSettings {
-                    rank: Some(rank),
-                    penalty: Some(penalty),
-                    biases: false,
-                    ..mf.clone()
-                });
+                let settings =
+                    grid.map(|(rank, penalty)| mf.clone().with_rank(rank).with_penalty(penalty).with_biases(false));
                 settings.map(Candidate::Mf).collect()
             }
             (Self::Mf, Form::Ours) => vec![Candidate::Mf(mf)],
@@ -98,7 +94,7 @@ impl Method {
             }
             (Self::Exposure, Form::Paper) => Vec::new(),
             (Self::Exposure, Form::Ours) => {
-                vec![Candidate::Exposure(ExposureSettings { seed, ..ExposureSettings::default() })]
+                vec![Candidate::Exposure(ExposureSettings::default().with_seed(seed))]
             }
         }
     }
@@ -109,7 +105,7 @@ pub fn mixture(missing: Missing, form: Form, classes: Option<usize>, seed: u64) 
         Form::Paper => MixtureSettings::paper(missing),
         Form::Ours => MixtureSettings::new(missing),
     };
-    MixtureSettings { classes, seed, ..usual }
+    usual.with_classes(classes).with_seed(seed)
 }
 
 impl Candidate {

@@ -20,9 +20,9 @@ pub fn run(findings: &mut Findings, real: Vec<Log>) -> Result<()> {
          fifths. Our forms choose their settings from the chosen ratings. Errors are standard errors \
          by user.",
     );
-    let full = RatingsSimulation { seed: findings.seed, ..RatingsSimulation::default() };
+    let full = RatingsSimulation::default().with_seed(findings.seed);
     let size = match findings.small {
-        true => RatingsSimulation { users: 400, items: 200, ratings: 4000, ..full },
+        true => full.with_users(400).with_items(200).with_ratings(4000),
         false => full,
     };
     let rising = ("Simulated music", "Simulated data with the shares and selection published for Yahoo! R3");
@@ -40,7 +40,7 @@ pub fn run(findings: &mut Findings, real: Vec<Log>) -> Result<()> {
     }
 
     // Only 3% of the cells have five stars, so this log is smaller.
-    let size = RatingsSimulation { ratings: size.ratings / 4, ..size };
+    let size = size.clone().with_ratings(size.ratings / 4);
     let about = ("Simulated five stars", "Simulated data in which only five-star ratings are given");
     let only_top = Choice::ByValue([0.0, 0.0, 0.0, 0.0, 1.0]);
     let log = simulate(about, &size, only_top, Selection::SimulatedRising)?;
@@ -54,6 +54,6 @@ fn simulate(
     choice: Choice,
     selection: Selection,
 ) -> Result<Log> {
-    let data = RatingsSimulation { choice, ..*size }.run()?;
+    let data = size.clone().with_choice(choice).run()?;
     Log::new(about, &data.log, &[&data.survey, &data.test], selection)
 }

@@ -1,8 +1,8 @@
 //! The vectorised solver against normal equations that visit every cell in double precision.
 
 use crate::simulated;
-use absentia_baselines::als::{Als, AlsSettings, Axis, Problem, Schedule, Unrated};
-use absentia_baselines::{Control, Ratings};
+use absentia_als::{Als, AlsSettings, Axis, Problem, Schedule, Unrated};
+use absentia_als::{Control, Ratings};
 use absentia_numeric::{cholesky, random::uniform_at};
 use proptest::prelude::*;
 
@@ -70,7 +70,7 @@ proptest! {
         let log = simulated(users, items, density, 3).filter(|_, rating| rating.user != 2);
         let weights: Vec<f32> = (0..log.len()).map(|at| 2.0 * uniform_at(seed, at as u64) as f32).collect();
         let unrated = Unrated { weight, value };
-        let settings = AlsSettings { rank, biased, penalty: Some(penalty), bias_penalties: Some([2.0, 3.0]), unrated: Some(unrated), seed };
+        let settings = AlsSettings::default().with_rank(rank).with_biased(biased).with_penalty(penalty).with_bias_penalties([2.0, 3.0]).with_unrated(unrated).with_seed(seed);
         let problem = Problem {
             log: &log,
             targets: &|_, _, ratings, out| out.iter_mut().zip(ratings.values).for_each(|(out, value)| *out = value - 3.0),

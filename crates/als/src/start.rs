@@ -3,9 +3,9 @@
 //! Each column is solved as if the others were not there, which is a step of power iteration and
 //! costs a fraction of an exact sweep.
 
-use super::kernel::{Background, Design, RUN};
-use super::step::Rows;
-use super::table::{LANES, Table};
+use crate::kernel::{Background, Design, RUN};
+use crate::step::Rows;
+use crate::table::{LANES, Table};
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 use rayon::prelude::*;
@@ -14,7 +14,7 @@ use rayon::prelude::*;
 const TASK_ROWS: usize = 64;
 
 /// Writes each row's rough solution.
-pub(super) fn solve(design: &Design<'_>, rows: &Rows<'_>, solutions: &mut Table) {
+pub(crate) fn solve(design: &Design<'_>, rows: &Rows<'_>, solutions: &mut Table) {
     let (width, blocks) = (design.penalties.len(), solutions.stride() / LANES);
     let Background { gram, right, .. } = design.unrated;
     let mut base = Table::zeros(2, width);

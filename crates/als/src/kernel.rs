@@ -4,12 +4,12 @@
 //! transposed so that each lane holds one of them, and are factored together. Lanes never mix, so a
 //! row's answer does not depend on its neighbours.
 
-use super::table::{LANES, Lines, Table};
+use crate::table::{LANES, Lines, Table};
 use fearless_simd::{f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
 /// The ratings gathered at once: few enough to stay in the first-level cache.
-pub(super) const RUN: usize = 64;
+pub(crate) const RUN: usize = 64;
 /// The Gram rows that are summed together in registers.
 const GRAM_ROWS: usize = 8;
 /// The rows that the factorisation eliminates together.
@@ -20,7 +20,7 @@ const JITTER: f32 = 4e-6;
 type Line = [f32; LANES];
 
 /// What every row of one side is regressed on.
-pub(super) struct Design<'a> {
+pub(crate) struct Design<'a> {
     pub factors: &'a Table,
     pub variances: Option<&'a Table>,
     /// Whether column 0 of `factors` is a bias: it is taken off the target, and 1 stands in for it.
@@ -42,7 +42,7 @@ impl Design<'_> {
 
 /// The normal equations of a row that has rated nothing. A rating replaces its cell's share of them.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Background {
+pub(crate) struct Background {
     pub weight: f32,
     pub value: f32,
     /// The full matrix; empty, like the other vectors, when the weight is zero.
@@ -53,7 +53,7 @@ pub(super) struct Background {
 }
 
 /// Sixteen systems under construction.
-pub(super) struct Batch {
+pub(crate) struct Batch {
     width: usize,
     blocks: usize,
     /// Lines from one matrix row to the next: odd, to spread the rows over the cache's sets.
@@ -132,7 +132,7 @@ impl Batch {
 }
 
 /// Up to [`RUN`] ratings of one row.
-pub(super) struct Run<'a> {
+pub(crate) struct Run<'a> {
     pub indices: &'a [u32],
     pub weights: &'a [f32],
     pub targets: &'a [f32],
@@ -142,7 +142,7 @@ pub(super) struct Run<'a> {
 
 /// Adds a run of ratings to the system in `lane`.
 #[simd]
-pub(super) fn add<S: Simd>(simd: S, batch: &mut Batch, lane: usize, design: &Design<'_>, run: &Run<'_>) {
+pub(crate) fn add<S: Simd>(simd: S, batch: &mut Batch, lane: usize, design: &Design<'_>, run: &Run<'_>) {
     let (blocks, count) = (batch.blocks, run.indices.len().min(RUN));
     let (factors, zero) = (&*design.factors.lines, f32x16::splat(simd, 0.0));
     let (mut weights, mut pulls, mut biases) = ([0.0; RUN], [0.0; RUN], [0.0; RUN]);
@@ -214,7 +214,7 @@ pub(super) fn add<S: Simd>(simd: S, batch: &mut Batch, lane: usize, design: &Des
 /// Solves the systems, and returns the weighted squared error that each one leaves, in expectation
 /// if the design has variances. Lanes that were not filled hold numbers of no meaning.
 #[simd]
-pub(super) fn solve<S: Simd>(simd: S, batch: &mut Batch, design: &Design<'_>) -> [f64; LANES] {
+pub(crate) fn solve<S: Simd>(simd: S, batch: &mut Batch, design: &Design<'_>) -> [f64; LANES] {
     let (width, pitch, unrated) = (batch.width, batch.pitch, design.unrated);
     let (matrix, zero) = (&mut *batch.matrix, f32x16::splat(simd, 0.0));
     let [right, uncertainty, centre, solution, variance] =

@@ -1,6 +1,6 @@
 //! Item factors laid out for scoring every item.
 
-use super::table::{LANES, Lines};
+use crate::table::{LANES, Lines};
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
@@ -30,9 +30,8 @@ impl Catalogue {
         Self { lines, width }
     }
 
-    /// `offset` plus the inner product of `user` with each item of one tile.
     #[inline(always)]
-    pub fn tile<S: Simd>(&self, simd: S, tile: usize, user: &[f32], offset: f32) -> [f32x16<S>; VECTORS] {
+    fn products<S: Simd>(&self, simd: S, tile: usize, user: &[f32], offset: f32, out: &mut [f32; TILE]) {
         let columns = &self.lines.as_chunks::<VECTORS>().0[tile * self.width..][..self.width];
         let mut sums = [f32x16::splat(simd, offset); VECTORS];
         for (column, &weight) in columns.iter().zip(user) {
@@ -40,33 +39,37 @@ impl Catalogue {
                 *sum = f32x16::from_slice(simd, line).mul_add(weight, *sum);
             }
         }
-        sums
-    }
-
-    /// One column of the sixteen items that make up one `vector` of a tile.
-    #[inline(always)]
-    pub fn column<S: Simd>(&self, simd: S, tile: usize, column: usize, vector: usize) -> f32x16<S> {
-        f32x16::from_slice(simd, &self.lines[(tile * self.width + column) * VECTORS + vector])
-    }
-
-    /// Writes the scores of a tile into `out`, which is shorter than a tile at the catalogue's end.
-    #[inline(always)]
-    pub fn store<S: Simd>(scores: [f32x16<S>; VECTORS], out: &mut [f32]) {
-        if let Some(out) = out.first_chunk_mut::<TILE>() {
-            for (vector, out) in scores.iter().zip(out.as_chunks_mut::<LANES>().0) {
-                vector.store_slice(out);
-            }
-        } else {
-            out.copy_from_slice(&scores.map(SimdBase::to_array).as_flattened()[..out.len()]);
+        for (sum, out) in sums.iter().zip(out.as_chunks_mut::<LANES>().0) {
+            sum.store_slice(out);
         }
+    }
+
+    /// The inner product of `user` with each item of one tile; zero past the last item.
+    #[inline]
+    pub fn tile(&self, tile: usize, user: &[f32]) -> [f32; TILE] {
+        let mut out = [0.0; TILE];
+        dispatch!(Level::new(), simd => self.products(simd, tile, user, 0.0, &mut out));
+        out
+    }
+
+    /// One column of the items of one tile.
+    #[inline(always)]
+    pub fn column(&self, tile: usize, column: usize) -> &[f32; TILE] {
+        &self.lines.as_flattened().as_chunks().0[tile * self.width + column]
     }
 
     /// Writes `offset` plus the inner product of `user` with each item.
     pub fn score(&self, user: &[f32], offset: f32, scores: &mut [f32]) {
         #[simd]
         fn run<S: Simd>(simd: S, items: &Catalogue, user: &[f32], offset: f32, scores: &mut [f32]) {
-            for (tile, out) in scores.chunks_mut(TILE).enumerate() {
-                Catalogue::store(items.tile(simd, tile, user, offset), out);
+            let (tiles, rest) = scores.as_chunks_mut::<TILE>();
+            for (tile, out) in tiles.iter_mut().enumerate() {
+                items.products(simd, tile, user, offset, out);
+            }
+            if !rest.is_empty() {
+                let mut last = [0.0; TILE];
+                items.products(simd, tiles.len(), user, offset, &mut last);
+                rest.copy_from_slice(&last[..rest.len()]);
             }
         }
         dispatch!(Level::new(), simd => run(simd, self, user, offset, scores));

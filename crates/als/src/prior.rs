@@ -1,7 +1,7 @@
 //! Learning the penalties, and the point that they pull each row towards.
 
-use super::Side;
-use super::table::{BLOCK, Table};
+use crate::Side;
+use crate::table::{BLOCK, Table};
 use absentia_numeric::parallel;
 use nalgebra::DMatrix;
 
@@ -14,12 +14,12 @@ const LEAST_DETERMINED: f32 = 1e-3;
 
 impl Side {
     /// Each row's prior mean, given its features.
-    pub(super) fn centres(&self, features: Option<&Table>) -> Option<Table> {
+    pub(crate) fn centres(&self, features: Option<&Table>) -> Option<Table> {
         Some(features?.times(self.loadings.as_ref()?))
     }
 
     /// For each column, the expected squared distance of the rows from their centres, summed.
-    pub(super) fn scatter(&self, centres: Option<&Table>) -> Vec<f64> {
+    pub(crate) fn scatter(&self, centres: Option<&Table>) -> Vec<f64> {
         let zeros = vec![0.0; self.penalties.len()];
         self.factors.column_sums(|row, sums| {
             let centre = centres.map_or(&zeros[..], |table| table.row(row));
@@ -32,12 +32,12 @@ impl Side {
     }
 
     /// The weighted sum of squares that the penalties charge.
-    pub(super) fn charge(&self, centres: Option<&Table>) -> f64 {
+    pub(crate) fn charge(&self, centres: Option<&Table>) -> f64 {
         self.scatter(centres).iter().zip(&self.penalties).map(|(scatter, &penalty)| scatter * f64::from(penalty)).sum()
     }
 
     /// Twice the Kullback–Leibler divergence of the rows' posteriors from their prior.
-    pub(super) fn divergence(&self, centres: Option<&Table>, noise: f64) -> f64 {
+    pub(crate) fn divergence(&self, centres: Option<&Table>, noise: f64) -> f64 {
         let (rows, width) = self.factors.shape();
         let ln_variances = self.variances.as_ref().map_or(0.0, |variances| {
             let ln_product = |values: &[f32]| values.iter().map(|&x| f64::from(x.max(1e-30))).product::<f64>().ln();
@@ -52,7 +52,7 @@ impl Side {
 
     /// Sets each penalty to the noise over the variance of its column. One more row, with the variance
     /// in `usual`, keeps a tiny log from concluding that a column never varies.
-    pub(super) fn learn_penalties(&mut self, centres: Option<&Table>, noise: f64, usual: impl Fn(usize) -> f64) {
+    pub(crate) fn learn_penalties(&mut self, centres: Option<&Table>, noise: f64, usual: impl Fn(usize) -> f64) {
         let (scatter, rows) = (self.scatter(centres), self.factors.shape().0 as f64);
         for (column, penalty) in self.penalties.iter_mut().enumerate() {
             *penalty = (noise * (rows + 1.0) / (scatter[column] + usual(column))) as f32;
@@ -64,7 +64,7 @@ impl Side {
     /// A row is shrunk towards its old centre, so regressing it as it stands would creep. Undoing the
     /// shrinkage, and weighting by how far the ratings determine the row, gets most of the
     /// way in one step.
-    pub(super) fn learn_loadings(&mut self, features: &Table, noise: f32) -> Option<()> {
+    pub(crate) fn learn_loadings(&mut self, features: &Table, noise: f32) -> Option<()> {
         let ((rows, width), count) = (self.factors.shape(), features.shape().1);
         let (old, variances) = (self.centres(Some(features))?, self.variances.as_ref()?);
         let determined = Table::from_rows(rows, width, |row, shares| {

@@ -8,24 +8,29 @@
 //!
 //! Without a given penalty the fit is variational Bayes. Every number then has a variance as well as
 //! a mean, each column of each side learns its own λ, and factors that explain nothing are dropped.
-//! Targets should be of about unit size. [`Mf`](crate::Mf) is the ready-made model on top.
+//! Targets should be of about unit size. `Mf` in `absentia-baselines` is the ready-made model on top.
 
 mod catalogue;
+mod error;
 mod kernel;
 mod prior;
 mod rotation;
+mod standard;
 mod start;
 mod step;
 mod sweeps;
 mod table;
 
+pub use absentia_numeric::{Control, SettingError, StopReason, Trace};
+pub use absentia_ratings::{Ratings, Row, Sparse};
 pub use catalogue::{Catalogue, TILE};
+pub use error::Error;
+pub use standard::Standard;
 pub use step::{RowTargets, regress, regress_row};
 pub use table::Table;
 
-use crate::Error;
+use absentia_numeric::settings::{non_negative, require};
 use absentia_numeric::{packed, random::uniform_at};
-use absentia_ratings::{Ratings, Row};
 use kernel::{Background, Design};
 use serde::{Deserialize, Serialize};
 use std::sync::OnceLock;
@@ -58,6 +63,7 @@ pub struct Unrated {
 
 /// The form of the model.
 #[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
 pub struct AlsSettings {
     /// The number of factors, up to [`MAX_RANK`]; with learned penalties, the most.
     pub rank: usize,
@@ -72,6 +78,15 @@ pub struct AlsSettings {
     /// Seeds the starting point.
     pub seed: u64,
 }
+
+absentia_numeric::setters!(AlsSettings {
+    rank: usize,
+    biased: bool,
+    penalty: Option<f64>,
+    bias_penalties: Option<[f64; 2]>,
+    unrated: Option<Unrated>,
+    seed: u64,
+});
 
 /// Writes the target y of each of some ratings, which all belong to the given user or item.
 pub type Targets<'a> = &'a (dyn Fn(Axis, usize, Row<'_>, &mut [f32]) + Sync);
@@ -115,37 +130,33 @@ struct Side {
     loadings: Option<Table>,
 }
 
-/// The factors of every user and item, and all that is needed to go on fitting them or to fold in.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(remote = "Self")]
-pub struct Als {
-    /// By [`Axis`].
-    sides: [Side; 2],
-    biased: bool,
-    learns_bias_penalties: bool,
-    unrated: Option<Unrated>,
-    noise: f32,
-    sweeps: usize,
-    /// The unrated cells of a user, kept for folding in.
-    #[serde(skip)]
-    background: OnceLock<Background>,
+absentia_numeric::validated! {
+    /// The factors of every user and item, and all that is needed to go on fitting them or to fold in.
+    #[derive(Debug, Clone)]
+    pub struct Als {
+        /// By [`Axis`].
+        sides: [Side; 2],
+        biased: bool,
+        learns_bias_penalties: bool,
+        unrated: Option<Unrated>,
+        noise: f32,
+        sweeps: usize,
+        /// The unrated cells of a user, kept for folding in.
+        #[serde(skip)]
+        background: OnceLock<Background>,
+    }
 }
-absentia_numeric::validated_serde!(Als);
 
 impl Als {
     /// A random starting point for logs with the ids of `log`.
     pub fn new(log: &Ratings, settings: &AlsSettings) -> Result<Self, Error> {
         let (rank, first) = (settings.rank, usize::from(settings.biased));
-        Error::unless(
-            (1..=MAX_RANK).contains(&rank) || (rank, first) == (0, 1),
-            "rank",
-            "from 1 to 256, or 0 with biases",
-        )?;
+        require((1..=MAX_RANK).contains(&rank) || (rank, first) == (0, 1), "rank", "from 1 to 256, or 0 with biases")?;
         let penalties = settings.bias_penalties.into_iter().flatten().chain(settings.penalty);
-        Error::unless(penalties.into_iter().all(|x| (0.0..1e30).contains(&x)), "a penalty", "0 or more, and finite")?;
+        require(penalties.into_iter().all(|x| (0.0..1e30).contains(&x)), "a penalty", "0 or more, and finite")?;
         if let Some(Unrated { weight, value }) = settings.unrated {
-            Error::unless_in_range("the weight of unrated cells", Some(weight))?;
-            Error::unless(value.abs() <= 1e6, "the value of unrated cells", "near the scale")?;
+            non_negative("the weight of unrated cells", Some(weight))?;
+            require(value.abs() <= 1e6, "the value of unrated cells", "near the scale")?;
         }
         let width = first + rank;
         let usual = USUAL_NOISE / (USUAL_INTERACTION_VARIANCE / rank.max(1) as f64).sqrt();
@@ -178,7 +189,7 @@ impl Als {
     }
 
     /// The row of a user whose ratings have these items and targets, each of weight 1. `features` is
-    /// empty for a model that was fitted without any.
+    /// empty for a model that was fitted without any. Items that the model lacks are passed over.
     pub fn fold_in(&self, targets: Row<'_>, features: &[f32]) -> Vec<f32> {
         let [users, items] = &self.sides;
         let unrated = self.background.get().unwrap_or_else(|| {
@@ -195,7 +206,7 @@ impl Als {
             })
         });
         let design = items.design(self.biased, unrated, &users.penalties, self.noise);
-        step::solve_row(&design, targets, centre.as_ref())
+        targets.usable(items.factors.shape().0, |targets| step::solve_row(&design, targets, centre.as_ref()))
     }
 
     /// The row of each user or item: its bias, if the model has biases, and then its factors.

@@ -3,8 +3,8 @@
 //! The predictions stay as they are while the penalties reach their least, which alternating alone
 //! takes many sweeps to do. It also sorts the factors by strength, and exposes those that have died.
 
-use super::table::Table;
-use super::{Als, Side};
+use crate::table::Table;
+use crate::{Als, Side};
 use nalgebra::DMatrix;
 
 /// A factor is dropped when it explains less than this share of the noise.
@@ -47,7 +47,7 @@ impl Side {
 impl Als {
     /// Makes both sides' second moments the same diagonal matrix, strongest factor first. With
     /// `prune`, drops the factors that explain nothing.
-    pub(super) fn rotate(&mut self, prune: bool) -> Option<()> {
+    pub(crate) fn rotate(&mut self, prune: bool) -> Option<()> {
         let first = usize::from(self.biased);
         if self.rank() == 0 {
             return None;

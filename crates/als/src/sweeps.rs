@@ -1,8 +1,9 @@
 //! The loop of a fit.
 
-use super::kernel::Background;
-use super::{Als, Axis, Problem, Schedule, Side, Table, USUAL_BIAS_VARIANCE, USUAL_NOISE, start, step};
 use crate::Error;
+use crate::kernel::Background;
+use crate::{Als, Axis, Problem, Schedule, Side, Table, USUAL_BIAS_VARIANCE, USUAL_NOISE, start, step};
+use absentia_numeric::settings::require;
 use absentia_ratings::{Control, Ratings, Row, Sparse, StopReason, Trace};
 use std::sync::OnceLock;
 
@@ -16,7 +17,7 @@ impl Als {
     /// Sweeps on from the present factors. Each sweep solves the items and then the users, so a user's
     /// row is always what [`fold_in`](Self::fold_in) gives for their ratings.
     ///
-    /// The trace is per rating: the [module](super)'s objective, or with learned penalties twice the variational
+    /// The trace is per rating: the [crate](crate)'s objective, or with learned penalties twice the variational
     /// free energy.
     pub fn fit(&mut self, problem: &Problem<'_>, schedule: Schedule<'_>, control: &Control) -> Result<Trace, Error> {
         self.prepare(problem)?;
@@ -61,10 +62,10 @@ impl Als {
 
     /// Checks that `problem` has this model's shape, and makes room for its features.
     fn prepare(&mut self, problem: &Problem<'_>) -> Result<(), Error> {
-        Error::unless(self.fits(problem.log), "the log", "one with the ids that the factors started from")?;
+        require(self.fits(problem.log), "the log", "one with the ids that the factors started from")?;
         let usable =
             |weights: &[f32]| weights.len() == problem.log.len() && weights.iter().all(|w| (0.0..=1e9).contains(w));
-        Error::unless(problem.weights.is_none_or(usable), "the weights", "one for each rating, from 0 to 1e9")?;
+        require(problem.weights.is_none_or(usable), "the weights", "one for each rating, from 0 to 1e9")?;
         for (axis, side) in self.sides.iter_mut().enumerate() {
             let (rows, width) = side.factors.shape();
             let shape = problem.features.map(|features| features[axis].shape());
@@ -72,7 +73,7 @@ impl Als {
                 side.loadings = shape.map(|shape| Table::zeros(shape.1, width));
             }
             let expected = side.loadings.as_ref().map(|loadings| (rows, loadings.shape().0));
-            Error::unless(shape == expected, "the features", "one row per user or item, as wide as at the start")?;
+            require(shape == expected, "the features", "one row per user or item, as wide as at the start")?;
         }
         self.background = OnceLock::new();
         Ok(())

@@ -7,13 +7,13 @@ use rayon::prelude::*;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// The numbers in one vector, and in one cache line.
-pub(super) const LANES: usize = 16;
+pub(crate) const LANES: usize = 16;
 /// The rows that one task takes in a pass over a table.
-pub(super) const BLOCK: usize = 2048;
+pub(crate) const BLOCK: usize = 2048;
 
 /// Vectors, which [`zeros`](Self::zeros) starts on a cache line.
 #[derive(Debug)]
-pub(super) struct Lines {
+pub(crate) struct Lines {
     values: Vec<f32>,
     start: usize,
 }
@@ -54,7 +54,7 @@ impl Clone for Lines {
 #[derive(Debug, Clone)]
 pub struct Table {
     /// Each row is padded with zeros to whole lines.
-    pub(super) lines: Lines,
+    pub(crate) lines: Lines,
     rows: usize,
     width: usize,
 }
@@ -98,7 +98,7 @@ impl Table {
     }
 
     /// The totals, one per column, of what `add` contributes for each row.
-    pub(super) fn column_sums(&self, add: impl Fn(usize, &mut [f32]) + Sync) -> Vec<f64> {
+    pub(crate) fn column_sums(&self, add: impl Fn(usize, &mut [f32]) + Sync) -> Vec<f64> {
         let block = |rows: std::ops::Range<usize>| {
             let mut sums = vec![0.0; self.width];
             rows.for_each(|row| add(row, &mut sums));
@@ -108,7 +108,7 @@ impl Table {
     }
 
     #[inline]
-    pub(super) fn stride(&self) -> usize {
+    pub(crate) fn stride(&self) -> usize {
         self.width.next_multiple_of(LANES)
     }
 
@@ -117,7 +117,7 @@ impl Table {
     }
 
     /// `selfᵀ other`, for tables with the same rows.
-    pub(super) fn cross(&self, other: &Self) -> nalgebra::DMatrix<f64> {
+    pub(crate) fn cross(&self, other: &Self) -> nalgebra::DMatrix<f64> {
         let block = |rows: std::ops::Range<usize>| {
             let mut product = vec![0.0; self.stride() * other.stride()];
             gemm_f32(1.0, self.view(rows.clone()).t(), other.view(rows), 0.0, &mut product);
@@ -128,7 +128,7 @@ impl Table {
     }
 
     /// The product with a matrix that has one row per column of this table.
-    pub(super) fn times(&self, matrix: &Self) -> Self {
+    pub(crate) fn times(&self, matrix: &Self) -> Self {
         let mut product = Self::zeros(self.rows, matrix.width);
         let mut padded = matrix.lines.as_flattened().to_vec();
         let stride = matrix.stride();
@@ -141,7 +141,7 @@ impl Table {
         product
     }
 
-    pub(super) fn of_matrix(matrix: &nalgebra::DMatrix<f64>) -> Self {
+    pub(crate) fn of_matrix(matrix: &nalgebra::DMatrix<f64>) -> Self {
         Self::from_rows(matrix.nrows(), matrix.ncols(), |row, values| {
             values.iter_mut().zip(matrix.row(row).iter()).for_each(|(value, &x)| *value = x as f32);
         })

@@ -1,8 +1,8 @@
 //! Half a sweep: every row of one side, solved with the other side held still.
 
-use super::kernel::{self, Background, Batch, Design, RUN, Run};
-use super::table::{LANES, Table};
-use super::{Side, Unrated};
+use crate::kernel::{self, Background, Batch, Design, RUN, Run};
+use crate::table::{LANES, Table};
+use crate::{Side, Unrated};
 use absentia_ratings::{Row, Sparse};
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
@@ -17,7 +17,7 @@ const LOOK_AHEAD: usize = 1024;
 pub type RowTargets<'a> = &'a (dyn Fn(usize, Row<'_>, &mut [f32]) + Sync);
 
 /// The rows to solve.
-pub(super) struct Rows<'a> {
+pub(crate) struct Rows<'a> {
     pub offsets: &'a [u32],
     pub entries: Row<'a>,
     pub weights: Option<&'a [f32]>,
@@ -100,7 +100,7 @@ impl Background {
 }
 
 /// Writes each row's solution and, if wanted, its variances. Returns the weighted squared error.
-pub(super) fn solve(design: &Design<'_>, rows: &Rows<'_>, solutions: &mut Table, variances: Option<&mut Table>) -> f64 {
+pub(crate) fn solve(design: &Design<'_>, rows: &Rows<'_>, solutions: &mut Table, variances: Option<&mut Table>) -> f64 {
     let (count, blocks) = (solutions.shape().0, solutions.stride() / LANES);
     let task = (TASK_RATINGS * count / rows.entries.len().max(1)).clamp(1, 512).next_multiple_of(LANES);
     let mut variances = variances.map(|table| table.lines.chunks_mut(task * blocks));
@@ -119,7 +119,7 @@ pub(super) fn solve(design: &Design<'_>, rows: &Rows<'_>, solutions: &mut Table,
 }
 
 /// Solves for one row, whose ratings have these indices and targets.
-pub(super) fn solve_row(design: &Design<'_>, targets: Row<'_>, centre: Option<&Table>) -> Vec<f32> {
+pub(crate) fn solve_row(design: &Design<'_>, targets: Row<'_>, centre: Option<&Table>) -> Vec<f32> {
     let rows = Rows {
         offsets: &[0, targets.len() as u32],
         entries: targets,

@@ -1,0 +1,3 @@
+//! Jobs about who chose to rate.
+
+pub use absentia_selection::Selection;

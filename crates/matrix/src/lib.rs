@@ -16,6 +16,7 @@ pub mod contract;
 mod convert;
 mod design;
 mod error;
+pub mod gaps;
 mod imputer;
 pub mod mask;
 mod matrix;

@@ -1,0 +1,108 @@
+//! Batches, found from the gaps alone: sets of samples that are missing together and seldom apart.
+
+use super::is_gap;
+use crate::{Factor, Matrix};
+use absentia_numeric::stats::median;
+
+/// The features that are looked at.
+const MOST_ROWS: usize = 4096;
+/// A batch is lost whole from at least this many features,
+const FEWEST_LOSSES: u32 = 8;
+/// and this many times as often as all but one of its samples are. A detection limit has no such step.
+const STEP: u32 = 12;
+/// Of the features that miss most of a batch, at least this share miss all of it.
+const WHOLE: f64 = 0.8;
+/// The search ends when this many samples in a row have belonged to no batch.
+const PATIENCE: usize = 24;
+
+/// A set of rows, as bits.
+#[derive(Clone)]
+struct Rows(Vec<u64>);
+
+impl Rows {
+    fn of(members: impl ExactSizeIterator<Item = bool>) -> Self {
+        let mut words = vec![0; members.len().div_ceil(64)];
+        members.enumerate().for_each(|(row, member)| words[row / 64] |= u64::from(member) << (row % 64));
+        Self(words)
+    }
+
+    fn len(&self) -> u32 {
+        self.0.iter().map(|word| word.count_ones()).sum()
+    }
+
+    fn shared(&self, other: &Self) -> u32 {
+        self.0.iter().zip(&other.0).map(|(a, b)| (a & b).count_ones()).sum()
+    }
+}
+
+/// The batches of `table`, if its features go missing by batch, as those of a TMT plex do.
+///
+/// Samples that are never lost together make up one more batch. Features that are absent from one
+/// group of samples leave the same trace as one lost batch, so a lone batch counts only if it loses
+/// faint features.
+pub fn find_batches(table: &Matrix) -> Option<Factor> {
+    let seen_twice = |row: &usize| table.row(*row).iter().filter(|value| !value.is_nan()).nth(1).is_some();
+    let rows: Vec<usize> = (0..table.rows()).step_by(table.rows().div_ceil(MOST_ROWS)).filter(seen_twice).collect();
+    if rows.len() < FEWEST_LOSSES as usize {
+        return None;
+    }
+    let gaps_of = |column: usize| Rows::of(rows.iter().map(|&row| is_gap(table.row(row)[column])));
+    let gaps: Vec<Rows> = (0..table.columns()).map(gaps_of).collect();
+
+    let (mut codes, mut losses, mut failures) = (vec![0; gaps.len()], Vec::new(), 0);
+    for seed in (0..gaps.len()).filter(|&column| gaps[column].len() >= FEWEST_LOSSES) {
+        if codes[seed] > 0 || failures == PATIENCE {
+            continue;
+        }
+        let free = (0..gaps.len()).filter(|&column| codes[column] == 0 && column != seed);
+        failures += 1;
+        let seldom_apart = |(members, lost): &(Vec<usize>, Rows)| {
+            let missing = |row: usize| members.iter().filter(|&&column| is_gap(table.row(row)[column])).count();
+            let mostly_missing = rows.iter().filter(|&&row| 2 * missing(row) > members.len()).count();
+            f64::from(lost.len()) >= WHOLE * mostly_missing as f64
+        };
+        if let Some((members, lost)) = grow(&gaps, seed, free.collect()).filter(seldom_apart) {
+            losses.push(lost);
+            members.into_iter().for_each(|column| codes[column] = losses.len());
+            failures = 0;
+        }
+    }
+    let in_batches = codes.iter().filter(|&&code| code > 0).count();
+    let convincing = match &losses[..] {
+        [] => false,
+        [lost] => 6 * in_batches >= codes.len().min(30) && are_faint(lost, table, &rows),
+        _ => 5 * in_batches >= 3 * codes.len(),
+    };
+    convincing.then(|| Factor::new("batch", Factor::new("", codes).codes().iter().map(|code| code + 1)))
+}
+
+/// Adds the samples most like `seed`, one at a time, until a batch is complete. Returns its samples
+/// and the rows that lost it.
+fn grow(gaps: &[Rows], seed: usize, mut others: Vec<usize>) -> Option<(Vec<usize>, Rows)> {
+    let likeness = |&column: &usize| {
+        let shared = u64::from(gaps[seed].shared(&gaps[column]));
+        std::cmp::Reverse((shared << 20) / (u64::from(gaps[seed].len() + gaps[column].len()) - shared))
+    };
+    others.sort_by_cached_key(likeness);
+    let (mut all, mut all_but_one) = (gaps[seed].clone(), Rows(gaps[seed].0.iter().map(|word| !word).collect()));
+    let mut batch = None;
+    for (added, &column) in others.iter().enumerate() {
+        for ((all, all_but_one), gap) in all.0.iter_mut().zip(&mut all_but_one.0).zip(&gaps[column].0) {
+            (*all, *all_but_one) = (*all & gap, (*all_but_one & gap) | (*all & !gap));
+        }
+        if all.len() >= FEWEST_LOSSES.max(STEP * all_but_one.len()) {
+            batch = Some((added, all.clone()));
+        } else if batch.is_some() || all.len() < FEWEST_LOSSES {
+            break;
+        }
+    }
+    batch.map(|(last, lost)| ([&[seed], &others[..=last]].concat(), lost))
+}
+
+/// Whether more than half of the `lost` ones among `rows` lie below the median feature, by three standard errors.
+fn are_faint(lost: &Rows, table: &Matrix, rows: &[usize]) -> bool {
+    let means = table.row_means();
+    let middle = median(rows.iter().map(|&row| means[row])).unwrap_or(0.0);
+    let faint = lost.shared(&Rows::of(rows.iter().map(|&row| means[row] < middle)));
+    2.0 * f64::from(faint) - f64::from(lost.len()) > 3.0 * f64::from(lost.len()).sqrt()
+}

@@ -1,0 +1,173 @@
+//! Why cells are missing. The imputer and the tests between groups share this account.
+//!
+//! A gap has one of four causes, and only the first two say that its value is low:
+//!
+//! 1. The value fell below a detection limit.
+//! 2. The feature is absent from some samples, as a knock-out is.
+//! 3. The feature is hard to see everywhere, or the cell was lost by chance.
+//! 4. The feature was lost from a whole batch, such as a TMT plex.
+//!
+//! As in the Logit-vd model of Marlin and Zemel, the effect of a value is kept apart from that of its
+//! feature. With m the mean of a feature's observed cells, d a cell's expected departure from it and
+//! r ~ N(0, 1) the feature's random effect,
+//!
+//! ```text
+//! P(batch k keeps the feature) = Φ(αₖ + γ m + κ r)
+//! P(cell j is seen | kept)     = (1 − π) Φ(aⱼ + c m + b d + σ r)
+//! ```
+
+mod absence;
+mod batches;
+mod fit;
+mod likelihood;
+
+pub use batches::find_batches;
+
+use crate::{Factor, Matrix};
+use absentia_numeric::special::{logistic, normal_cdf, normal_pdf};
+use serde::{Deserialize, Serialize};
+
+/// The places of the parameters, which act on standardised values. aⱼ and αₖ are linear in the probit
+/// of the sample's or the batch's detection rate.
+mod parameter {
+    pub const INTERCEPT: usize = 0;
+    pub const BY_SAMPLE: usize = 1;
+    /// c.
+    pub const LEVEL: usize = 2;
+    /// b − c.
+    pub const DEPARTURE: usize = 3;
+    /// σ.
+    pub const FEATURE: usize = 4;
+    /// logit π.
+    pub const LOSS: usize = 5;
+    pub const KEPT: usize = 6;
+    pub const KEPT_BY_BATCH: usize = 7;
+    /// γ.
+    pub const KEPT_LEVEL: usize = 8;
+    /// κ.
+    pub const KEPT_FEATURE: usize = 9;
+    pub const COUNT: usize = 10;
+}
+use parameter::*;
+
+/// The fitted account of a table's gaps. Its methods take any row with that table's samples.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct GapModel {
+    parameters: [f64; COUNT],
+    /// The mean and the standard deviation of the table's values.
+    centre: f64,
+    scale: f64,
+    /// The probit of each sample's detection rate, centred.
+    sample_rates: Vec<f64>,
+    /// The samples of each batch. Without batches, one holds them all and is never lost.
+    batches: Vec<Vec<usize>>,
+    /// The probit of the share of the features that each batch keeps, centred.
+    batch_rates: Vec<f64>,
+}
+
+/// The log of the chance of a cell's outcome, as a function of its probit score.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct Chance {
+    /// Its value.
+    pub ln: f64,
+    /// Its first derivative.
+    pub slope: f64,
+    /// Minus its second derivative. Random loss can make this negative for a gap.
+    pub curvature: f64,
+}
+
+impl GapModel {
+    /// Each sample's aⱼ, for levels on the table's own scale.
+    pub fn intercepts(&self) -> Vec<f64> {
+        let shared = self.parameters[INTERCEPT] - self.level_slope() * self.centre;
+        self.sample_rates.iter().map(|rate| shared + self.parameters[BY_SAMPLE] * rate).collect()
+    }
+
+    /// c: how much the probit rises with the mean of a feature's observed cells.
+    pub fn level_slope(&self) -> f64 {
+        self.parameters[LEVEL] / self.scale
+    }
+
+    /// b: how much it rises with a cell's departure from that mean. Its prior is centred on c, which is
+    /// what a detection limit gives.
+    pub fn departure_slope(&self) -> f64 {
+        (self.parameters[LEVEL] + self.parameters[DEPARTURE]) / self.scale
+    }
+
+    /// σ: the standard deviation of the features' random effects, on the probit scale.
+    pub fn feature_sd(&self) -> f64 {
+        self.parameters[FEATURE].abs()
+    }
+
+    /// π: the share of detectable cells that is lost by chance.
+    pub fn random_loss(&self) -> f64 {
+        logistic(self.parameters[LOSS]).clamp(1e-6, 1.0 - 1e-6)
+    }
+
+    /// The number of batches, which is 1 if there are none to lose.
+    pub fn batches(&self) -> usize {
+        self.batches.len()
+    }
+
+    /// The chance that a cell with this probit `score` is `seen`, or else that it is not.
+    pub fn chance(&self, score: f64, seen: bool) -> Chance {
+        let (loss, sign) = (self.random_loss(), if seen { 1.0 } else { -1.0 });
+        let score = score.clamp(-30.0, 30.0);
+        let chance = (1.0 - loss) * normal_cdf(sign * score) + if seen { 0.0 } else { loss };
+        let slope = sign * (1.0 - loss) * normal_pdf(score) / chance;
+        Chance { ln: chance.ln(), slope, curvature: slope * (slope + score) }
+    }
+
+    /// The log of the chance that `row` has just the gaps that it has. `departures` has each cell's d,
+    /// or is empty if they are all zero.
+    pub fn ln_likelihood(&self, row: &[f64], departures: &[f64]) -> f64 {
+        self.integrate(row, departures).ln_likelihood
+    }
+
+    /// The batches that are missing from `row`, and were more likely lost whole than undetected cell by cell.
+    pub fn lost_batches(&self, row: &[f64]) -> Vec<usize> {
+        if self.batches() == 1 || !self.batches.iter().any(|samples| is_empty(row, samples)) {
+            return Vec::new();
+        }
+        let lost = self.integrate(row, &[]).lost;
+        (0..self.batches()).filter(|&batch| lost[batch] > 0.5).collect()
+    }
+
+    /// Marks the cells of the [`lost_batches`](Self::lost_batches) of `row` as [`Matrix::UNMEASURED`].
+    pub fn mark_lost(&self, row: &mut [f64]) {
+        for batch in self.lost_batches(row) {
+            self.batches[batch].iter().for_each(|&sample| row[sample] = Matrix::UNMEASURED);
+        }
+    }
+
+    /// Whether this is a sound model of so many samples, as one that was read from a file may not be.
+    pub fn is_valid(&self, samples: usize) -> bool {
+        let mut members = self.batches.concat();
+        members.sort_unstable();
+        let mut numbers = self.parameters.iter().chain(&self.sample_rates).chain(&self.batch_rates);
+        members.into_iter().eq(0..samples)
+            && (self.sample_rates.len(), self.batch_rates.len()) == (samples, self.batches.len())
+            && numbers.all(|number| number.abs() < 1e6)
+            && self.centre.is_finite()
+            && self.scale > 0.0
+    }
+}
+
+fn is_gap(value: f64) -> bool {
+    value.is_nan() && !Matrix::is_unmeasured(value)
+}
+
+/// Whether `row` has a gap among these samples, and no value.
+fn is_empty(row: &[f64], samples: &[usize]) -> bool {
+    samples.iter().all(|&sample| row[sample].is_nan()) && samples.iter().any(|&sample| is_gap(row[sample]))
+}
+
+impl Factor {
+    /// The samples of each level.
+    pub fn members(&self) -> Vec<Vec<usize>> {
+        let mut members = vec![Vec::new(); self.levels().len()];
+        self.codes().iter().enumerate().for_each(|(sample, &code)| members[code].push(sample));
+        members
+    }
+}

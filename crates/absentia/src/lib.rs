@@ -37,6 +37,6 @@ pub use absentia_eval::bootstrap::Interval;
 pub use absentia_io as io;
 pub use absentia_numeric::{Control, Progress, StopReason, Trace};
 pub use error::Error;
-pub use model_file::{FORMAT_VERSION, ModelFile};
+pub use model_file::{AnyModel, FORMAT_VERSION, ModelFile};
 pub use results::{Cell, Figure, Results};
 pub use threads::{MAX_THREADS, thread_pool, with_threads};

@@ -15,6 +15,7 @@ mod error;
 mod kernel;
 mod prior;
 mod rotation;
+mod saved;
 mod standard;
 mod start;
 mod step;
@@ -105,6 +106,13 @@ pub struct Problem<'a> {
     pub features: Option<[&'a Table; 2]>,
 }
 
+impl<'a> Problem<'a> {
+    /// The `targets` of the cells of `log`, without weights or features.
+    pub fn new(log: &'a Ratings, targets: Targets<'a>) -> Self {
+        Self { log, targets, weights: None, features: None }
+    }
+}
+
 /// When to stop, and what to call the work meanwhile.
 #[derive(Debug, Clone, Copy)]
 pub struct Schedule<'a> {
@@ -117,6 +125,13 @@ pub struct Schedule<'a> {
     /// Whether the factors stay on their present axes, and none is dropped. Otherwise each sweep
     /// first turns them to their principal axes, which converges faster.
     pub keep_axes: bool,
+}
+
+impl<'a> Schedule<'a> {
+    /// Exactly this many `sweeps`, reported as `stage`.
+    pub fn new(stage: &'a str, sweeps: usize) -> Self {
+        Self { stage, sweeps, tol: 0.0, keep_axes: false }
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -135,11 +150,14 @@ absentia_numeric::validated! {
     #[derive(Debug, Clone)]
     pub struct Als {
         /// By [`Axis`].
+        #[serde(with = "saved")]
         sides: [Side; 2],
         biased: bool,
         learns_bias_penalties: bool,
         unrated: Option<Unrated>,
         noise: f32,
+        /// The sweeps so far. A loaded model counts as past its start.
+        #[serde(skip, default = "sweeps::settled")]
         sweeps: usize,
         /// The unrated cells of a user, kept for folding in.
         #[serde(skip)]
@@ -235,14 +253,14 @@ impl Als {
     }
 
     fn learns(&self) -> bool {
-        self.sides[0].variances.is_some()
+        self.sides[Axis::Items as usize].variances.is_some()
     }
 
     fn validate(&self) -> Result<(), Error> {
         let width = self.sides[0].penalties.len();
         let sound = |side: &Side| {
             (side.factors.shape().1, side.penalties.len()) == (width, width)
-                && side.variances.as_ref().map(Table::shape) == self.learns().then(|| side.factors.shape())
+                && side.variances.as_ref().is_none_or(|variances| variances.shape() == side.factors.shape())
                 && side.loadings.as_ref().is_none_or(|loadings| loadings.shape().1 == width)
         };
         let finite =

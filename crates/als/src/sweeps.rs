@@ -13,6 +13,11 @@ const WARM_UP: usize = 1;
 const GRACE: usize = 2;
 const LEAST_NOISE: f64 = 1e-4;
 
+/// A count of sweeps at which the start is over.
+pub(crate) fn settled() -> usize {
+    GRACE + 1
+}
+
 impl Als {
     /// Sweeps on from the present factors. Each sweep solves the items and then the users, so a user's
     /// row is always what [`fold_in`](Self::fold_in) gives for their ratings.
@@ -66,8 +71,12 @@ impl Als {
         let usable =
             |weights: &[f32]| weights.len() == problem.log.len() && weights.iter().all(|w| (0.0..=1e9).contains(w));
         require(problem.weights.is_none_or(usable), "the weights", "one for each rating, from 0 to 1e9")?;
+        let learns = self.learns();
         for (axis, side) in self.sides.iter_mut().enumerate() {
             let (rows, width) = side.factors.shape();
+            if learns && side.variances.is_none() {
+                side.variances = Some(Table::zeros(rows, width));
+            }
             let shape = problem.features.map(|features| features[axis].shape());
             if self.sweeps == 0 {
                 side.loadings = shape.map(|shape| Table::zeros(shape.1, width));

@@ -91,6 +91,11 @@ impl Table {
         &self.lines.as_flattened()[row * self.stride()..][..self.width]
     }
 
+    /// The rows in order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &[f32]> {
+        (0..self.rows).map(|row| self.row(row))
+    }
+
     /// The mean row; zeros if there are none.
     pub fn mean(&self) -> Vec<f32> {
         let sums = self.column_sums(|row, sums| sums.iter_mut().zip(self.row(row)).for_each(|(sum, x)| *sum += x));

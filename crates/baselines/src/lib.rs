@@ -1,7 +1,7 @@
 //! The usual rating predictors, which take the ratings to be missing at random.
 //!
-//! [`Mf`] is matrix factorisation and [`ItemKnn`] predicts from similar items.
-//! [`Biases`], [`Constant`] and [`Popularity`] are the yardsticks
+//! [`Mf`] is matrix factorisation, [`LogisticMf`] its form in Salakhutdinov and Mnih, and [`ItemKnn`]
+//! predicts from similar items. [`Biases`], [`Constant`] and [`Popularity`] are the yardsticks
 //! below it. Settings that are left out are learned from the log. The solver under `Mf` is in [`als`].
 //!
 //! ```
@@ -19,6 +19,7 @@
 mod biases;
 mod constant;
 mod knn;
+mod logistic_mf;
 mod mf;
 mod popularity;
 
@@ -27,5 +28,6 @@ pub use absentia_ratings::{Control, RatingModel, Ratings, Recommender, Setting};
 pub use biases::{Biases, BiasesSettings};
 pub use constant::Constant;
 pub use knn::{ItemKnn, ItemKnnSettings, KnnRule};
+pub use logistic_mf::{LogisticMf, LogisticMfSettings};
 pub use mf::{Mf, MfSettings};
 pub use popularity::Popularity;

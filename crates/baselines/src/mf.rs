@@ -14,7 +14,7 @@ pub struct MfSettings {
     /// The number of factors, up to [`MAX_RANK`](crate::als::MAX_RANK); 23 when `None`. Learned
     /// penalties drop those that explain nothing.
     pub rank: Option<usize>,
-    /// Whether to fit a mean and biases. Without them a rating is just pᵤ·qᵢ, as in Marlin and Zemel.
+    /// Whether to fit a mean and biases. Without them a rating is just pᵤ·qᵢ, which shrinks towards zero.
     pub biases: bool,
     /// The weight λ of the squared factors against the squared errors. `None` learns one for each
     /// factor of each side.
@@ -65,11 +65,17 @@ absentia_numeric::validated! {
         standard: Standard,
         als: Als,
         trace: Trace,
-        /// The average user and the average item, one row each.
-        averages: [Table; 2],
+        averages: Averages,
         #[serde(skip)]
         catalogue: OnceLock<Catalogue>,
     }
+}
+
+/// The average user and the average item, one row each.
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
+struct Averages {
+    users: Table,
+    items: Table,
 }
 
 impl Mf {
@@ -130,11 +136,18 @@ impl Mf {
         };
         let schedule = Schedule { stage: "factorising", sweeps: max_iter, tol, keep_axes: false };
         let trace = als.fit(&problem, schedule, control)?;
-        let averages = [Axis::Users, Axis::Items].map(|axis| {
+        let [users, items] = [Axis::Users, Axis::Items].map(|axis| {
             let mean = als.factors(axis).mean();
             Table::from_rows(1, mean.len(), |_, row| row.copy_from_slice(&mean))
         });
-        Ok(Self { log: log.clone(), standard, als, trace, averages, catalogue: OnceLock::new() })
+        Ok(Self {
+            log: log.clone(),
+            standard,
+            als,
+            trace,
+            averages: Averages { users, items },
+            catalogue: OnceLock::new(),
+        })
     }
 
     /// The number of factors in use.
@@ -155,7 +168,7 @@ impl Mf {
     /// An item's row. The average item stands in for one without ratings, whose own row is zero.
     fn item(&self, item: Option<u32>) -> &[f32] {
         let row = item.map(|item| self.als.factors(Axis::Items).row(item as usize));
-        row.filter(|row| row.iter().any(|&x| x != 0.0)).unwrap_or(self.averages[Axis::Items as usize].row(0))
+        row.filter(|row| row.iter().any(|&x| x != 0.0)).unwrap_or(self.averages.items.row(0))
     }
 
     fn user(&self, row: &[f32]) -> Box<dyn UserState + '_> {
@@ -169,7 +182,9 @@ impl Mf {
 
     fn validate(&self) -> Result<(), Error> {
         let sound = self.als.fits(&self.log)
-            && self.averages.iter().all(|row| row.shape() == (1, self.als.penalties(Axis::Users).len()))
+            && [&self.averages.users, &self.averages.items]
+                .iter()
+                .all(|row| row.shape() == (1, self.als.penalties(Axis::Users).len()))
             && (self.standard.centre + self.standard.spread).is_finite();
         sound.then_some(()).ok_or(Error::Damaged)
     }
@@ -194,7 +209,7 @@ impl RatingModel for Mf {
 
     fn infer_user(&self, ratings: Row<'_>) -> Box<dyn UserState + '_> {
         if ratings.is_empty() {
-            return self.user(self.averages[Axis::Users as usize].row(0));
+            return self.user(self.averages.users.row(0));
         }
         self.user(&self.standard.fold_in(&self.als, ratings, &[]))
     }

@@ -5,6 +5,7 @@ mod files;
 mod matrix;
 mod options;
 mod ratings;
+mod upgrade;
 
 use absentia::Error;
 use absentia::io::Output;
@@ -49,6 +50,9 @@ enum Command {
     /// Fill a table of measurements with noisy rows, noisy columns and undetected values
     #[command(subcommand, after_help = "Example:\n  absentia matrix impute proteins.tsv -o filled.tsv")]
     Matrix(Box<matrix::Command>),
+    /// Rewrite a saved model of an earlier release in today's format, so that any refit is paid once
+    #[command(after_help = "Example:\n  absentia upgrade ratings.model -o upgraded.model")]
+    Upgrade(upgrade::Upgrade),
     /// Print a script that completes these commands in your shell
     #[command(after_help = "Example:\n  absentia completions bash")]
     Completions {
@@ -62,6 +66,7 @@ fn run(Arguments { command, seed, threads, quiet }: Arguments) -> Result<(), Err
     absentia::with_threads(threads, || match command {
         Command::Ratings(command) => command.run(seed, &console),
         Command::Matrix(command) => command.run(seed, &console),
+        Command::Upgrade(command) => command.run(&console),
         Command::Completions { shell } => {
             let (mut script, mut output) = (Vec::new(), Output::stdout());
             clap_complete::generate(shell, &mut Arguments::command(), "absentia", &mut script);

@@ -5,7 +5,8 @@ use absentia_numeric::stats;
 use serde::{Deserialize, Serialize};
 
 /// Whether to model a table on the log scale.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum LogMode {
     /// When the table looks like raw intensities, counts or ratios.

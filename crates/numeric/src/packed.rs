@@ -1,34 +1,34 @@
 //! Serde for large vectors of numbers, used as `#[serde(with = "absentia_numeric::packed")]`.
 //!
-//! A binary format gets one run of little-endian bytes, which loads at the speed of a copy; JSON gets
-//! an ordinary array. Loading refuses a float that is not finite.
+//! A binary format gets the name of the type with one run of little-endian bytes, which loads at the
+//! speed of a copy; JSON gets an ordinary array. Loading refuses a float that is not finite.
 
 use serde::de::{DeserializeOwned, Error, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use std::marker::PhantomData;
+use std::collections::BTreeMap;
 
 /// A number that can be packed.
 pub trait Number: bytemuck::Pod + Serialize + DeserializeOwned {
+    /// The name of the type, as safetensors spells it.
+    const NAME: &str;
+
     /// False for NaN and the infinities.
-    fn is_finite(self) -> bool {
-        true
-    }
+    fn is_finite(self) -> bool;
 }
-impl Number for u8 {}
-impl Number for u16 {}
-impl Number for u32 {}
-impl Number for u64 {}
-impl Number for i64 {}
-impl Number for f32 {
-    fn is_finite(self) -> bool {
-        f32::is_finite(self)
-    }
+
+macro_rules! numbers {
+    ($($type:ty = $name:literal),*) => {$(
+        impl Number for $type {
+            const NAME: &str = $name;
+
+            #[inline]
+            fn is_finite(self) -> bool {
+                (self as f64).is_finite()
+            }
+        }
+    )*};
 }
-impl Number for f64 {
-    fn is_finite(self) -> bool {
-        f64::is_finite(self)
-    }
-}
+numbers!(u8 = "U8", u16 = "U16", u32 = "U32", u64 = "U64", i64 = "I64", f32 = "F32", f64 = "F64");
 
 const _: () = assert!(cfg!(target_endian = "little"), "saved models are little-endian");
 
@@ -37,40 +37,58 @@ pub fn serialize<T: Number, S: Serializer>(values: &[T], serializer: S) -> Resul
     if serializer.is_human_readable() {
         values.serialize(serializer)
     } else {
-        serializer.serialize_bytes(bytemuck::cast_slice(values))
+        serializer.collect_map([(T::NAME, Bytes(bytemuck::cast_slice(values)))])
     }
 }
 
 /// Reads what [`serialize`] wrote.
 pub fn deserialize<'de, T: Number, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<T>, D::Error> {
-    let values: Vec<T> = if deserializer.is_human_readable() {
-        Vec::deserialize(deserializer)?
-    } else {
-        deserializer.deserialize_byte_buf(Bytes(PhantomData))?
-    };
-    if values.iter().fold(true, |finite, x| finite & x.is_finite()) {
-        Ok(values)
-    } else {
-        Err(D::Error::custom("a number is not finite"))
+    if deserializer.is_human_readable() {
+        return finite(Vec::deserialize(deserializer)?);
+    }
+    let mut named = BTreeMap::<String, Run<T>>::deserialize(deserializer)?;
+    named.remove(T::NAME).map(|run| run.0).ok_or_else(|| Error::custom(format!("an array is not of {}", T::NAME)))
+}
+
+/// The numbers in a run of little-endian bytes.
+pub fn from_bytes<T: Number, E: Error>(bytes: &[u8]) -> Result<Vec<T>, E> {
+    if !bytes.len().is_multiple_of(size_of::<T>()) {
+        return Err(E::custom("an array ends within a number"));
+    }
+    finite(bytemuck::pod_collect_to_vec(bytes))
+}
+
+fn finite<T: Number, E: Error>(values: Vec<T>) -> Result<Vec<T>, E> {
+    let is_finite = values.iter().fold(true, |finite, x| finite & x.is_finite());
+    is_finite.then_some(values).ok_or_else(|| E::custom("a number is not finite"))
+}
+
+struct Bytes<'a>(&'a [u8]);
+
+impl Serialize for Bytes<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(self.0)
     }
 }
 
-struct Bytes<T>(PhantomData<T>);
+/// Numbers that are read from bytes. An empty one is the visitor that reads them.
+struct Run<T>(Vec<T>);
 
-impl<T: Number> Visitor<'_> for Bytes<T> {
-    type Value = Vec<T>;
+impl<'de, T: Number> Deserialize<'de> for Run<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_byte_buf(Self(Vec::new()))
+    }
+}
+
+impl<T: Number> Visitor<'_> for Run<T> {
+    type Value = Self;
 
     fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str("a run of packed numbers")
     }
 
-    fn visit_bytes<E: Error>(self, bytes: &[u8]) -> Result<Vec<T>, E> {
-        if !bytes.len().is_multiple_of(size_of::<T>()) {
-            return Err(E::invalid_length(bytes.len(), &self));
-        }
-        let mut values = vec![T::zeroed(); bytes.len() / size_of::<T>()];
-        bytemuck::cast_slice_mut(&mut values).copy_from_slice(bytes);
-        Ok(values)
+    fn visit_bytes<E: Error>(self, bytes: &[u8]) -> Result<Self, E> {
+        from_bytes(bytes).map(Self)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Opaque ids and their dense indices.
 
 use crate::Error;
+use absentia_numeric::packed;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use serde::{Deserialize, Serialize};
@@ -123,21 +124,45 @@ impl PartialEq for Ids {
     }
 }
 
+/// Ids in a binary format: all their text, and where each ends. JSON gets a list.
+#[derive(Serialize, Deserialize)]
+struct Joined {
+    #[serde(with = "packed")]
+    text: Vec<u8>,
+    #[serde(with = "packed")]
+    ends: Vec<u32>,
+}
+
 impl Serialize for Ids {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.iter())
+        match serializer.is_human_readable() {
+            true => serializer.collect_seq(self.iter()),
+            false => Joined { text: self.text.clone().into(), ends: self.ends.clone() }.serialize(serializer),
+        }
     }
 }
 
 impl<'de> Deserialize<'de> for Ids {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        use serde::de::Error as _;
-        let mut ids = Ids::default();
-        for (position, id) in Vec::<String>::deserialize(deserializer)?.iter().enumerate() {
-            if ids.intern(id).map_err(D::Error::custom)? as usize != position {
-                return Err(D::Error::custom("an id is repeated"));
-            }
+        let ids = if deserializer.is_human_readable() {
+            Self::distinct(Vec::<String>::deserialize(deserializer)?.iter().map(|id| Some(&id[..])))
+        } else {
+            let Joined { text, ends } = Joined::deserialize(deserializer)?;
+            let text = String::from_utf8(text).map_err(serde::de::Error::custom)?;
+            let start = |at: usize| at.checked_sub(1).map_or(0, |before| ends[before] as usize);
+            Self::distinct((0..ends.len()).map(|at| text.get(start(at)..ends[at] as usize)))
+        };
+        ids.ok_or_else(|| serde::de::Error::custom("an id is repeated or cut short"))
+    }
+}
+
+impl Ids {
+    /// These ids, if all are there and none is repeated.
+    fn distinct<'a>(listed: impl ExactSizeIterator<Item = Option<&'a str>>) -> Option<Self> {
+        let mut ids = Self { table: HashTable::with_capacity(listed.len()), ..Self::default() };
+        for (position, id) in listed.enumerate() {
+            ids.intern(id?).ok().filter(|&index| index as usize == position)?;
         }
-        Ok(ids)
+        Some(ids)
     }
 }

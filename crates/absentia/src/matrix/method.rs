@@ -52,7 +52,8 @@ impl Method {
 
 /// How to fit a matrix model. A setting that is given is used as given, and one that is `None` is
 /// chosen from the data. Giving one that the method lacks is a usage error.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct FitOptions {
     /// The method.
@@ -105,7 +106,7 @@ impl FitOptions {
     }
 }
 
-/// A model of any method. Saved files hold the position of a variant, so new ones go last.
+/// A model of any method.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum Fitted {

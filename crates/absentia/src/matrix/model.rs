@@ -3,7 +3,7 @@
 use super::method::Fitted;
 use super::{Detection, FitOptions, Imputer, Matrix, Method, Noise, Transform};
 use crate::words::{digits, fitted, percent};
-use crate::{Control, Error, ModelFile};
+use crate::{Control, Error};
 use absentia_numeric::packed;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -13,6 +13,7 @@ absentia_numeric::validated! {
     /// A matrix model of any method, which can be saved and applied to other tables by label.
     #[derive(Debug, Clone)]
     pub struct Model {
+        settings: Option<FitOptions>,
         pub(super) transform: Transform,
         pub(super) rows: Axis,
         pub(super) columns: Axis,
@@ -21,12 +22,11 @@ absentia_numeric::validated! {
         /// The [`row_sums`] of the fitted table.
         #[serde(with = "packed")]
         pub(super) row_sums: Vec<u32>,
+        #[serde(rename = "parameters")]
         pub(super) fitted: Fitted,
+        #[serde(skip)]
+        pub(crate) migration: Option<String>,
     }
-}
-
-impl ModelFile for Model {
-    const KIND: u8 = b'M';
 }
 
 /// The rows, or the columns, of the fitted table.
@@ -107,6 +107,8 @@ impl Model {
         let range = [low, absentia_numeric::stats::mean(values).unwrap_or(low).clamp(low, high), high];
         let fitted = Fitted::new(&modelled, options, control)?;
         Ok(Self {
+            settings: Some(options.clone()),
+            migration: None,
             transform,
             rows,
             columns,
@@ -125,6 +127,16 @@ impl Model {
             && self.range.iter().all(|value| value.abs() <= Matrix::MAX_VALUE)
             && (0.0..=Matrix::MAX_VALUE).contains(&offset);
         sound.then_some(()).ok_or("the labels or the scale do not match the model")
+    }
+
+    /// The settings that it was fitted with, unless it comes from a file that did not record them.
+    pub fn settings(&self) -> Option<&FitOptions> {
+        self.settings.as_ref()
+    }
+
+    /// What had to be done to open the earlier release's file that it comes from, if that changed its answers.
+    pub fn migration(&self) -> Option<&str> {
+        self.migration.as_deref()
     }
 
     /// The method.
@@ -182,6 +194,7 @@ impl Model {
             let whose = if self.fitted.has_limit_by_feature() { " for each feature; in a typical one," } else { ":" };
 format!("Learned a detection limit{whose} half of the values at {limit} go undetected, and {loss} of all values are lost by chance.")
         }));
+        lines.extend(self.migration.clone());
         lines
     }
 }

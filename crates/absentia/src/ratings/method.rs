@@ -4,7 +4,10 @@ use super::{RatingModel, Ratings};
 use crate::names::{named, refuse_lacking};
 use crate::words::count;
 use crate::{Control, Error};
-use absentia_baselines::{Biases, BiasesSettings, Constant, ItemKnn, ItemKnnSettings, Mf, MfSettings, Popularity};
+use absentia_baselines::{
+    Biases, BiasesSettings, Constant, ItemKnn, ItemKnnSettings, LogisticMf, LogisticMfSettings, Mf, MfSettings,
+    Popularity,
+};
 use absentia_exposure::{Exposure, ExposureSettings};
 use absentia_mixture::{Missing, Mixture, MixtureSettings};
 use absentia_selection::Selection;
@@ -56,7 +59,8 @@ impl Method {
 
 /// How to fit a rating model. A setting that is given is used as given, and one that is `None` is
 /// chosen from the data. Giving one that the method lacks is a usage error.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct FitOptions {
     /// The method.
@@ -125,13 +129,14 @@ impl FitOptions {
     }
 }
 
-/// A model of any method. Saved files hold the position of a variant, so new ones go last.
+/// A model of any method.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum Fitted {
     Exposure(Box<Exposure>),
     Mixture(Box<Mixture>),
     Mf(Box<Mf>),
+    LogisticMf(Box<LogisticMf>),
     ItemKnn(Box<ItemKnn>),
     Biases(Box<Biases>),
     Constant(Box<Constant>),
@@ -165,13 +170,13 @@ impl Fitted {
             Method::Mar => mixture(Missing::Mar)?,
             Method::CptV => mixture(Missing::CptV)?,
             Method::LogitVd => mixture(Missing::LogitVd)?,
+            Method::Mf if paper => {
+                let settings = LogisticMfSettings::default().with_rank(rank).with_max_iter(max_iter).with_tol(tol);
+                Self::LogisticMf(LogisticMf::fit(log, &settings.with_seed(seed), control)?.into())
+            }
             Method::Mf => {
-                let settings = MfSettings::default()
-                    .with_rank(rank)
-                    .with_biases(!paper)
-                    .with_max_iter(max_iter)
-                    .with_tol(tol)
-                    .with_seed(seed);
+                let settings =
+                    MfSettings::default().with_rank(rank).with_max_iter(max_iter).with_tol(tol).with_seed(seed);
                 Self::Mf(Mf::fit(log, &settings, control)?.into())
             }
             Method::ItemKnn => {
@@ -193,6 +198,7 @@ impl Fitted {
             Self::Exposure(model) => &**model,
             Self::Mixture(model) => &**model,
             Self::Mf(model) => &**model,
+            Self::LogisticMf(model) => &**model,
             Self::ItemKnn(model) => &**model,
             Self::Biases(model) => &**model,
             Self::Constant(model) => &**model,
@@ -208,7 +214,7 @@ impl Fitted {
                 Missing::CptV => Method::CptV,
                 _ => Method::LogitVd,
             },
-            Self::Mf(_) => Method::Mf,
+            Self::Mf(_) | Self::LogisticMf(_) => Method::Mf,
             Self::ItemKnn(_) => Method::ItemKnn,
             Self::Biases(_) => Method::Biases,
             Self::Constant(_) => Method::Constant,
@@ -240,6 +246,7 @@ impl Fitted {
                 vec![format!("{} class{}", model.classes(), if model.classes() == 1 { "" } else { "es" })]
             }
             Self::Mf(model) => vec![count(model.rank(), "factor")],
+            Self::LogisticMf(model) => vec![count(model.rank(), "factor")],
             _ => Vec::new(),
         }
     }

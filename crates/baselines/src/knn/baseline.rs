@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 /// The prediction for a user who rated no neighbour.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub(super) enum Baseline {
     Biases(Biases),
     UserMeans { log: Ratings, mean: f64, trace: Trace },

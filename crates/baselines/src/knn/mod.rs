@@ -195,25 +195,31 @@ mod saved {
     use serde::{Deserializer, Serializer, de::Error};
 
     #[derive(Serialize)]
-    struct Saving<'a>(
-        #[serde(with = "packed")] &'a [u32],
-        #[serde(with = "packed")] &'a [u32],
-        #[serde(with = "packed")] &'a [f32],
-    );
+    struct Saving<'a> {
+        #[serde(with = "packed")]
+        offsets: &'a [u32],
+        #[serde(with = "packed")]
+        indices: &'a [u32],
+        #[serde(with = "packed")]
+        weights: &'a [f32],
+    }
 
     #[derive(Deserialize)]
-    struct Loaded(
-        #[serde(with = "packed")] Vec<u32>,
-        #[serde(with = "packed")] Vec<u32>,
-        #[serde(with = "packed")] Vec<f32>,
-    );
+    struct Loaded {
+        #[serde(with = "packed")]
+        offsets: Vec<u32>,
+        #[serde(with = "packed")]
+        indices: Vec<u32>,
+        #[serde(with = "packed")]
+        weights: Vec<f32>,
+    }
 
     pub fn serialize<S: Serializer>(lists: &Sparse, serializer: S) -> Result<S::Ok, S::Error> {
-        Saving(lists.offsets(), lists.indices(), lists.values()).serialize(serializer)
+        Saving { offsets: lists.offsets(), indices: lists.indices(), weights: lists.values() }.serialize(serializer)
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Sparse, D::Error> {
-        let Loaded(offsets, indices, weights) = Loaded::deserialize(deserializer)?;
+        let Loaded { offsets, indices, weights } = Loaded::deserialize(deserializer)?;
         Sparse::new(offsets.len().saturating_sub(1), offsets, indices, weights).map_err(D::Error::custom)
     }
 }

@@ -1,6 +1,7 @@
 //! The baselines against the contract, plain references and known truths.
 
 mod knn;
+mod logistic;
 mod models;
 
 use absentia_baselines::{Control, Mf, MfSettings, RatingModel, Ratings, Setting};

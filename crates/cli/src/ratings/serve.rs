@@ -31,7 +31,8 @@ impl Serving {
         console: &Console,
         job: impl for<'a> FnOnce(&'a Recommender<'a>) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let model = Model::load(&self.model)?;
+        let model = Model::load_with(&self.model, &console.control)?;
+        console.say(model.migration().map(String::from));
         let Some(path) = &self.history else {
             return job(&model.recommender(None)?);
         };

@@ -112,7 +112,7 @@ fn assert_same(expected: &str, found: &str, about: &str) {
 fn saved_models_of_every_format_answer_as_they_did() {
     for case in cases() {
         let desk = case.desk();
-        for version in 1..=absentia::FORMAT_VERSION {
+        for version in (1..=absentia::FORMAT_VERSION).filter(|&version| case.file(version, "model").exists()) {
             desk.write("model", std::fs::read(case.file(version, "model")).unwrap());
             for (ending, commands) in case.questions() {
                 let expected = std::fs::read_to_string(case.file(version, ending)).unwrap();
@@ -123,6 +123,19 @@ fn saved_models_of_every_format_answer_as_they_did() {
                 );
             }
         }
+    }
+}
+
+#[test]
+fn an_upgraded_file_answers_as_the_old_one_does() {
+    for case in cases() {
+        let (desk, commands) = (case.desk(), case.questions().swap_remove(0).1);
+        desk.write("model", std::fs::read(case.file(1, "model")).unwrap());
+        let before = answers(&desk, &commands);
+        desk.ok("upgrade model -o model");
+        let bytes = std::fs::read(desk.0.path().join("model")).unwrap();
+        assert_eq!(bytes[8..12], absentia::FORMAT_VERSION.to_le_bytes());
+        assert_eq!(answers(&desk, &commands), before, "{}", case.name);
     }
 }
 

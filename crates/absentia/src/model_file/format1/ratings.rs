@@ -1,0 +1,174 @@
+//! The rating models in format 1.
+
+use super::als::{Als, Standard, Table, by_name};
+use super::exposure::Exposure;
+use super::{Packed, Trace, recast};
+use crate::ratings::Model;
+use crate::{Control, Error};
+use serde::{Deserialize, Serialize, Serializer};
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Fitted {
+    Exposure(Box<Exposure>),
+    Mixture(Box<Mixture>),
+    Mf(Box<Mf>),
+    ItemKnn(Box<ItemKnn>),
+    Biases(Box<Biases>),
+    Constant(Box<Constant>),
+    Popularity(Box<Popularity>),
+}
+
+impl Fitted {
+    pub fn migrate(self, _control: &Control) -> Result<Model, Error> {
+        #[derive(Serialize)]
+        struct Unchanged {
+            parameters: Fitted,
+        }
+        recast(Unchanged { parameters: self })
+    }
+}
+
+/// A log, by user. `values` is filled for a continuous scale, and `levels` for any other.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Log {
+    #[serde(serialize_with = "joined")]
+    users: Vec<String>,
+    #[serde(serialize_with = "joined")]
+    items: Vec<String>,
+    scale: Scale,
+    offsets: Packed<u32>,
+    indices: Packed<u32>,
+    levels: Packed<u8>,
+    values: Packed<f32>,
+}
+
+fn joined<S: Serializer>(ids: &[String], serializer: S) -> Result<S::Ok, S::Error> {
+    #[derive(Serialize)]
+    struct Ids {
+        text: Packed<u8>,
+        ends: Packed<u32>,
+    }
+    let ends = ids.iter().scan(0, |end, id| {
+        *end += id.len();
+        Some(*end as u32)
+    });
+    Ids { text: Packed(ids.concat().into()), ends: Packed(ends.collect()) }.serialize(serializer)
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Scale {
+    levels: Packed<f64>,
+    edges: Packed<f32>,
+    range: Option<(f64, f64)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Selection {
+    pub log_odds: Packed<f64>,
+    pub log_odds_errors: Packed<f64>,
+    pub observe_probabilities: Packed<f64>,
+    pub unrated_shares: Packed<f64>,
+    pub unrated_mean: f64,
+    pub unrated_mean_error: f64,
+    pub significant: bool,
+    pub source: Source,
+    pub answers: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Source {
+    Log,
+    LogByItem,
+    Survey,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Mixture {
+    log: Log,
+    missing: Missing,
+    class_weights: Packed<f64>,
+    ratios: Packed<f32>,
+    log_unrated: Packed<f64>,
+    observation: Observation,
+    selection: Option<Selection>,
+    trace: Trace,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Missing {
+    Mar,
+    CptV,
+    LogitVd,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Observation {
+    levels: Packed<f64>,
+    items: Packed<f64>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Mf {
+    log: Log,
+    standard: Standard,
+    als: Als,
+    trace: Trace,
+    #[serde(serialize_with = "by_name")]
+    averages: [Table; 2],
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct ItemKnn {
+    baseline: Baseline,
+    lists: Lists,
+    power: f64,
+    damping: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Baseline {
+    Biases(Biases),
+    UserMeans { log: Log, mean: f64, trace: Trace },
+}
+
+#[derive(Serialize, Deserialize)]
+struct Lists {
+    offsets: Packed<u32>,
+    indices: Packed<u32>,
+    weights: Packed<f32>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Biases {
+    log: Log,
+    mean: f64,
+    users: Offsets,
+    items: Offsets,
+    trace: Trace,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Offsets {
+    biases: Packed<f32>,
+    penalty: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Constant {
+    log: Log,
+    shares: Packed<f64>,
+    mean: f64,
+    median: f64,
+    trace: Trace,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Popularity {
+    log: Log,
+    counts: Packed<f32>,
+    trace: Trace,
+}

@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::error::counted;
 use crate::text::Input;
-use crate::{Decimal, Separator};
+use crate::{Decimal, Message, Separator};
 
 /// How a file was read. It displays as a phrase such as `comma-separated, with a header`.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,8 +20,11 @@ pub struct Detected {
     pub decimal: Decimal,
     /// Whether there is a row of column names.
     pub header: bool,
-    /// Decisions that the user should hear of, each a clause in lower case: what was passed over, and why.
-    pub notes: Vec<String>,
+    /// Decisions that the user should hear of: what was passed over, and why.
+    pub notes: Vec<Message>,
+    /// Doubts that the user should settle.
+    pub warnings: Vec<Message>,
+    container: Option<&'static str>,
 }
 
 impl Detected {
@@ -33,21 +36,24 @@ impl Detected {
             decimal: decimal.unwrap_or(Decimal::Point),
             header,
             notes: input.notes.clone(),
+            warnings: Vec::new(),
+            container: input.container,
         }
     }
 
     /// Notes that `count` of `noun` were treated in some way, unless there are none.
-    pub(crate) fn note(&mut self, count: usize, noun: &str, treatment: &str) {
+    pub(crate) fn note(&mut self, count: usize, noun: &str, treatment: impl Into<Message>) {
         if count > 0 {
-            self.notes.push(format!("{} {treatment}", counted(count, noun)));
+            self.notes.push(Message::from(counted(count, noun) + " ").then(treatment));
         }
     }
 }
 
 impl fmt::Display for Detected {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.sheet {
-            Some(_) => write!(f, "xlsx")?,
+        match self.container {
+            Some(container) if self.sheet.is_none() => return f.write_str(container),
+            Some(container) => f.write_str(container)?,
             None => write!(f, "{}-separated", self.separator.name())?,
         }
         if self.decimal == Decimal::Comma {

@@ -2,6 +2,8 @@
 
 use std::io;
 
+use crate::{Hint, Message};
+
 /// Why a file could not be read or written.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -15,14 +17,14 @@ pub enum Error {
         cause: io::Error,
     },
     /// The content is malformed, ambiguous or beyond a [limit](crate::limits).
-    #[error("{file}{}: {cause}", line.map(|line| format!(", line {line}")).unwrap_or_default())]
+    #[error("{}", self.worded(Hint::to_string))]
     Data {
         /// The file as the user named it.
         file: String,
         /// The line at fault, counted from 1, when a single line is.
         line: Option<u64>,
         /// What is wrong, and the option that resolves it where one does.
-        cause: String,
+        cause: Message,
     },
     /// An option or argument makes no sense whatever the file holds.
     #[error("{0}")]
@@ -30,6 +32,15 @@ pub enum Error {
 }
 
 impl Error {
+    /// The message, with each option that it suggests spelled by `spell`.
+    pub fn worded(&self, spell: impl Fn(&Hint) -> String) -> String {
+        match self {
+            Self::Data { file, line: Some(line), cause } => format!("{file}, line {line}: {}", cause.worded(spell)),
+            Self::Data { file, line: None, cause } => format!("{file}: {}", cause.worded(spell)),
+            other => other.to_string(),
+        }
+    }
+
     /// Whether the reader of our output went away, as `head` does. A command exits quietly on this.
     pub fn is_broken_pipe(&self) -> bool {
         matches!(self, Self::Io { cause, .. } if cause.kind() == io::ErrorKind::BrokenPipe)
@@ -40,8 +51,8 @@ impl Error {
         Self::Io { file, cause }
     }
 
-    pub(crate) fn data(file: &str, cause: impl ToString) -> Self {
-        Fault::general(cause.to_string()).locate(file, b"", 1)
+    pub(crate) fn data(file: &str, cause: impl Into<Message>) -> Self {
+        Fault::general(cause).locate(file, b"", 1)
     }
 }
 
@@ -49,16 +60,16 @@ impl Error {
 #[derive(Debug)]
 pub(crate) struct Fault {
     offset: Option<usize>,
-    cause: String,
+    cause: Message,
 }
 
 impl Fault {
-    pub fn at(offset: usize, cause: impl Into<String>) -> Self {
+    pub fn at(offset: usize, cause: impl Into<Message>) -> Self {
         let (offset, cause) = (Some(offset), cause.into());
         Self { offset, cause }
     }
 
-    pub fn general(cause: impl Into<String>) -> Self {
+    pub fn general(cause: impl Into<Message>) -> Self {
         let (offset, cause) = (None, cause.into());
         Self { offset, cause }
     }
@@ -88,7 +99,7 @@ pub(crate) fn quoted(cell: impl AsRef<[u8]>) -> String {
 
 /// The first few of `names`, for a message.
 pub(crate) fn listed<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
-    const SHOWN: usize = 8;
+    const SHOWN: usize = 6;
     let mut names = names.into_iter();
     let shown = names.by_ref().take(SHOWN);
     let text = Vec::from_iter(shown.map(|name| quoted(name.as_ref()))).join(", ");

@@ -2,6 +2,9 @@
 //!
 //! The readers work out the compression, encoding, separator, decimal mark, header and columns, and say what they
 //! found. What they cannot be sure of is an [`Error`] that names the file, the line and the option that settles it.
+//! The option is a typed [`Hint`], which [`Error::worded`] lets a program spell its own way.
+//!
+//! The features `xlsx`, `parquet` and `json`, all on by default, add those containers.
 //!
 //! ```
 //! use absentia_io::{MatrixOptions, Output, RatingsOptions, read_matrix, read_ratings};
@@ -26,24 +29,29 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod design;
 mod detected;
 mod error;
 pub mod limits;
 mod matrix;
+mod memory;
+mod message;
 mod options;
 mod output;
 mod ratings;
 mod text;
 
-pub use absentia_matrix::Matrix;
+pub use absentia_matrix::{Covariate, Design, Factor, LogMode, Matrix};
 pub use absentia_ratings::{Ids, Ratings};
+pub use design::{DesignOptions, DesignTable, read_design};
 pub use detected::Detected;
 pub use error::Error;
 pub use matrix::{Format, Layout, MatrixFile, MatrixOptions, read_matrix, write_matrix};
+pub use message::{Hint, Message, Setting};
 pub use options::{Decimal, ReadOptions, Separator};
-pub use output::{Output, Rows, TableWriter};
+pub use output::{Output, Rows, TableWriter, printable};
 pub use ratings::{
-    Candidates, Pairs, RatingsFile, RatingsOptions, read_candidates, read_history, read_pairs, read_ratings,
-    read_users, usual_columns,
+    Candidates, Pairs, Predictions, RatingsFile, RatingsOptions, read_candidates, read_history, read_items, read_pairs,
+    read_predictions, read_ratings, read_time, read_users, usual_columns,
 };
 pub use text::Source;

@@ -1,4 +1,5 @@
-//! The largest inputs that the readers take. Anything larger is refused before it is stored.
+//! The largest inputs that the readers take. Anything larger is refused before it is stored, and so is input
+//! that would not fit in the memory at hand.
 
 /// Bytes in one line, or in one record whose quoted cells span several lines.
 pub const LINE_BYTES: usize = 64 << 20;
@@ -10,3 +11,8 @@ pub const RECORDS: usize = 2_000_000_000;
 pub const CELLS: usize = 1_000_000_000;
 /// Bytes of text in a matrix file, a wide table or a worksheet, after decompression.
 pub const TABLE_BYTES: u64 = 16 << 30;
+
+pub(crate) fn check_cells(rows: usize, columns: usize) -> Result<(), String> {
+    let fits = rows.saturating_mul(columns) <= CELLS;
+    fits.then_some(()).ok_or_else(|| format!("the table has more than {CELLS} cells, which is the limit"))
+}

@@ -6,6 +6,7 @@ use crate::Error;
 
 /// How a file is spelled. Whatever is left as `None` is worked out from the file.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct ReadOptions {
     /// What stands between the cells.
     pub separator: Option<Separator>,
@@ -21,8 +22,18 @@ pub struct ReadOptions {
     pub missing_values: Vec<String>,
 }
 
+absentia_numeric::setters!(ReadOptions {
+    separator: Option<Separator>,
+    header: Option<bool>,
+    sheet: Option<String>,
+    encoding: Option<String>,
+    decimal: Option<Decimal>,
+    missing_values: Vec<String>,
+});
+
 /// What stands between the cells of a line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Separator {
     /// A tab.
     Tab,

@@ -110,13 +110,20 @@ impl Design {
         &self.covariates
     }
 
-    /// The design of the samples at these positions, in that order, without the levels that they lack.
+    /// The design of the samples at these positions, in that order. The levels that they have keep their order.
     ///
     /// # Panics
     /// If a position is not below [`samples`](Self::samples).
     #[must_use]
     pub fn select(&self, samples: &[usize]) -> Self {
-        let factor = |all: &Factor| Factor::new(&all.name, samples.iter().map(|&at| &all.levels[all.codes[at]]));
+        let factor = |all: &Factor| {
+            let kept = Vec::from_iter(std::collections::BTreeSet::from_iter(samples.iter().map(|&at| all.codes[at])));
+            Factor {
+                name: all.name.clone(),
+                levels: kept.iter().map(|&code| all.levels[code].clone()).collect(),
+                codes: samples.iter().map(|&at| kept.partition_point(|&code| code < all.codes[at])).collect(),
+            }
+        };
         let covariate = |all: &Covariate| Covariate {
             name: all.name.clone(),
             values: samples.iter().map(|&at| all.values[at]).collect(),
@@ -137,10 +144,10 @@ mod tests {
     #[test]
     fn a_selection_renumbers_its_levels_and_wrong_lengths_are_refused() {
         let design = Design::new(4).with_group(Factor::new("group", ["a", "b", "c", "b"])).unwrap();
-        let part = design.clone().with_covariate("age", vec![1.0, 2.0, 3.0, 4.0]).unwrap().select(&[3, 2, 1]);
+        let part = design.clone().with_covariate("age", vec![1.0, 2.0, 3.0, 4.0]).unwrap().select(&[2, 3, 1]);
         let group = part.group().unwrap();
-        assert_eq!((group.levels(), group.codes()), (&["b".to_owned(), "c".to_owned()][..], &[0, 1, 0][..]));
-        assert_eq!(part.covariates()[0].values, [4.0, 3.0, 2.0]);
+        assert_eq!((group.levels(), group.codes()), (&["b".to_owned(), "c".to_owned()][..], &[1, 0, 0][..]));
+        assert_eq!(part.covariates()[0].values, [3.0, 4.0, 2.0]);
         assert!(design.clone().with_batch(Factor::new("plex", [1, 2])).is_err());
         assert!(design.with_covariate("age", vec![1.0, f64::NAN, 3.0, 4.0]).is_err());
     }

@@ -1,174 +1,181 @@
-//! What is particular to each tool's files.
+//! What a row of the table of formats says, and how a header is matched with it.
 
 use std::fmt;
-use std::ops::Range;
 
-use memchr::{memchr2, memmem, memrchr2};
+use absentia_matrix::{LogMode, Matrix};
 
-use crate::error::Fault;
-use crate::text::Row;
+use super::formats::{BY_HEADER, PLAIN};
+use super::pattern::Keys;
 
-/// The tool or standard that a table comes from.
+/// The tool or standard that a table comes from. It displays as a name such as `MaxQuant table`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Format {
-    /// Any other table.
-    Plain,
-    /// R's `write.table`, whose header is one field short.
-    RTable,
-    /// MaxQuant's `proteinGroups.txt` and its kin.
-    MaxQuant,
-    /// DIA-NN's `pg_matrix` and its kin.
-    DiaNn,
-    /// FragPipe's `combined_protein.tsv`.
-    FragPipe,
-    /// A GEO series matrix.
-    Geo,
-    /// GCT 1.2 or 1.3.
-    Gct,
-    /// Stanford's PCL.
-    Pcl,
+pub struct Format(pub(super) &'static str);
+
+impl Format {
+    /// Any table of no known format.
+    pub const PLAIN: Self = Self(PLAIN.name);
 }
 
 impl fmt::Display for Format {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Plain => "table",
-            Self::RTable => "R table",
-            Self::MaxQuant => "MaxQuant table",
-            Self::DiaNn => "DIA-NN matrix",
-            Self::FragPipe => "FragPipe table",
-            Self::Geo => "GEO series matrix",
-            Self::Gct => "GCT file",
-            Self::Pcl => "PCL file",
+        f.write_str(self.0)
+    }
+}
+
+/// One format. Its strings are [patterns](super::pattern).
+#[derive(Clone, Copy)]
+pub(super) struct Spec {
+    pub name: &'static str,
+    /// The columns that must all be there, the rarest first.
+    pub signature: &'static [&'static str],
+    pub measurements: Measurements,
+    /// Columns that are never measurements.
+    pub annotations: &'static str,
+    pub labels: &'static str,
+    pub genes: &'static str,
+    /// The columns in which `+` or `TRUE` keeps a row out of the fit.
+    pub flags: &'static str,
+    /// How the labels of rows that are kept out of the fit begin.
+    pub skipped_labels: &'static [&'static str],
+    /// What stands for a gap, besides the usual words.
+    pub missing: &'static [&'static str],
+    pub scale: Scale,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Measurements {
+    /// All the columns that fit the first pattern that any does.
+    Named(&'static str),
+    /// Those after this column. They have the user's own names, so they are vetted like a plain table's.
+    After(&'static str),
+    /// All but the annotations, likewise.
+    Rest,
+    /// The file has a row for each feature in each sample.
+    Long {
+        samples: &'static str,
+        /// The columns that tell samples of the same name apart, such as the channels of a run.
+        further: &'static str,
+        /// The first whose columns are there is the default.
+        levels: &'static [Level],
+    },
+}
+
+/// One way to pivot a long table.
+#[derive(Clone, Copy)]
+pub(super) struct Level {
+    pub features: &'static str,
+    pub values: &'static str,
+    /// The columns that name the parts of a feature, such as its peptides, if the values are theirs.
+    pub parts: &'static str,
+}
+
+impl Level {
+    pub const fn given(features: &'static str, values: &'static str) -> Self {
+        Self { features, values, parts: "" }
+    }
+
+    pub const fn summarised(features: &'static str, values: &'static str, parts: &'static str) -> Self {
+        Self { features, values, parts }
+    }
+}
+
+/// What a format's values are, as its tool writes them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Scale {
+    Unknown,
+    Intensities,
+    Logged,
+}
+
+impl Scale {
+    /// No logarithm of an intensity is above this, in any base.
+    const HIGHEST_LOG: f64 = 64.0;
+
+    /// Whether to take the log. People transform a tool's table and keep its header, so the values must agree.
+    pub fn log_mode(self, values: &[f64]) -> LogMode {
+        let any = |test: fn(f64) -> bool| values.iter().any(|&value| test(value));
+        match self {
+            Self::Intensities if !any(|value| value < 0.0) && !Self::look_logged(values) => LogMode::Always,
+            Self::Logged if !any(|value| value.abs() > Self::HIGHEST_LOG) => LogMode::Never,
+            _ => LogMode::Auto,
+        }
+    }
+
+    /// Logs of intensities are small, but not around 1 as ratios and normalised intensities are.
+    pub fn look_logged(values: &[f64]) -> bool {
+        let count = |test: fn(f64) -> bool| values.iter().filter(|&&value| test(value)).count();
+        let is_small = !values.iter().any(|value| (Self::HIGHEST_LOG..=Matrix::MAX_VALUE).contains(value));
+        is_small && count(|value| value > 3.0) > count(|value| value > 0.0 && value <= 3.0)
+    }
+}
+
+impl Spec {
+    /// The format of a table with these columns.
+    pub fn of_header(keys: Keys) -> Option<Self> {
+        // A table of thousands of samples is passed over quickly, since annotations stand at its ends.
+        const END: usize = 200;
+        let ends =
+            [&keys.0[..keys.0.len().min(END)], &keys.0[keys.0.len().saturating_sub(END).max(END).min(keys.0.len())..]];
+        let is_signed = |spec: &&Self| {
+            ends.iter().any(|end| Keys(end).first(spec.signature[0]).is_some())
+                && spec.signature[1..].iter().all(|columns| keys.first(columns).is_some())
+        };
+        let signed = Vec::from_iter(BY_HEADER.iter().filter(is_signed));
+        // Where the measurements were renamed, the tool is still known but its scale is not.
+        let renamed = signed.iter().find(|spec| matches!(spec.measurements, Measurements::Named(_)));
+        let renamed = renamed.map(|&&spec| Self { measurements: Measurements::Rest, scale: Scale::Unknown, ..spec });
+        signed.into_iter().find(|spec| spec.has_measurements(keys)).copied().or(renamed)
+    }
+
+    fn has_measurements(&self, keys: Keys) -> bool {
+        match self.measurements {
+            Measurements::Long { samples, levels, .. } => {
+                keys.first(samples).is_some() && levels.iter().any(|level| level.is_in(keys))
+            }
+            _ => !self.columns(keys).is_empty(),
+        }
+    }
+
+    /// The columns that may hold the measurements of a wide table, rising.
+    pub fn columns(&self, keys: Keys) -> Vec<usize> {
+        let annotations = keys.all(self.annotations);
+        let without_annotations = |mut columns: Vec<usize>| {
+            columns.retain(|column| annotations.binary_search(column).is_err());
+            columns
+        };
+        match self.measurements {
+            Measurements::Named(choices) => {
+                let mut families = choices.split('|').map(|patterns| without_annotations(keys.all(patterns)));
+                families.find(|family| !family.is_empty()).unwrap_or_default()
+            }
+            Measurements::After(last) => {
+                without_annotations(keys.first(last).map_or(Vec::new(), |last| (last + 1..keys.0.len()).collect()))
+            }
+            Measurements::Rest | Measurements::Long { .. } => without_annotations((0..keys.0.len()).collect()),
+        }
+    }
+
+    pub fn zero_is_missing(&self) -> bool {
+        self.missing.contains(&"0")
+    }
+
+    /// Whether a row with this label is kept out of the fit.
+    pub fn skips(&self, label: &[u8]) -> bool {
+        self.skipped_labels.iter().any(|start| {
+            let rest = label.strip_prefix(start.as_bytes());
+            rest.is_some_and(|rest| start.ends_with('_') || !rest.first().is_some_and(u8::is_ascii_alphanumeric))
         })
     }
 }
 
-const MAXQUANT_FLAGS: [&str; 5] = ["reverse", "decoy", "potentialcontaminant", "contaminant", "onlyidentifiedbysite"];
-const DIANN_ANNOTATIONS: [&str; 12] = [
-    "proteingroup",
-    "proteinids",
-    "proteinnames",
-    "genes",
-    "firstproteindescription",
-    "nsequences",
-    "nproteotypicsequences",
-    "proteotypic",
-    "strippedsequence",
-    "modifiedsequence",
-    "precursorcharge",
-    "precursorid",
-];
-
-/// The columns whose keys pass `test`; `None` if there are none.
-fn matching(keys: &[String], test: impl Fn(&str) -> bool) -> Option<Vec<usize>> {
-    Some(Vec::from_iter((0..keys.len()).filter(|&column| test(&keys[column])))).filter(|columns| !columns.is_empty())
-}
-
-// `keys` are the names of the columns in lower case without punctuation, which makes R's dots equal to spaces.
-impl Format {
-    /// The format that a header gives away.
-    pub(super) fn of_header(keys: &[String]) -> Option<Self> {
-        let has = |name: &str| keys.iter().any(|key| key == name);
-        let is_diann = has("firstproteindescription")
-            || has("nproteotypicsequences")
-            || (has("proteingroup") && has("proteinids"));
-        let lfq = keys.iter().any(|key| key.starts_with("lfqintensity"));
-        let is_maxquant = lfq || has("majorityproteinids") || MAXQUANT_FLAGS.into_iter().any(has);
-        let possible = [
-            (Self::MaxQuant, is_maxquant || (has("proteinids") && Self::MaxQuant.sample_columns(keys).is_some())),
-            (Self::DiaNn, is_diann),
-            (Self::FragPipe, has("proteinid") && has("entryname") && Self::FragPipe.sample_columns(keys).is_some()),
-            (Self::Pcl, has("gweight")),
-        ];
-        possible.into_iter().find(|&(_, fits)| fits).map(|(format, _)| format)
-    }
-
-    /// The columns of measurements, where the format's names tell.
-    pub(super) fn sample_columns(self, keys: &[String]) -> Option<Vec<usize>> {
-        let per_sample = |prefix: &str| matching(keys, |key| key.len() > prefix.len() && key.starts_with(prefix));
-        let is_partial = |key: &str| key.ends_with("uniqueintensity") || key.ends_with("totalintensity");
-        match self {
-            Self::MaxQuant => matching(keys, |key| key.starts_with("lfqintensity"))
-                .or_else(|| per_sample("reporterintensitycorrected"))
-                .or_else(|| per_sample("intensity")),
-            Self::FragPipe => matching(keys, |key| key.ends_with("maxlfqintensity"))
-                .or_else(|| matching(keys, |key| key.ends_with("intensity") && !is_partial(key))),
-            Self::DiaNn => matching(keys, |key| !DIANN_ANNOTATIONS.contains(&key)),
-            _ => None,
-        }
-    }
-
-    /// The column of row labels, where the format tells.
-    pub(super) fn label_column(self, keys: &[String]) -> Option<usize> {
-        let named = |name: &str| keys.iter().position(|key| key == name);
-        match self {
-            Self::MaxQuant => named("proteinids"),
-            Self::DiaNn => named("precursorid").or_else(|| named("proteingroup")),
-            Self::Geo | Self::Gct | Self::RTable | Self::Pcl => Some(0),
-            Self::Plain | Self::FragPipe => None,
-        }
-    }
-
-    /// The columns in which `+` keeps a row out of the fit.
-    pub(super) fn flag_columns(self, keys: &[String]) -> Vec<usize> {
-        matching(keys, |key| self == Self::MaxQuant && MAXQUANT_FLAGS.contains(&key)).unwrap_or_default()
-    }
-
-    pub(super) fn zero_is_missing(self) -> bool {
-        matches!(self, Self::MaxQuant | Self::DiaNn | Self::FragPipe)
+impl Level {
+    pub fn is_in(&self, keys: Keys) -> bool {
+        let has_parts = self.parts.is_empty() || keys.first(self.parts).is_some();
+        !keys.id(self.features).is_empty() && keys.first(self.values).is_some() && has_parts
     }
 }
 
-/// Where the table of a GEO series matrix lies, if `text` is one.
-pub(super) fn geo_table(text: &[u8]) -> Result<Option<Range<usize>>, Fault> {
-    let start = text.trim_ascii_start();
-    let start = start.strip_prefix(b"\"").unwrap_or(start);
-    if ![b"!Series_", b"!series_", b"!Sample_"].iter().any(|tag| start.starts_with(*tag)) {
-        return Ok(None);
-    }
-    let cut_short =
-        |marker| Fault::at(text.trim_ascii_end().len(), format!("the file ends before {marker}; it is cut short"));
-    let (opening, closing) = ("!series_matrix_table_begin", "!series_matrix_table_end");
-    let begin = memmem::find(text, opening.as_bytes()).ok_or_else(|| cut_short(opening))?;
-    let end = begin + memmem::rfind(&text[begin..], closing.as_bytes()).ok_or_else(|| cut_short(closing))?;
-    let first = memchr2(b'\n', b'\r', &text[begin..end]).map_or(end, |at| begin + at);
-    let last = memrchr2(b'\n', b'\r', &text[first..end]).map_or(first, |at| first + at + 1);
-    Ok(Some(first..last))
-}
-
-/// The second line of a GCT file.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct GctShape {
-    pub rows: usize,
-    pub samples: usize,
-    /// The columns before the samples, the ids among them.
-    pub leading_columns: usize,
-    pub annotation_rows: usize,
-}
-
-impl GctShape {
-    /// The shape that the first two of `rows` declare, if they are those of a GCT file.
-    pub fn of(rows: &[Row]) -> Result<Option<Self>, Fault> {
-        let Some(version) = rows.first().filter(|row| matches!(row.cell(0), b"#1.2" | b"#1.3")) else {
-            return Ok(None);
-        };
-        let words =
-            rows.get(1).into_iter().flat_map(|row| &row.cells).flat_map(|cell| cell.split(u8::is_ascii_whitespace));
-        let count = |word| Some(str::from_utf8(word).ok()?.parse::<u32>().ok()? as usize);
-        let counts: Option<Vec<_>> = words.filter(|word| !word.is_empty()).map(count).collect();
-        let (rows, samples, annotation_columns, annotation_rows) = match (version.cell(0), counts.as_deref()) {
-            (b"#1.2", Some(&[rows, samples])) => (rows, samples, 1, 0),
-            (b"#1.3", Some(&[rows, samples])) => (rows, samples, 0, 0),
-            (b"#1.3", Some(&[rows, samples, left, above])) => (rows, samples, left, above),
-            _ => {
-                return Err(Fault::at(
-                    version.end,
-                    "the second line of a GCT file must give its numbers of rows and columns",
-                ));
-            }
-        };
-        Ok(Some(Self { rows, samples, leading_columns: annotation_columns + 1, annotation_rows }))
-    }
+/// Whether a cell in one of a format's `flags` columns is set.
+pub(super) fn is_flag(cell: &[u8]) -> bool {
+    matches!(cell, b"+" | b"1") || cell.eq_ignore_ascii_case(b"true")
 }

@@ -7,12 +7,14 @@ use super::{MatrixOptions, Purpose};
 use crate::text::{Cell, Head, Numbers, Row, looks_numeric};
 
 /// Where the header and the first row of measurements are among the rows of the head.
+#[derive(Clone, Copy)]
 pub(super) struct Top {
     pub header: Option<usize>,
     pub data: usize,
 }
 
-pub(super) fn find(head: &Head, options: &MatrixOptions, purpose: Purpose) -> Top {
+/// `known` is the header, if its names gave it away.
+pub(super) fn find(head: &Head, known: Option<usize>, options: &MatrixOptions, purpose: Purpose) -> Top {
     let mut finder = Finder { head, numbers: Numbers::new(&options.read), numeric: Vec::new(), body: head.body() };
     let is_numeric =
         |&column: &usize| !finder.tally(finder.body.iter().rev().take(9).map(|row| row.cell(column))).is_words();
@@ -25,8 +27,8 @@ pub(super) fn find(head: &Head, options: &MatrixOptions, purpose: Purpose) -> To
     let first = finder.first_table_row();
     let header = match options.read.header {
         Some(false) => None,
-        stated => finder
-            .worded_header(first)
+        stated => known
+            .or_else(|| finder.worded_header(first))
             .or_else(|| (stated.is_some() || finder.is_unworded_header(first)).then_some(first)),
     };
     let Some(header) = header else {
@@ -133,6 +135,24 @@ impl Finder<'_> {
         cells.len()
     }
 
+    /// Whether `row` is a word and then years or times, above rows that are no such series.
+    fn is_series(&self, row: &Row, below: &[Row]) -> bool {
+        let series = |row: &Row| {
+            let cells: Vec<i64> = self.over_numbers(row).map(whole).collect::<Option<_>>()?;
+            let years = cells.iter().all(|year| (1800..2200).contains(year));
+            let ordered = cells.is_sorted_by(|a, b| a < b) || (years && cells.is_sorted_by(|a, b| a > b));
+            (ordered && cells.len() > 1).then_some((years, cells))
+        };
+        let has_digit = |row: &Row| row.cell(0).iter().any(u8::is_ascii_digit);
+        let Some((years, cells)) = series(row).filter(|_| !has_digit(row) && below.len() > 2) else {
+            return false;
+        };
+        let step = |pair: &[i64]| pair[1].wrapping_sub(pair[0]);
+        let even = cells.windows(2).all(|pair| step(pair) == step(&cells));
+        let alike = below.iter().filter(|row| series(row).is_some_and(|found| found.0 == years)).count();
+        4 * alike < below.len() && (years || (cells.len() > 3 && (even || below.iter().all(has_digit))))
+    }
+
     /// Whether the row at `at` names the columns although it has mostly numbers over the numbers, as time points do.
     fn is_unworded_header(&self, at: usize) -> bool {
         let (row, below) = (&self.head.rows[at], &self.head.rows[at + 1..]);
@@ -142,6 +162,7 @@ impl Finder<'_> {
         if below.is_empty()
             || row.is_one_short(below)
             || word_over_numbers
+            || self.is_series(row, below)
             || is_label_name(&String::from_utf8_lossy(corner))
         {
             return !below.is_empty() || self.tally(row.cells.iter().map(|cell| &cell[..])).numbers == 0;

@@ -6,7 +6,8 @@ use std::ops::Range;
 use absentia_matrix::Matrix;
 use rayon::prelude::*;
 
-use crate::text::{Cell, Field, Numbers, Splitter, Storage, push_number};
+use super::forms::Forms;
+use crate::text::{Cell, Decoder, Field, Numbers, Splitter, Storage, push_number};
 use crate::{Decimal, Error, Output, Separator};
 
 /// About how many cells make one task for a thread.
@@ -14,11 +15,18 @@ pub(super) const BLOCK_CELLS: usize = 1 << 15;
 
 /// A file as it was read, and where the cells of its matrix stand in it.
 ///
-/// Whatever it writes has the file's own encoding, line ends, quotes and decimal mark. A workbook becomes
-/// tab-separated text.
+/// Whatever it writes has the file's own encoding, line ends, quotes and decimal mark. A workbook, a Parquet file
+/// and a pivoted table are written as [result tables](crate::TableWriter) are, and so is any table to Parquet.
 pub struct Layout {
     pub(super) text: Vec<u8>,
     pub(super) storage: Storage,
+    pub(super) decoder: Decoder,
+    /// Whether the text was made from the file, as opposed to being the file.
+    pub(super) is_converted: bool,
+    /// A name for each column.
+    pub(super) names: Vec<String>,
+    pub(super) label: Vec<usize>,
+    pub(super) forms: Option<Forms>,
     pub(super) splitter: Splitter,
     pub(super) numbers: Numbers,
     pub(super) zero_is_missing: bool,
@@ -42,23 +50,28 @@ impl fmt::Debug for Layout {
 pub(super) struct Gaps(Vec<u64>);
 
 impl Gaps {
-    pub fn of(matrix: &Matrix) -> Self {
+    pub fn of(values: &[f64]) -> Self {
         let word = |cells: &[f64]| cells.iter().rev().fold(0, |word, cell| word << 1 | u64::from(cell.is_nan()));
-        Self(matrix.values().par_chunks(64).with_min_len(BLOCK_CELLS / 16).map(word).collect())
+        Self(values.par_chunks(64).with_min_len(BLOCK_CELLS / 16).map(word).collect())
     }
 
-    fn has(&self, cell: usize) -> bool {
+    pub fn has(&self, cell: usize) -> bool {
         self.0[cell / 64] >> (cell % 64) & 1 == 1
     }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Replace {
+pub(super) enum Replace {
     Gaps,
     Everything,
 }
 
 impl Layout {
+    /// Whether what is written to a file of text holds all that the file did, so that it may take the file's place.
+    pub fn is_verbatim(&self) -> bool {
+        !self.is_converted
+    }
+
     /// Writes the file with its gaps filled from `filled`, which has the shape of the matrix that was read.
     ///
     /// Every other byte stays as it was, and so does a gap that is still NaN.
@@ -75,7 +88,11 @@ impl Layout {
 
     fn write(&self, values: &Matrix, replace: Replace, output: &mut Output) -> Result<(), Error> {
         let (rows, columns) = (self.records.len(), self.columns.len());
-        let shape = if self.transposed { (columns, rows) } else { (rows, columns) };
+        let shape = match &self.forms {
+            Some(forms) => (forms.rows.len(), forms.samples.len()),
+            None if self.transposed => (columns, rows),
+            None => (rows, columns),
+        };
         if (values.rows(), values.columns()) != shape {
             let (rows, columns) = (values.rows(), values.columns());
             return Err(Error::Usage(format!(
@@ -83,30 +100,35 @@ impl Layout {
                 shape.0, shape.1
             )));
         }
-        output.expect_text()?;
+        let folded = self.forms.as_ref().map(|forms| forms.fold(values));
+        let values = folded.as_deref().unwrap_or(values.values());
+        if output.is_parquet() {
+            return self.write_typed(values, replace, output);
+        }
         output.write_bytes(&self.storage.mark)?;
-        output
-            .write_blocks(rows, BLOCK_CELLS / columns, |block| self.storage.restore(self.patch(block, values, replace)))
+        let blank = output.rows();
+        output.write_blocks(rows, BLOCK_CELLS / columns, |block| {
+            let text = self.patch(block, values, replace);
+            if self.is_converted { self.respell(&text, blank.clone()) } else { self.storage.restore(text) }
+        })
     }
 
     /// The text from the start of a block of rows to the start of the next, patched.
-    fn patch(&self, block: Range<usize>, values: &Matrix, replace: Replace) -> Vec<u8> {
+    fn patch(&self, block: Range<usize>, values: &[f64], replace: Replace) -> Vec<u8> {
         let start = if block.start == 0 { 0 } else { self.records[block.start] };
         let end = self.records.get(block.end).copied().unwrap_or(self.text.len());
         let mut patcher = Patcher { layout: self, out: Vec::with_capacity((end - start) * 3 / 2), copied: start };
         let flagged = if replace == Replace::Everything { &self.flagged[..] } else { &[] };
         let mut flagged = flagged[flagged.partition_point(|&at| at < start)..].iter().copied().peekable();
-        let (width, mut fields) = (self.columns.len(), Vec::new());
-        let (row_step, column_step) = if self.transposed { (1, self.records.len()) } else { (width, 1) };
+        let mut fields = Vec::new();
         for row in block {
             while let Some(record) = flagged.next_if(|&at| at < self.records[row]) {
                 patcher.blank_out(record, &mut fields);
             }
             self.split(self.records[row], &mut fields);
             for (column, &field) in self.columns.iter().enumerate() {
-                let value = || values.values()[row * row_step + column * column_step];
-                if replace == Replace::Everything || (self.gaps.has(row * width + column) && value().is_finite()) {
-                    patcher.put(fields[field], value());
+                if let Some(value) = self.replacement(values, replace, row, column) {
+                    patcher.put(fields[field], value);
                 }
             }
         }
@@ -115,7 +137,21 @@ impl Layout {
         patcher.out
     }
 
-    fn split(&self, record: usize, fields: &mut Vec<Field>) {
+    /// The value that takes the place of a cell of the matrix, if any does.
+    #[inline]
+    pub(super) fn replacement(&self, values: &[f64], replace: Replace, row: usize, column: usize) -> Option<f64> {
+        let cell = row * self.columns.len() + column;
+        let value = || values[if self.transposed { column * self.records.len() + row } else { cell }];
+        (replace == Replace::Everything || (self.gaps.has(cell) && value().is_finite())).then(value)
+    }
+
+    /// What stands for a cell that is kept out of the fit, in a table of standard errors.
+    pub(super) fn blank(&self, cell: &[u8]) -> f64 {
+        let observed = matches!(self.numbers.cell(cell), Cell::Number(value) if value != 0.0 || !self.zero_is_missing);
+        if observed { 0.0 } else { f64::NAN }
+    }
+
+    pub(super) fn split(&self, record: usize, fields: &mut Vec<Field>) {
         let split = self.splitter.record(&self.text, record, fields);
         debug_assert!(split.is_ok(), "reading split this very record");
     }
@@ -150,8 +186,7 @@ impl Patcher<'_> {
         let layout = self.layout;
         layout.split(record, fields);
         for field in layout.columns.iter().map(|&column| fields[column]) {
-            let observed = matches!(layout.numbers.cell(field.raw(&layout.text)), Cell::Number(value) if value != 0.0 || !layout.zero_is_missing);
-            self.put(field, if observed { 0.0 } else { f64::NAN });
+            self.put(field, layout.blank(field.raw(&layout.text)));
         }
     }
 }

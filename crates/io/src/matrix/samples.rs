@@ -1,55 +1,14 @@
-//! Tells the columns of measurements from the labels and the annotations.
+//! Tells the columns of measurements from the labels and the annotations, where nothing says which they are.
 
 use std::collections::HashSet;
 
-use wildmatch::WildMatch;
-
 use super::frame::Frame;
-use super::names::{is_annotation_name, is_label_name, is_numbered, stem};
-use super::scan::Profile;
-use super::{Format, MatrixOptions, Purpose};
+use super::names::{is_annotation_name, is_id_name, is_label_name, is_numbered, stem};
+use super::scan::{Cells, Profile};
+use super::shape::Shape;
+use super::{Purpose, family};
+use crate::Message;
 use crate::error::Fault;
-
-/// The columns that may hold measurements, rising, and whether an option or the format says that they all do.
-pub(super) fn candidates(frame: &Frame, options: &MatrixOptions) -> Result<(Vec<usize>, bool), Fault> {
-    let all = (0..frame.width.0).filter(|&column| frame.label != Some(column));
-    let (columns, certain) = if !options.columns.is_empty() {
-        let mut chosen = vec![false; frame.width.0];
-        for pattern in &options.columns {
-            let matchers = [WildMatch::new(pattern), WildMatch::new_case_insensitive(pattern)];
-            let matcher =
-                matchers.iter().find(|matcher| all.clone().any(|column| matcher.matches(&frame.name(column))));
-            let matcher = matcher.ok_or_else(|| {
-                Fault::general(format!("no column matches --columns {pattern:?}; there are {}", frame.listed()))
-            })?;
-            all.clone().for_each(|column| chosen[column] |= matcher.matches(&frame.name(column)));
-        }
-        (Vec::from_iter(all.filter(|&column| chosen[column])), true)
-    } else if let Some(shape) = frame.gct {
-        (all.filter(|&column| column >= shape.leading_columns).collect(), true)
-    } else if let Some(mut columns) = frame.format.sample_columns(&frame.keys) {
-        // MaxQuant's site tables repeat each sample for every multiplicity, as `Intensity A___1`.
-        let is_repeat = |column: usize| frame.format == Format::MaxQuant && frame.names[column].contains("___");
-        columns.retain(|&column| frame.label != Some(column) && !is_repeat(column));
-        (columns, frame.format != Format::DiaNn)
-    } else {
-        (all.collect(), frame.format == Format::Geo)
-    };
-    if columns.is_empty() { Err(no_samples(frame)) } else { Ok((columns, certain)) }
-}
-
-fn no_samples(frame: &Frame) -> Fault {
-    let (names, separator) = (frame.listed(), frame.splitter.separator.name());
-    Fault::general(format!(
-        "no column holds measurements; the columns are {names} (taking {separator} as the --separator)"
-    ))
-}
-
-pub(super) struct Choice {
-    /// The columns of measurements, rising.
-    pub samples: Vec<usize>,
-    pub label: Option<usize>,
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
@@ -61,46 +20,88 @@ enum Kind {
     Sample,
 }
 
-struct Column<'a> {
-    index: usize,
-    name: &'a str,
-    stem: String,
+pub(super) struct Column<'a> {
+    /// Where it is in the file.
+    pub index: usize,
+    /// Where it is among the cells.
+    pub position: usize,
+    pub name: &'a str,
+    pub stem: String,
     profile: &'a Profile,
     kind: Kind,
 }
 
-pub(super) fn choose(
-    frame: &Frame,
-    candidates: &[usize],
-    profiles: &[Profile],
-    certain: bool,
-    purpose: Purpose,
-) -> Result<Choice, Fault> {
-    let mut columns = Vec::from_iter(candidates.iter().zip(profiles).map(|(&index, profile)| {
-        let name = frame.names.get(index).map_or("", String::as_str);
-        Column { index, name, stem: stem(name), profile, kind: kind_of(profile) }
-    }));
-    let (samples, label) = if certain {
-        // A pattern such as `*` also matches the labels.
-        let is_label = |column: &Column| column.index == 0 && column.profile.numbers == 0 && column.kind == Kind::Text;
-        let samples = Vec::from_iter(columns.iter().filter(|column| !is_label(column)).map(|column| column.index));
-        let first_is_label = columns.first().is_some_and(|first| first.index > 0 || is_label(first));
-        (samples, first_is_label.then_some(0))
-    } else {
-        if frame.label.is_none() && first_holds_labels(&columns, frame.has_header(), purpose) {
+/// The columns of `cells`, which are `candidates`, and what each seems to hold.
+pub(super) struct Sorted<'a> {
+    frame: &'a Frame,
+    cells: &'a Cells,
+    columns: Vec<Column<'a>>,
+    is_vetted: bool,
+}
+
+impl<'a> Sorted<'a> {
+    pub fn new(frame: &'a Frame, candidates: &[usize], cells: &'a Cells, purpose: Purpose) -> Self {
+        let mut columns = Vec::from_iter(candidates.iter().enumerate().map(|(position, &index)| {
+            let (name, profile) = (frame.names.get(index).map_or("", String::as_str), &cells.profiles[position]);
+            Column { index, position, name, stem: stem(name), profile, kind: kind_of(profile) }
+        }));
+        let is_vetted = purpose == Purpose::Measurements && !frame.samples_in_rows;
+        if frame.samples_in_rows {
+            set_aside_ids(&mut columns, cells, frame.has_header());
+        } else if frame.label.is_empty() && first_holds_labels(&columns, frame.has_header(), purpose) {
             columns[0].kind = Kind::Annotation;
         }
-        if purpose == Purpose::Measurements {
-            set_aside_by_name(&mut columns);
+        if is_vetted {
+            set_aside_by_name(&mut columns, frame.is_plain());
         }
         claim_samples_with_words(&mut columns);
-        if purpose == Purpose::Measurements && frame.has_header() {
+        if is_vetted && frame.has_header() {
             set_aside_outliers(&mut columns);
-            set_aside_counts(&mut columns);
+            set_aside_counts(&mut columns, cells);
         }
-        (with_empty_samples(&columns, frame.has_header()), label_of(&columns))
-    };
-    if samples.is_empty() { Err(no_samples(frame)) } else { Ok(Choice { samples, label: frame.label.or(label) }) }
+        Self { frame, cells, columns, is_vetted }
+    }
+
+    fn samples(&self) -> impl Iterator<Item = &Column<'a>> {
+        self.columns.iter().filter(|column| column.kind == Kind::Sample)
+    }
+
+    /// The columns that would be the samples, unless some of them are replicates by name.
+    pub fn unrelated(&self) -> Option<Vec<usize>> {
+        let mut stems = HashSet::new();
+        self.samples().map(|column| stems.insert(&column.stem).then_some(column.index)).collect()
+    }
+
+    /// The columns of measurements, rising, and a warning about them.
+    pub fn choose(mut self) -> Result<(Vec<usize>, Option<Message>), Fault> {
+        let mut warning = None;
+        if self.is_vetted {
+            let kept;
+            (kept, warning) = family::vet(self.frame, &Vec::from_iter(self.samples()), self.cells)?;
+            let dropped = self.columns.iter_mut().filter(|it| kept.binary_search(&it.index).is_err());
+            dropped.filter(|it| it.kind == Kind::Sample).for_each(|column| column.kind = Kind::Annotation);
+        }
+        Ok((with_empty_samples(&self.columns, self.frame.has_header()), warning))
+    }
+}
+
+/// Where samples are in rows, every column of numbers is a variable but for ids: complete whole numbers, named as such.
+fn set_aside_ids(columns: &mut [Column], cells: &Cells, has_header: bool) {
+    for column in columns.iter_mut().filter(|column| column.kind == Kind::Sample) {
+        let (profile, name) = (column.profile, column.name);
+        let is_distinct = || {
+            let mut seen = HashSet::new();
+            cells.column(column.position).all(|value| seen.insert(value.to_bits()))
+        };
+        let is_first = column.index == 0;
+        let is_named = has_header && (is_label_name(name) || (is_first && name.is_empty()));
+        let counts_rows = is_first && profile.counting && profile.numbers >= 8;
+        let numbers_rows = counts_rows && (!has_header || ["no", "nr", "number", "n", "x"].contains(&&*column.stem));
+        let is_whole = profile.fractions == 0 && profile.numbers + profile.words == cells.rows();
+        if is_whole && (is_id_name(name) || numbers_rows || (is_named && is_distinct())) {
+            column.kind = Kind::Annotation;
+        }
+    }
 }
 
 fn kind_of(profile: &Profile) -> Kind {
@@ -115,20 +116,6 @@ fn kind_of(profile: &Profile) -> Kind {
 
 fn is_fractional(profile: &Profile) -> bool {
     2 * profile.fractions > profile.numbers
-}
-
-/// The first column if it can be, and otherwise the likeliest.
-fn label_of(columns: &[Column]) -> Option<usize> {
-    let described = columns
-        .iter()
-        .filter(|column| column.kind != Kind::Sample && column.profile.numbers + column.profile.words > 0);
-    let merit = |column: &Column| {
-        let (text, named, first) = (column.kind == Kind::Text, is_label_name(column.name), column.index == 0);
-        [first && (text || named || column.name.is_empty()), text && named, text, first || named]
-            .iter()
-            .position(|&holds| holds)
-    };
-    described.filter_map(|column| Some((merit(column)?, column.index))).min().map(|(_, index)| index)
 }
 
 /// Whether the first column, though it holds numbers, holds the labels.
@@ -155,12 +142,12 @@ fn first_holds_labels(columns: &[Column], has_header: bool, purpose: Purpose) ->
     among_fractions || rises_alone || counts
 }
 
-/// Sets aside the columns named like annotations, unless no other holds numbers.
-fn set_aside_by_name(columns: &mut [Column]) {
+/// Sets aside the columns named like annotations. A plain table keeps them if no other holds numbers.
+fn set_aside_by_name(columns: &mut [Column], is_plain: bool) {
     // A sample may be called `patient`, but ids have no fractions.
     let holds_ids = |column: &Column| is_label_name(column.name) && !is_fractional(column.profile);
     let named = Vec::from_iter(columns.iter().map(|column| is_annotation_name(column.name) || holds_ids(column)));
-    if columns.iter().zip(&named).any(|(column, named)| column.kind == Kind::Sample && !named) {
+    if !is_plain || columns.iter().zip(&named).any(|(column, named)| column.kind == Kind::Sample && !named) {
         let annotations = columns.iter_mut().zip(named).filter(|(column, named)| *named && column.kind != Kind::Text);
         annotations.for_each(|(column, _)| column.kind = Kind::Annotation);
     }
@@ -195,16 +182,28 @@ fn claim_samples_with_words(columns: &mut [Column]) {
 }
 
 /// Sets aside the columns of whole numbers, such as ids and counts, that flank columns of fractions.
-fn set_aside_counts(columns: &mut [Column]) {
+fn set_aside_counts(columns: &mut [Column], cells: &Cells) {
     const EVIDENCE: usize = 6;
     let measured = |column: &Column| column.kind == Kind::Sample && is_fractional(column.profile);
     let (Some(first), Some(last)) = (columns.iter().position(measured), columns.iter().rposition(measured)) else {
         return;
     };
     let stems = stems(columns, |column| column.profile.fractions > 0);
+    let reference =
+        Shape::of(cells, columns[(first + last) / 2..].iter().find(|it| measured(it)).map_or(first, |it| it.position));
+    // A sample may have been rounded, and a count may be named after its group.
+    let is_sample = |column: &Column| match Shape::of(cells, column.position).zip(reference.as_ref()) {
+        Some((shape, reference)) if shape.distance(reference) > 100.0 => {
+            stems.contains(&column.stem) && is_numbered(column.name)
+        }
+        Some((shape, reference)) if shape.distance(reference) == 1.0 && shape.correlation(reference) > Some(0.8) => {
+            true
+        }
+        _ => stems.contains(&column.stem),
+    };
     let is_count = |(at, column): &(usize, &Column)| {
         let whole = column.profile.fractions == 0 && column.profile.numbers >= EVIDENCE;
-        column.kind == Kind::Sample && whole && !(first..=last).contains(at) && !stems.contains(&column.stem)
+        column.kind == Kind::Sample && whole && !(first..=last).contains(at) && !is_sample(column)
     };
     let counts = Vec::from_iter(columns.iter().enumerate().filter(is_count).map(|(at, _)| at));
     // A table of counts may have the odd column of fractions.
@@ -232,8 +231,11 @@ fn with_empty_samples(columns: &[Column], has_header: bool) -> Vec<usize> {
     let runs = columns.split(|column| matches!(column.kind, Kind::Text | Kind::Annotation));
     let runs = runs.filter(|run| run.iter().any(|column| column.kind == Kind::Sample));
     // Without a name, an empty last column is only a separator at the end of each line.
+    // Among numbered replicates, one with an odd name is an annotation that nothing was written in.
+    let (stems, are_numbered) = (stems(columns, |_| true), stems(columns, |it| !is_numbered(it.name)).is_empty());
+    let fits = |column: &Column| !are_numbered || is_numbered(column.name) || stems.contains(&column.stem);
     let is_real = |column: &Column| {
-        if has_header { !column.name.is_empty() } else { column.index + 1 < columns.len() }
+        if has_header { !column.name.is_empty() && fits(column) } else { column.index + 1 < columns.len() }
     };
     let kept = runs.flatten().filter(|column| column.kind == Kind::Sample || is_real(column));
     kept.map(|column| column.index).collect()

@@ -3,21 +3,31 @@
 use memchr::memchr2;
 use rayon::prelude::*;
 
+use super::format::is_flag;
 use super::frame::Frame;
 use super::layout::BLOCK_CELLS;
 use super::names::is_annotation_name;
-use super::{Format, Matrix};
-use crate::Separator;
+use super::sections::is_tagged;
 use crate::error::Fault;
-use crate::text::{Cell, Decoder, Field, Numbers, Votes, is_blank, resembles_number};
+use crate::text::{Cell, Field, Numbers, Votes, count_lines, is_blank, resembles_number};
+use crate::{Matrix, Separator, memory};
 
 /// Where each row that is not blank starts.
 pub(super) fn records(text: &[u8], frame: &Frame) -> Result<Vec<usize>, Fault> {
     let text = &text[..frame.data.end];
     let (mut starts, mut at, mut fields) = (Vec::new(), frame.data.start, Vec::new());
     let separator = frame.splitter.separator.symbol().as_bytes()[0];
+    if text.len() > 4 << 20 {
+        // A row's place, its label, and the copies of both that a fit makes.
+        const ROW_BYTES: usize = 96;
+        memory::ensure((count_lines(text) as usize).saturating_mul(ROW_BYTES)).map_err(Fault::general)?;
+    }
     while at < text.len() {
         let start = at;
+        if frame.row_tag.is_some_and(|tag| !is_tagged(&text[at..], tag)) {
+            at = memchr2(b'\n', b'\r', &text[at..]).map_or(text.len(), |end| at + end + 1);
+            continue;
+        }
         // Only a row that may be blank, or too short to be worth a row of memory, needs splitting here.
         let is_plain = |&end: &usize| {
             end - start >= frame.width.0 && text[start..end].iter().any(|&byte| byte > b'"' && byte != separator)
@@ -36,20 +46,23 @@ pub(super) fn records(text: &[u8], frame: &Frame) -> Result<Vec<usize>, Fault> {
     Ok(starts)
 }
 
-/// Takes MaxQuant's decoy, contaminant and site-only rows out of `records`, and returns them.
+/// Takes the rows that the format keeps out of the fit, such as decoys, out of `records`, and returns them.
 pub(super) fn remove_flagged(text: &[u8], frame: &Frame, records: &mut Vec<usize>) -> Result<Vec<usize>, Fault> {
-    if frame.format != Format::MaxQuant {
+    let flags = frame.keys().all(frame.spec.flags);
+    if flags.is_empty() && frame.spec.skipped_labels.is_empty() {
         return Ok(Vec::new());
     }
-    let (flags, mut fields) = (frame.format.flag_columns(&frame.keys), Vec::new());
+    let is_flagged = |fields: &mut Vec<Field>, &start: &usize| {
+        frame.splitter.record(text, start, fields)?;
+        frame.width.check(fields)?;
+        let label = fields[frame.label.first().copied().unwrap_or(0)].raw(text);
+        Ok(frame.spec.skips(label) || flags.iter().any(|&column| is_flag(fields[column].raw(text))))
+    };
+    let verdicts: Vec<Result<bool, Fault>> =
+        records.par_iter().with_min_len(256).map_init(Vec::new, is_flagged).collect();
     let mut flagged = Vec::new();
-    for start in std::mem::take(records) {
-        frame.splitter.record(text, start, &mut fields)?;
-        frame.width.check(&fields)?;
-        let id = fields[frame.label.unwrap_or(0)].raw(text);
-        let by_id = id.starts_with(b"REV__") || id.starts_with(b"CON__");
-        let by_flag = flags.iter().any(|&column| matches!(fields[column].raw(text), b"+" | b"TRUE" | b"True"));
-        if by_id || by_flag { &mut flagged } else { &mut *records }.push(start);
+    for (start, verdict) in std::mem::take(records).into_iter().zip(verdicts) {
+        if verdict? { &mut flagged } else { &mut *records }.push(start);
     }
     Ok(flagged)
 }
@@ -114,6 +127,14 @@ pub(super) struct Cells {
 }
 
 impl Cells {
+    pub fn rows(&self) -> usize {
+        self.values.len() / self.profiles.len()
+    }
+
+    pub fn column(&self, position: usize) -> impl Iterator<Item = f64> {
+        self.values[position..].iter().step_by(self.profiles.len()).copied()
+    }
+
     /// Drops all but the columns at `kept`, which rise.
     pub fn keep_columns(&mut self, kept: &[usize]) {
         let width = self.profiles.len();
@@ -140,6 +161,8 @@ pub(super) fn cells(
     zero_is_missing: bool,
 ) -> Result<Cells, Fault> {
     let width = columns.len();
+    // A fit needs the values on its own scale, and the filled table, beside these.
+    memory::ensure(3 * size_of::<f64>() * records.len() * width).map_err(Fault::general)?;
     let mut values = vec![0.0; records.len() * width];
     // Few enough blocks that their profiles take no memory to speak of.
     let block = (BLOCK_CELLS / width).max(records.len() / (16 * rayon::current_num_threads())).max(16);
@@ -182,19 +205,4 @@ pub(super) fn cells(
         }
     }
     Ok(Cells { values, profiles })
-}
-
-/// The text of `column` in each of `records`.
-pub(super) fn labels(
-    text: &[u8],
-    frame: &Frame,
-    records: &[usize],
-    column: usize,
-    decoder: Decoder,
-) -> Result<Vec<String>, Fault> {
-    let label = |&start: &usize| {
-        let label = frame.splitter.content(text, frame.splitter.nth_field(text, start, column)?);
-        decoder.decode(&label).map(|label| label.trim().to_owned()).map_err(|fault| fault.moved_to(start))
-    };
-    Vec::from_par_iter(records.par_iter().with_min_len(4096).map(label)).into_iter().collect()
 }

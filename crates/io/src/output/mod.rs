@@ -1,16 +1,23 @@
 //! Outputs that appear whole or not at all, and the tables written to them.
 
+mod guard;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod table;
 
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use atomic_write_file::AtomicWriteFile;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-use crate::{Error, Separator};
+use crate::Error;
+pub use guard::printable;
+pub(crate) use guard::unguarded;
+use table::Dialect;
 pub(crate) use table::push_text;
 pub use table::{Rows, TableWriter};
 
@@ -19,19 +26,24 @@ pub use table::{Rows, TableWriter};
 /// Until [`commit`](Self::commit) an earlier file of that name is untouched, so the output may name the input.
 /// Dropping an output discards it. On Linux the unfinished file has no name at all, so even a kill leaves nothing.
 /// A symbolic link is followed and stays a link. A device or a FIFO is written directly.
-/// A name that ends in `.gz` is compressed.
+/// A name that ends in `.gz` is compressed, and a table is Parquet under a name that ends in `.parquet`.
 pub struct Output {
     name: String,
     /// Where the file will appear, for telling whether two outputs collide.
     target: Option<PathBuf>,
-    separator: Separator,
+    dialect: Dialect,
+    /// The first text that was written as it is, although a spreadsheet would take it for a formula.
+    bare_formula: Arc<OnceLock<String>>,
     sink: BufWriter<Sink>,
     /// Compresses into memory, so that dropping it cannot complete a stream that was abandoned.
     gzip: Option<GzEncoder<Vec<u8>>>,
+    #[cfg(feature = "parquet")]
+    parquet: Option<parquet::Encoder>,
 }
 
 enum Sink {
     Stdout(io::Stdout),
+    Terminal(io::Stdout),
     Direct(File),
     Staged(AtomicWriteFile),
 }
@@ -39,7 +51,7 @@ enum Sink {
 impl Sink {
     fn writer(&mut self) -> &mut dyn Write {
         match self {
-            Self::Stdout(out) => out,
+            Self::Stdout(out) | Self::Terminal(out) => out,
             Self::Direct(file) => file,
             Self::Staged(file) => file,
         }
@@ -48,7 +60,12 @@ impl Sink {
 
 impl Write for Sink {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.writer().write(bytes)
+        match self {
+            Self::Terminal(out) => {
+                out.write_all(printable(&String::from_utf8_lossy(bytes)).as_bytes()).map(|()| bytes.len())
+            }
+            _ => self.writer().write(bytes),
+        }
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -59,18 +76,20 @@ impl Write for Sink {
 impl Output {
     /// Writes to standard output.
     pub fn stdout() -> Self {
-        Self::new("standard output".into(), None, Sink::Stdout(io::stdout()))
+        let sink = if io::stdout().is_terminal() { Sink::Terminal } else { Sink::Stdout };
+        Self { dialect: Dialect::Piped, ..Self::new("standard output".into(), None, sink(io::stdout())) }
     }
 
     /// Writes to `path`, or to standard output if that is `-`.
     ///
-    /// A missing folder or a lack of permission shows here, so create outputs before long work.
+    /// A missing folder, a lack of permission or an ending that is not written shows here, so create outputs before long work.
     pub fn create(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         if path == Path::new("-") {
             return Ok(Self::stdout());
         }
         let name = path.display().to_string();
+        check_ending(&name)?;
         let (target, sink) = open(path).map_err(|cause| Error::io(&name, cause))?;
         Ok(Self::new(name, target, sink))
     }
@@ -78,11 +97,18 @@ impl Output {
     fn new(name: String, target: Option<PathBuf>, sink: Sink) -> Self {
         let lower = name.to_ascii_lowercase();
         let unpacked = lower.strip_suffix(".gz");
-        let is_csv = unpacked.unwrap_or(&lower).ends_with(".csv");
+        let dialect = match unpacked.unwrap_or(&lower).rsplit_once('.') {
+            Some((_, "csv")) => Dialect::Csv,
+            Some((_, "parquet")) => Dialect::Parquet,
+            _ => Dialect::Tsv,
+        };
         Self {
             name,
             target,
-            separator: if is_csv { Separator::Comma } else { Separator::Tab },
+            dialect,
+            bare_formula: Arc::default(),
+            #[cfg(feature = "parquet")]
+            parquet: None,
             sink: BufWriter::with_capacity(64 << 10, sink),
             gzip: unpacked.map(|_| GzEncoder::new(Vec::new(), Compression::new(3))),
         }
@@ -98,13 +124,20 @@ impl Output {
         self.write_all(bytes).map_err(|cause| Error::io(&self.name, cause))
     }
 
-    /// Refuses a name that would pass text off as a workbook.
-    pub(crate) fn expect_text(&self) -> Result<(), Error> {
-        let name = self.name.to_ascii_lowercase();
-        if name.ends_with(".xlsx") || name.ends_with(".xls") {
-            return Err(Error::Usage(format!("{}: workbooks are read but not written; name a .tsv file", self.name)));
-        }
-        Ok(())
+    /// The file that this will replace or make, with its links followed. A stream or a device has none.
+    pub fn target(&self) -> Option<&Path> {
+        self.target.as_deref()
+    }
+
+    /// Whether the name asks for Parquet, which only a table can be.
+    pub fn is_parquet(&self) -> bool {
+        self.dialect == Dialect::Parquet
+    }
+
+    /// Has `note` set to the first text that is written unguarded although a spreadsheet would take it for a formula.
+    #[must_use]
+    pub fn noting_formulas(self, note: Arc<OnceLock<String>>) -> Self {
+        Self { bare_formula: note, ..self }
     }
 
     /// Gives the file its name.
@@ -128,6 +161,10 @@ impl Output {
     }
 
     fn finish(mut self) -> io::Result<Sink> {
+        #[cfg(feature = "parquet")]
+        if let Some(parquet) = self.parquet.take() {
+            self.sink.write_all(&parquet.finish()?)?;
+        }
         if let Some(gzip) = self.gzip {
             self.sink.write_all(&gzip.finish()?)?;
         }
@@ -142,6 +179,10 @@ impl Output {
 
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        #[cfg(feature = "parquet")]
+        if let Some(parquet) = &mut self.parquet {
+            return self.sink.write_all(&parquet.add(bytes)?).map(|()| bytes.len());
+        }
         let Some(gzip) = &mut self.gzip else {
             return self.sink.write(bytes);
         };
@@ -153,6 +194,20 @@ impl Write for Output {
 
     fn flush(&mut self) -> io::Result<()> {
         self.sink.flush()
+    }
+}
+
+/// Refuses a name that would pass text off as something else.
+fn check_ending(name: &str) -> Result<(), Error> {
+    const FOREIGN: [&str; 13] =
+        ["xlsx", "xls", "xlsm", "ods", "feather", "arrow", "h5", "rds", "zip", "bz2", "xz", "zst", "parquet.gz"];
+    let lower = name.to_ascii_lowercase();
+    let endings = FOREIGN.iter().chain((!cfg!(feature = "parquet")).then_some(&"parquet"));
+    match endings.into_iter().find(|ending| lower.ends_with(&format!(".{ending}"))) {
+        Some(ending) => {
+            Err(Error::Usage(format!("{name}: .{ending} is not written; a table can be .tsv, .csv or .parquet")))
+        }
+        None => Ok(()),
     }
 }
 

@@ -1,10 +1,12 @@
-//! Result tables: tab-separated, or comma-separated when the name ends in `.csv`.
+//! Result tables: tab-separated, or else CSV or Parquet as the ending of the name says.
 
 use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
 use super::Output;
+use super::guard::{is_formula, is_inert, looks_guarded};
 use crate::Error;
 use crate::text::push_number;
 
@@ -27,9 +29,13 @@ pub struct TableWriter<'a> {
 impl<'a> TableWriter<'a> {
     /// Starts a table by writing its header.
     pub fn new<T: AsRef<str>>(output: &'a mut Output, header: impl IntoIterator<Item = T>) -> Result<Self, Error> {
-        output.expect_text()?;
-        let rows = Rows { text: Vec::new(), separator: output.separator.symbol().as_bytes()[0], in_row: false };
-        let mut table = Self { output, rows };
+        let mut table = Self { rows: output.rows(), output };
+        #[cfg(feature = "parquet")]
+        if table.output.is_parquet() {
+            let names = header.into_iter().map(|name| name.as_ref().to_owned()).collect();
+            table.output.parquet = Some(super::parquet::Encoder::new(names));
+            return Ok(table);
+        }
         table.row(|row| header.into_iter().fold(row, |row, name| row.text(name.as_ref())))?;
         Ok(table)
     }
@@ -50,9 +56,9 @@ impl<'a> TableWriter<'a> {
         block: usize,
         fill: impl Fn(Range<usize>, &mut Rows) + Sync,
     ) -> Result<(), Error> {
-        let separator = self.rows.separator;
+        let blank = self.output.rows();
         self.output.write_blocks(count, block, |range| {
-            let mut rows = Rows { text: Vec::new(), separator, in_row: false };
+            let mut rows = blank.clone();
             fill(range, &mut rows);
             rows.text
         })
@@ -60,6 +66,11 @@ impl<'a> TableWriter<'a> {
 }
 
 impl Output {
+    /// No rows yet, in this output's dialect.
+    pub(crate) fn rows(&self) -> Rows {
+        Rows { text: Vec::new(), dialect: self.dialect, in_row: false, bare_formula: self.bare_formula.clone() }
+    }
+
     /// Writes the text that `make` gives for each block of indices, making the next few while the last are written.
     pub(crate) fn write_blocks(
         &mut self,
@@ -83,27 +94,78 @@ impl Output {
     }
 }
 
+/// How a table is spelled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Dialect {
+    Csv,
+    Tsv,
+    /// Tab-separated, for another program to read.
+    Piped,
+    /// [`Tagged`] cells.
+    Parquet,
+}
+
+/// A cell on its way to Parquet: a letter for its type, eight bytes, and then any text.
+#[cfg(feature = "parquet")]
+pub(super) enum Tagged<'a> {
+    Text(&'a [u8]),
+    Number(f64),
+    Integer(i64),
+}
+
+#[cfg(feature = "parquet")]
+impl<'a> Tagged<'a> {
+    pub fn all(mut bytes: &'a [u8]) -> impl Iterator<Item = Self> {
+        std::iter::from_fn(move || {
+            let [tag, word @ ..] = *bytes.split_off(..9)?.first_chunk::<9>()?;
+            Some(match tag {
+                b'N' => Self::Number(f64::from_le_bytes(word)),
+                b'I' => Self::Integer(i64::from_le_bytes(word)),
+                _ => Self::Text(bytes.split_off(..u64::from_le_bytes(word) as usize)?),
+            })
+        })
+    }
+}
+
 /// Rows of a table being put together, cell by cell.
+#[derive(Clone)]
 pub struct Rows {
-    text: Vec<u8>,
-    separator: u8,
+    pub(crate) text: Vec<u8>,
+    dialect: Dialect,
     in_row: bool,
+    bare_formula: Arc<OnceLock<String>>,
 }
 
 impl Rows {
     #[inline]
+    fn separator(&self) -> u8 {
+        if self.dialect == Dialect::Csv { b',' } else { b'\t' }
+    }
+
+    #[inline]
     fn next_cell(&mut self) -> &mut Vec<u8> {
         if std::mem::replace(&mut self.in_row, true) {
-            self.text.push(self.separator);
+            self.text.push(self.separator());
         }
         &mut self.text
     }
 
-    /// Adds an id, a label or a word. In CSV, one that a spreadsheet would run as a formula gets a `'` in front.
+    fn tagged(&mut self, tag: u8, word: [u8; 8], text: &str) -> &mut Self {
+        self.text.push(tag);
+        self.text.extend_from_slice(&word);
+        self.text.extend_from_slice(text.as_bytes());
+        self
+    }
+
+    /// Adds an id, a label or a word. In a file of text, one that a spreadsheet would run gets a `'` in front, which the
+    /// readers take off again.
     #[inline]
     pub fn text(&mut self, text: &str) -> &mut Self {
-        let separator = self.separator;
-        if separator == b',' && is_formula(text) {
+        if self.dialect == Dialect::Parquet {
+            return self.tagged(b'T', (text.len() as u64).to_le_bytes(), text);
+        }
+        let separator = self.separator();
+        if looks_guarded(text) || (is_formula(text) && self.guards(text)) {
             push_text(self.next_cell(), &format!("'{text}"), separator);
         } else {
             push_text(self.next_cell(), text, separator);
@@ -111,9 +173,22 @@ impl Rows {
         self
     }
 
+    /// Programs read tab-separated tables, so their ids change only where that stops a formula that could act.
+    #[cold]
+    fn guards(&self, formula: &str) -> bool {
+        let guards = self.dialect == Dialect::Csv || (self.dialect == Dialect::Tsv && !is_inert(formula));
+        if !guards {
+            self.bare_formula.get_or_init(|| formula.to_owned());
+        }
+        guards
+    }
+
     /// Adds a number with the digits needed to read it back exactly, or `NA` if it is not finite.
     #[inline]
     pub fn number(&mut self, value: f64) -> &mut Self {
+        if self.dialect == Dialect::Parquet {
+            return self.tagged(b'N', value.to_le_bytes(), "");
+        }
         push_number(self.next_cell(), value);
         self
     }
@@ -121,6 +196,9 @@ impl Rows {
     /// Like [`number`](Self::number) in single precision, which takes about seven digits.
     #[inline]
     pub fn single(&mut self, value: f32) -> &mut Self {
+        if self.dialect == Dialect::Parquet {
+            return self.number(value.into());
+        }
         push_number(self.next_cell(), value);
         self
     }
@@ -128,6 +206,14 @@ impl Rows {
     /// Adds a count or a rank.
     #[inline]
     pub fn integer(&mut self, value: usize) -> &mut Self {
+        self.signed(value as i64)
+    }
+
+    #[inline]
+    pub(crate) fn signed(&mut self, value: i64) -> &mut Self {
+        if self.dialect == Dialect::Parquet {
+            return self.tagged(b'I', value.to_le_bytes(), "");
+        }
         self.next_cell().extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
         self
     }
@@ -135,14 +221,9 @@ impl Rows {
     /// Ends the row.
     #[inline]
     pub fn end_row(&mut self) {
-        self.text.push(b'\n');
+        self.text.extend((self.dialect != Dialect::Parquet).then_some(b'\n'));
         self.in_row = false;
     }
-}
-
-fn is_formula(text: &str) -> bool {
-    let is_number = || fast_float2::parse::<f64, _>(text).is_ok_and(f64::is_finite);
-    text.starts_with(['\t', '\r']) || (text.trim_start().starts_with(['=', '+', '-', '@']) && !is_number())
 }
 
 /// Appends `text` as one cell, in quotes if it needs them.

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::names::{Role, is_column_name};
-use super::plan::{Planner, Wanted};
+use super::plan::Planner;
 use crate::text::{Cell, Row, looks_numeric, name_key};
 
 /// The first row of the table.
@@ -17,6 +17,9 @@ impl Planner<'_> {
     pub fn top(&self) -> Option<Top> {
         const TITLES: usize = 8;
         let (rows, needed) = (&self.head.rows, self.wanted.roles().len());
+        if self.has_header {
+            return (!rows.is_empty()).then_some(Top { row: 0, is_header: true });
+        }
         let first = self.first_table_row()?;
         if self.options.read.header == Some(false) {
             return Some(Top { row: first, is_header: false });
@@ -78,7 +81,7 @@ impl Planner<'_> {
             let cell = row.cell(column);
             looks_numeric(cell) || self.is_known_id(cell) || below.iter().any(|other| other.cell(column) == cell)
         };
-        if self.wanted == Wanted::Ratings && !like_an_id(0) && (row.cell(0).is_empty() || is_column_name(row.cell(0))) {
+        if self.wanted.has_values() && !like_an_id(0) && (row.cell(0).is_empty() || is_column_name(row.cell(0))) {
             return true;
         }
         if ids.clone().any(like_an_id) || row.cells.iter().any(|cell| looks_numeric(cell)) {

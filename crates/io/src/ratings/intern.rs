@@ -7,7 +7,7 @@ use encoding_rs::mem::{decode_latin1, encode_latin1_lossy};
 use foldhash::HashMap;
 
 use crate::error::Fault;
-use crate::text::{Decoder, Field, Splitter};
+use crate::text::{Decoder, Field, Splitter, unguarded};
 
 /// The ids of one column in one block, ready to be numbered.
 pub(super) struct Keys {
@@ -51,6 +51,7 @@ pub(super) struct Interner {
     /// The ids with each byte as one character, because their encoding is only known once all are read.
     raw: Ids,
     short: HashMap<u64, u32>,
+    id_bytes: usize,
     pub codes: Vec<u32>,
 }
 
@@ -63,7 +64,10 @@ impl Interner {
             *code = if key >= LONG {
                 let id = &block.long[start..(key - LONG) as usize];
                 start += id.len();
-                self.raw.intern(&decode_latin1(id))?
+                let known = self.raw.len();
+                let code = self.raw.intern(&decode_latin1(id))?;
+                self.id_bytes += (self.raw.len() - known) * id.len();
+                code
             } else if let Some(&code) = self.short.get(&key) {
                 code
             } else {
@@ -75,6 +79,11 @@ impl Interner {
         Ok(())
     }
 
+    /// About how many bytes the distinct ids take.
+    pub fn bytes(&self) -> usize {
+        self.id_bytes + 48 * self.raw.len()
+    }
+
     /// The bytes of the ids that are not plain ASCII.
     pub fn unusual(&self) -> impl Iterator<Item = Cow<'_, [u8]>> {
         self.raw.iter().filter(|id| !id.is_ascii()).map(encode_latin1_lossy)
@@ -82,13 +91,13 @@ impl Interner {
 
     /// The ids as text, and each record's index among them.
     pub fn finish(mut self, decoder: Decoder) -> Result<(Ids, Vec<u32>), Fault> {
-        if self.unusual().next().is_none() {
+        if self.raw.iter().all(|id| id.is_ascii() && unguarded(id) == id) {
             return Ok((self.raw, self.codes));
         }
-        // Two ids become one when they differ only by a no-break space at an end.
+        // Two ids become one when they differ only by a no-break space at an end, or by the guard on a formula.
         let (mut ids, mut renumbered) = (Ids::default(), Vec::with_capacity(self.raw.len()));
         for id in self.raw.iter() {
-            let code = ids.intern(decoder.decode(&encode_latin1_lossy(id))?.trim());
+            let code = ids.intern(unguarded(decoder.decode(&encode_latin1_lossy(id))?.trim()));
             renumbered.push(code.map_err(|cause| Fault::general(cause.to_string()))?);
         }
         self.codes.iter_mut().for_each(|code| *code = renumbered[*code as usize]);

@@ -1,5 +1,6 @@
 //! Ratings, pairs and lists of ids.
 
+mod amend;
 mod header;
 mod intern;
 mod names;
@@ -11,14 +12,17 @@ mod wide;
 
 use absentia_ratings::{Columns, Ids, Ratings};
 
+use crate::message::message;
 use crate::text::Input;
-use crate::{Detected, Error, ReadOptions, Source};
+use crate::{Detected, Error, ReadOptions, Setting, Source};
 use plan::Wanted;
+pub use time::read_time;
 
 /// How to read ratings, pairs or ids. Whatever is left out is worked out from the file.
 ///
 /// A column is given by its name, in any letter case, or by its position from 1.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct RatingsOptions {
     /// How the file is spelled.
     pub read: ReadOptions,
@@ -26,7 +30,7 @@ pub struct RatingsOptions {
     pub user_column: Option<String>,
     /// The column of items.
     pub item_column: Option<String>,
-    /// The column of ratings.
+    /// The column of ratings, or `none` to read each row as a click.
     pub rating_column: Option<String>,
     /// The column of times, or `none` to ignore them.
     pub time_column: Option<String>,
@@ -34,10 +38,27 @@ pub struct RatingsOptions {
     pub time_format: Option<String>,
     /// The ratings are a table with a row for each user and a column for each item. Pairs and ids ignore this.
     pub wide: bool,
+    /// The rows are clicks, and any values are counts of them. A file without a column of ratings is clicks anyway.
+    pub implicit: bool,
+    /// `NULL`, `NA` and `\N` are ids like any other. By default a row with such a user or item is passed over.
+    pub keep_null_ids: bool,
 }
+
+absentia_numeric::setters!(RatingsOptions {
+    read: ReadOptions,
+    user_column: Option<String>,
+    item_column: Option<String>,
+    rating_column: Option<String>,
+    time_column: Option<String>,
+    time_format: Option<String>,
+    wide: bool,
+    implicit: bool,
+    keep_null_ids: bool,
+});
 
 /// Ratings, and how they were read.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct RatingsFile<R = Ratings> {
     /// The ratings.
     pub ratings: R,
@@ -47,6 +68,7 @@ pub struct RatingsFile<R = Ratings> {
 
 /// Pairs of a user and an item, in the order of their file.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Pairs {
     /// The distinct users.
     pub user_ids: Ids,
@@ -73,6 +95,16 @@ impl Pairs {
     }
 }
 
+/// Another system's predictions, in the order of their file.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Predictions {
+    /// The users and the items.
+    pub pairs: Pairs,
+    /// The prediction for each pair.
+    pub values: Vec<f64>,
+}
+
 /// The items that may be recommended.
 #[derive(Clone, Debug)]
 pub enum Candidates {
@@ -82,7 +114,7 @@ pub enum Candidates {
     Pairs(Box<Pairs>),
 }
 
-/// Reads a log, a survey or test ratings. A repeated pair keeps its latest rating.
+/// Reads a log, a survey or test ratings. A repeated pair keeps its latest rating, and repeated clicks add up.
 pub fn read_ratings(source: impl Into<Source>, options: &RatingsOptions) -> Result<RatingsFile, Error> {
     let RatingsFile { ratings, detected } = read_history(source, options)?;
     let ratings = ratings.ok_or_else(|| Error::data(&detected.name, "there are no ratings in the file"))?;
@@ -100,12 +132,20 @@ pub fn read_history(
     } else {
         records::read(input, options, Wanted::Ratings, None)?
     };
-    let (columns, detected) = (records.columns, records.detected);
-    let ratings = (!columns.values.is_empty()).then(|| columns.build()).transpose();
-    let ratings = ratings.map_err(|cause| Error::data(&detected.name, cause))?;
+    let (mut columns, mut detected) = (records.columns, records.detected);
+    let refusal = |cause: absentia_ratings::Error| Error::data(&detected.name, cause.to_string());
+    let nulls = amend::drop_null_ids(&mut columns, options.keep_null_ids).map_err(refusal)?;
+    let is_clicks = options.implicit || !records.has_values;
+    let build = if is_clicks { Columns::build_clicks } else { Columns::build };
+    let ratings = (!columns.users.is_empty()).then(|| build(columns)).transpose().map_err(refusal)?;
+    detected.note(nulls, "row", message!["with a null id passed over (", Setting::KeepNullIds, " keeps them)"]);
+    if let Some(ratings) = &ratings {
+        detected.notes.extend((!records.has_values).then(|| "no ratings, so each row is a click".into()));
+        detected.warnings.extend(amend::doubts(ratings, options, detected.header));
+    }
     match records.doubt_about_times {
-        Some(doubt) if ratings.as_ref().is_some_and(|ratings| ratings.repeats() > 0) => {
-            Err(Error::data(&detected.name, format!("some pairs are rated twice, and {doubt}")))
+        Some(doubt) if !is_clicks && ratings.as_ref().is_some_and(|ratings| ratings.repeats() > 0) => {
+            Err(Error::data(&detected.name, message!["some pairs are rated twice, and ", doubt]))
         }
         _ => Ok(RatingsFile { ratings, detected }),
     }
@@ -136,6 +176,22 @@ pub fn read_pairs(
 /// Reads the distinct users of a list, or of the user column of a table, in order. `known` is as in [`read_pairs`].
 pub fn read_users(source: impl Into<Source>, options: &RatingsOptions, known: Option<&Ratings>) -> Result<Ids, Error> {
     Ok(read_ids(source.into(), options, Wanted::Users, known)?.user_ids)
+}
+
+/// Like [`read_users`], for items.
+pub fn read_items(source: impl Into<Source>, options: &RatingsOptions, known: Option<&Ratings>) -> Result<Ids, Error> {
+    Ok(read_ids(source.into(), options, Wanted::Items, known)?.item_ids)
+}
+
+/// Reads a user, an item and a prediction from each row. `known` is as in [`read_pairs`].
+pub fn read_predictions(
+    source: impl Into<Source>,
+    options: &RatingsOptions,
+    known: Option<&Ratings>,
+) -> Result<Predictions, Error> {
+    let records = records::read(Input::open(source.into(), &options.read)?, options, Wanted::Predictions, known)?;
+    let values = records.columns.values.iter().copied().map(f64::from).collect();
+    Ok(Predictions { pairs: Pairs::new(records.columns, records.detected), values })
 }
 
 /// Reads a list of items, or pairs of a user and an item. `known` is as in [`read_pairs`].

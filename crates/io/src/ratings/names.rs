@@ -1,5 +1,6 @@
 //! The usual names of the columns of a ratings file.
 
+use crate::Setting;
 use crate::text::name_key;
 
 /// What a column holds.
@@ -21,10 +22,13 @@ const ITEMS: &str = "item i iid movie product asin parentasin isbn book song tra
 const RATINGS: &str = "rating ratings rate r stars star starrating overall score bookrating userrating movierating \
     itemrating productrating reviewrating overallrating ratingvalue reviewscore userscore myrating myscore \
     reviewoverall grade vote value val label liked like preference pref response feedback target y \
-    bewertung sterne note notation calificacion puntuacion valutazione nota";
+    click clicked bewertung sterne note notation calificacion puntuacion valutazione nota";
 const TIMES: &str = "timestamp time datetime date ts t tstamp unixtime unixreviewtime unixtimestamp epoch ratedat \
     createdat created updatedat ratingdate daterated ratingtime reviewtime reviewdate eventtime when \
     zeit zeitstempel datum fecha";
+/// Names of a column that says how often, which is the rating only if the options say so.
+pub(super) const COUNTS: &str = "count counts plays playcount listens quantity qty views pageviews clicks weight";
+pub(super) const PREDICTIONS: &str = "prediction predicted pred predictedrating estimate est yhat score";
 const ID_SUFFIXES: [&str; 13] =
     ["id", "ids", "", "s", "idx", "index", "key", "code", "no", "nr", "number", "name", "title"];
 
@@ -33,6 +37,11 @@ impl Role {
 
     pub fn word(self) -> &'static str {
         ["user", "item", "rating", "time"][self as usize]
+    }
+
+    /// The option that names the role's column.
+    pub fn setting(self) -> Setting {
+        [Setting::UserColumn, Setting::ItemColumn, Setting::RatingColumn, Setting::TimeColumn][self as usize]
     }
 
     /// How well `name` fits the role, lower being better; `None` if it does not.
@@ -59,6 +68,11 @@ impl Role {
         let fits = names.iter().enumerate().filter_map(|(column, name)| Some((self.fit(name.as_ref())?, column)));
         fits.min().map(|(_, column)| column)
     }
+}
+
+/// The column of `names` that has the first of the `usual` names that any has.
+pub(super) fn find_named(usual: &str, names: &[String]) -> Option<usize> {
+    usual.split(' ').find_map(|usual| names.iter().position(|name| name_key(name) == usual))
 }
 
 /// Whether `cell` is the usual name of some role, or announces ids as `id` and `wine_lot_id` do.

@@ -7,28 +7,36 @@ use absentia_ratings::{Ids, Ratings};
 use super::RatingsOptions;
 use super::names::{Role, is_column_name};
 use super::places::{Places, Sample};
-use crate::Separator;
 use crate::error::{Fault, counted};
+use crate::message::message;
 use crate::text::{Decoder, Head, Input, Numbers, Row, Splitter, Votes, Width};
+use crate::{Message, Separator, Setting};
 
 /// What the caller wants from the file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Wanted {
+    /// Ratings, or else clicks.
     Ratings,
+    Predictions,
     Pairs,
     Users,
+    Items,
     /// Items, with their users if the file has them.
     Candidates,
 }
 
 impl Wanted {
-    /// The roles that the file must have.
+    pub fn has_values(self) -> bool {
+        matches!(self, Self::Ratings | Self::Predictions)
+    }
+
+    /// The roles that the file usually has.
     pub fn roles(self) -> &'static [Role] {
         match self {
-            Self::Ratings => &Role::ALL[..3],
+            Self::Ratings | Self::Predictions => &Role::ALL[..3],
             Self::Pairs => &Role::ALL[..2],
             Self::Users => &Role::ALL[..1],
-            Self::Candidates => &Role::ALL[1..2],
+            Self::Items | Self::Candidates => &Role::ALL[1..2],
         }
     }
 }
@@ -44,7 +52,11 @@ pub(super) struct Plan {
     pub header: bool,
     /// The rows above the table.
     pub skipped: usize,
-    pub notes: Vec<String>,
+    pub notes: Vec<Message>,
+    /// What a MatrixMarket file says of the entries that it leaves out: they are those across the diagonal, times this.
+    pub mirror: Option<f32>,
+    /// Whether an empty id is a null, as it is in a container with types.
+    pub has_nulls: bool,
 }
 
 pub(super) struct Planner<'a> {
@@ -53,6 +65,7 @@ pub(super) struct Planner<'a> {
     pub wanted: Wanted,
     pub decoder: Decoder,
     pub numbers: Numbers,
+    pub has_header: bool,
     known: Option<&'a Ratings>,
 }
 
@@ -64,7 +77,15 @@ pub(super) fn plan(
 ) -> Result<Plan, Fault> {
     let split = |separator| Head::new(&input.text, 0, input.complete, separator);
     let (decoder, numbers) = (input.storage.decoder([&input.text[..]]), Numbers::new(&options.read));
-    let mut planner = Planner { head: split(input.separator)?, options, wanted, known, decoder, numbers };
+    let mut planner = Planner {
+        head: split(input.separator)?,
+        options,
+        wanted,
+        known,
+        decoder,
+        numbers,
+        has_header: input.has_header,
+    };
     // The ids of a plain list may hold spaces and commas, which the known ids reveal.
     if wanted.roles().len() == 1
         && input.separator.is_none()
@@ -117,6 +138,8 @@ impl Planner<'_> {
             header: false,
             skipped: 0,
             notes: Vec::new(),
+            mirror: self.mirror()?,
+            has_nulls: self.has_header,
         };
         let Some(top) = self.top() else {
             let unfit = head.rows.iter().find(|row| !row.is_comment());
@@ -132,6 +155,17 @@ impl Planner<'_> {
         plan.start = sample.records.first().map_or(plan.start, |row| row.start);
         (plan.width, plan.header, plan.skipped) = (Width(sample.width), top.is_header, top.row);
         Ok(plan)
+    }
+
+    fn mirror(&self) -> Result<Option<f32>, Fault> {
+        let Some(banner) = self.head.rows.first().filter(|row| row.cell(0).starts_with(b"%%MatrixMarket")) else {
+            return Ok(None);
+        };
+        let words = String::from_utf8_lossy(&banner.cells.join(&b' ')).to_lowercase();
+        if words.contains("array") || words.contains("complex") {
+            return Err(Fault::at(banner.start, "only MatrixMarket's coordinate files of real numbers are read"));
+        }
+        Ok(words.contains("symmetric").then(|| if words.contains("skew") { -1.0 } else { 1.0 }))
     }
 
     fn sample(&self, first: usize, header: bool) -> Result<Sample<'_>, Fault> {
@@ -162,9 +196,7 @@ impl Planner<'_> {
     fn too_few_columns(&self, row: &Row) -> Fault {
         let needed = Vec::from_iter(self.wanted.roles().iter().map(|role| role.word())).join(", ");
         let (found, separator) = (counted(row.used(), "column"), self.head.splitter.separator.name());
-        Fault::at(
-            row.start,
-            format!("expected the columns {needed}, but found {found} (taking {separator} as the --separator)"),
-        )
+        let cause = format!("expected the columns {needed}, but found {found} (taking {separator} as the ");
+        Fault::at(row.start, message![cause, Setting::Separator, ")"])
     }
 }

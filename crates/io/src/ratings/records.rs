@@ -3,21 +3,25 @@
 use absentia_ratings::{Columns, Ratings};
 use rayon::prelude::*;
 
-use super::RatingsOptions;
 use super::intern::{Interner, Keys};
 use super::names::Role;
 use super::plan::{Plan, Wanted, plan};
 use super::time::{Time, Times};
+use super::{RatingsOptions, amend};
 use crate::error::{Fault, quoted};
+use crate::memory::Growth;
+use crate::message::message;
 use crate::text::{Block, Cell, Field, Input, is_blank, trim_footer};
-use crate::{Detected, Error, limits};
+use crate::{Detected, Error, Message, Setting, limits};
 
 pub(super) struct Records {
     /// Only the columns that were wanted hold anything.
     pub columns: Columns,
     pub detected: Detected,
     /// Why the times were left out, if they could not be trusted.
-    pub doubt_about_times: Option<&'static str>,
+    pub doubt_about_times: Option<Message>,
+    /// Whether the file has a column of values, as opposed to clicks alone.
+    pub has_values: bool,
 }
 
 /// What the records say apart from their ids.
@@ -54,6 +58,7 @@ pub(super) fn read(
 ) -> Result<Records, Error> {
     let plan = plan(&input, options, wanted, known).map_err(|fault| input.locate(fault))?;
     let mut detected = Detected::new(&input, plan.splitter.separator, plan.numbers.decimal, plan.header);
+    input.need_only(plan.places.into_iter().flatten().collect());
     input.skip(plan.start);
     let Parsed { users, items, values } = rayon::scope(|_| read_blocks(&mut input, &plan, options))?;
 
@@ -62,24 +67,25 @@ pub(super) fn read(
     let finish = |ids: Interner| ids.finish(decoder).map_err(|fault| input.locate(fault));
     let ((user_ids, users), (item_ids, items)) = (finish(users)?, finish(items)?);
     let times = values.times.finish();
-    let doubt_about_times = times.as_ref().err().copied();
-    detected.notes.extend(plan.notes.into_iter().chain(decoder.note()));
-    detected.notes.extend(doubt_about_times.map(|doubt| format!("the times are ignored, because {doubt}")));
+    let doubt_about_times = times.as_ref().err().cloned();
+    detected.notes.extend(plan.notes.iter().cloned().chain(decoder.note()));
+    detected.warnings.extend(doubt_about_times.clone().map(|doubt| message!["the times are ignored, because ", doubt]));
     detected.note(plan.skipped, "line", "above the table passed over");
     detected.note(values.unrated, "row", "without a rating passed over");
     detected.note(values.totals, "row", "of totals passed over");
-    let columns =
+    let mut columns =
         Columns { user_ids, item_ids, users, items, values: values.ratings, times: times.unwrap_or_default() };
-    Ok(Records { columns, detected, doubt_about_times })
+    if let Some(sign) = plan.mirror {
+        let added = amend::mirror(&mut columns, sign).map_err(|cause| Error::data(&input.name, cause.to_string()))?;
+        detected.note(added, "rating", "added across the diagonal of a symmetric matrix");
+    }
+    Ok(Records { columns, detected, doubt_about_times, has_values: plan.places[Role::Rating as usize].is_some() })
 }
 
 /// Overlaps three stages: reading the next blocks, parsing these, and numbering the ids of the last.
 fn read_blocks(input: &mut Input, plan: &Plan, options: &RatingsOptions) -> Result<Parsed<Interner>, Error> {
     let name = input.name.clone();
-    let mut next_blocks = || -> Result<Vec<Block>, Error> {
-        let blocks = std::iter::from_fn(|| input.next_block(plan.splitter).transpose());
-        blocks.take(4 * rayon::current_num_threads()).collect()
-    };
+    let (mut next_blocks, mut growth) = (|| input.next_blocks(plan.splitter), Growth::default());
     let parse =
         |block: Block| parse(&block, plan, options).map_err(|fault| fault.locate(&name, &block.text, block.line));
     let (mut blocks, mut parsed, mut all) = (next_blocks()?, Vec::<Parsed<Keys>>::new(), Parsed::<Interner>::default());
@@ -92,9 +98,14 @@ fn read_blocks(input: &mut Input, plan: &Plan, options: &RatingsOptions) -> Resu
             scope.spawn(|_| parsed.iter().for_each(|block| all.values.append(&block.values)));
             blocks.into_par_iter().with_max_len(1).map(parse).collect()
         });
-        numbered.0.and(numbered.1).map_err(|cause| Error::data(&name, cause))?;
+        numbered.0.and(numbered.1).map_err(|cause| Error::data(&name, cause.to_string()))?;
         (parsed, blocks) = (results.into_iter().collect::<Result<_, _>>()?, next?);
-        if all.users.codes.len().max(all.items.codes.len()) > limits::RECORDS {
+        let rows = all.users.codes.len().max(all.items.codes.len());
+        // The columns' buffers double as they grow, and sorting them takes a copy.
+        let row_bytes = if plan.places[Role::Time as usize].is_some() { 24 } else { 16 };
+        let bytes = rows * row_bytes + 2 * (all.users.bytes() + all.items.bytes());
+        growth.reach(bytes).map_err(|cause| Error::data(&name, cause))?;
+        if rows > limits::RECORDS {
             return Err(Error::data(&name, format!("more than {} rows, which is the limit", limits::RECORDS)));
         }
     }
@@ -103,7 +114,8 @@ fn read_blocks(input: &mut Input, plan: &Plan, options: &RatingsOptions) -> Resu
 
 fn parse(block: &Block, plan: &Plan, options: &RatingsOptions) -> Result<Parsed<Keys>, Fault> {
     let (splitter, [user, item, rating, time]) = (plan.splitter, plan.places);
-    let (end, totals) = if block.is_last { trim_footer(&block.text, 0, splitter) } else { (block.text.len(), 0) };
+    let has_footer = block.is_last && !plan.has_nulls;
+    let (end, totals) = if has_footer { trim_footer(&block.text, 0, splitter) } else { (block.text.len(), 0) };
     let text = &block.text[..end];
     let expected = text.len() / 10;
     let (mut users, mut items) = (Keys::with_capacity(expected), Keys::with_capacity(expected));
@@ -127,16 +139,17 @@ fn parse(block: &Block, plan: &Plan, options: &RatingsOptions) -> Result<Parsed<
             }
         }
         if let Some(column) = user {
-            users.push(text, present(fields[column], Role::User)?, splitter);
+            users.push(text, present(fields[column], Role::User, plan)?, splitter);
         }
         if let Some(column) = item {
-            items.push(text, present(fields[column], Role::Item)?, splitter);
+            items.push(text, present(fields[column], Role::Item, plan)?, splitter);
         }
         if let Some(column) = time {
             let cell = fields[column].raw(text);
             let time = Time::read(cell, options.time_format.as_deref(), &plan.numbers).ok_or_else(|| {
-                let hint = "--time-format says how times are written, and --time-column none ignores them";
-                Fault::at(fields[column].start, format!("{} is not a time ({hint})", quoted(cell)))
+                let hint =
+                    message![Setting::TimeFormat, " says how times are written, and ", Setting::TimeColumn.to("none")];
+                Fault::at(fields[column].start, message![quoted(cell), " is not a time (", hint, " ignores them)"])
             })?;
             values.times.push(time);
         }
@@ -145,18 +158,27 @@ fn parse(block: &Block, plan: &Plan, options: &RatingsOptions) -> Result<Parsed<
 }
 
 #[inline]
-fn present(id: Field, role: Role) -> Result<Field, Fault> {
-    if id.is_empty() { Err(Fault::at(id.start, format!("the {} id is empty", role.word()))) } else { Ok(id) }
+fn present(id: Field, role: Role, plan: &Plan) -> Result<Field, Fault> {
+    if id.is_empty() && !plan.has_nulls {
+        Err(Fault::at(id.start, format!("the {} id is empty", role.word())))
+    } else {
+        Ok(id)
+    }
 }
 
 #[cold]
 fn bad_rating(cell: Cell, field: Field, text: &[u8], plan: &Plan) -> Fault {
     let cause = match cell {
         Cell::Number(_) => {
-            format!("{} is too large for a rating (--rating-column names the column)", quoted(field.raw(text)))
+            message![
+                quoted(field.raw(text)),
+                " is too large for a rating (",
+                Setting::RatingColumn,
+                " names the column)"
+            ]
         }
         Cell::Missing => "the file ends where a rating should be; it may be cut short".into(),
-        Cell::Word => format!("the rating {}", plan.numbers.complaint(field.raw(text))),
+        Cell::Word => message!["the rating ", plan.numbers.complaint(field.raw(text))],
     };
     Fault::at(field.start, cause)
 }

@@ -4,7 +4,20 @@ use jiff::Timestamp;
 use jiff::civil::{Date, DateTime, Time as Clock};
 use jiff::fmt::{rfc2822, strtime};
 
+use crate::error::quoted;
+use crate::message::message;
 use crate::text::{Cell, Numbers};
+use crate::{Error, Message, Setting};
+
+/// Reads one time: a date as seconds since 1970, or a number as it is. `format` is in the notation of `strftime`.
+pub fn read_time(text: &str, format: Option<&str>) -> Result<f64, Error> {
+    let read = |format| Time::read(text.trim().as_bytes(), format, &Numbers::default());
+    let time = read(format).or_else(|| read(None)).filter(|time| time.day_first != UNKNOWN);
+    let refusal = |cause| Error::Usage(format!("{} {cause}; write it like 2024-02-01", quoted(text)));
+    let Time { day_first, month_first } = time.ok_or_else(|| refusal("is not a date"))?;
+    let is_ambiguous = (day_first - month_first).abs() > 0.0;
+    if is_ambiguous { Err(refusal("could have the day or the month first")) } else { Ok(day_first.max(month_first)) }
+}
 
 /// A rating without a time counts as the earliest.
 const UNKNOWN: f64 = f64::NEG_INFINITY;
@@ -145,8 +158,8 @@ impl Times {
         self.day_first.extend_from_slice(&other.day_first);
     }
 
-    /// The times as whole numbers in the same order, or why the column cannot be trusted.
-    pub fn finish(self) -> Result<Vec<i64>, &'static str> {
+    /// The times as whole numbers, in millionths if any has a fraction, or why the column cannot be trusted.
+    pub fn finish(self) -> Result<Vec<i64>, Message> {
         let valid = |times: &[f64]| !times.iter().any(|time| time.is_nan());
         let times = match self.month_first {
             None if self.day_first.iter().all(|&time| time == UNKNOWN) => Vec::new(),
@@ -156,15 +169,18 @@ impl Times {
                 (false, true) => month_first,
                 (true, true) if same_order(&self.day_first, &month_first) => self.day_first,
                 (true, true) => {
-                    return Err(
-                        "the dates could have the day or the month first (say which with --time-format, such as %d/%m/%Y)",
-                    );
+                    let cause = "the dates could have the day or the month first (say which, as in ";
+                    return Err(message![cause, Setting::TimeFormat.to("%d/%m/%Y"), ")"]);
                 }
                 (false, false) => {
-                    return Err("some dates have the day first and others the month (--time-column none ignores them)");
+                    let cause = "some dates have the day first and others the month (";
+                    return Err(message![cause, Setting::TimeColumn.to("none"), " ignores them)"]);
                 }
             },
         };
+        let has_fractions = times.iter().any(|time| time.is_finite() && time.fract() != 0.0);
+        let in_millionths = has_fractions && times.iter().all(|&time| time == UNKNOWN || time.abs() < 9e12);
+        let times = if in_millionths { times.into_iter().map(|time| (time * 1e6).round()).collect() } else { times };
         Ok(absentia_ratings::Columns::whole_times(times))
     }
 }

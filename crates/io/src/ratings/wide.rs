@@ -5,25 +5,23 @@ use absentia_ratings::{Columns, Ids};
 use super::RatingsOptions;
 use super::records::Records;
 use crate::matrix::{self, Purpose};
+use crate::message::message;
 use crate::text::Input;
-use crate::{Error, MatrixOptions};
+use crate::{Error, MatrixOptions, Setting};
 
 pub(super) fn read(input: Input, options: &RatingsOptions) -> Result<Records, Error> {
-    let table_options = MatrixOptions {
-        read: options.read.clone(),
-        id_column: options.user_column.clone(),
-        ..MatrixOptions::default()
-    };
+    let table_options =
+        MatrixOptions::default().with_read(options.read.clone()).with_id_column(options.user_column.clone());
     let file = matrix::read(input, &table_options, Purpose::Ratings)?;
     let (table, detected) = (file.matrix, file.detected);
     let refuse = |cause: &str| Error::data(&detected.name, cause);
 
     let values = table.values();
     let zeros = values.iter().filter(|&&value| value == 0.0).count();
-    if options.read.missing_values.is_empty() && table.missing() == 0 && 2 * zeros > values.len() {
-        return Err(refuse(
-            "most cells are 0 and none is empty; say --missing-value 0 if 0 means unrated, or --missing-value NA if it is a rating",
-        ));
+    if !options.implicit && options.read.missing_values.is_empty() && table.missing() == 0 && 2 * zeros > values.len() {
+        let (zero, other) = (Setting::MissingValue.to(0), Setting::MissingValue.to("NA"));
+        let choices = message![zero, " if 0 means unrated, or ", other, " if it is a rating"];
+        return Err(Error::data(&detected.name, message!["most cells are 0 and none is empty; say ", choices]));
     }
 
     // Ids are numbered as they would be in the same ratings written row by row.
@@ -47,5 +45,5 @@ pub(super) fn read(input: Input, options: &RatingsOptions) -> Result<Records, Er
             columns.values.push(value as f32);
         }
     }
-    Ok(Records { columns, detected, doubt_about_times: None })
+    Ok(Records { columns, detected, doubt_about_times: None, has_values: true })
 }

@@ -7,8 +7,9 @@ use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use crate::Error;
 use crate::error::{Fault, quoted};
+use crate::message::message;
+use crate::{Error, Message, Setting};
 
 /// How a file stores its text, as far as a byte-order mark or an option says.
 #[derive(Clone, Debug, Default)]
@@ -98,12 +99,16 @@ impl Decoder {
     pub fn decode(self, label: &[u8]) -> Result<Cow<'_, str>, Fault> {
         self.0.decode_without_bom_handling_and_without_replacement(label).ok_or_else(|| {
             let (label, name) = (quoted(label), self.0.name());
-            Fault::general(format!("{label} is not valid {name}; name the file's encoding with --encoding"))
+            Fault::general(message![
+                format!("{label} is not valid {name}; name the file's encoding with "),
+                Setting::Encoding
+            ])
         })
     }
 
     /// A remark for the summary, unless the text is UTF-8.
-    pub fn note(self) -> Option<String> {
-        (self.0 != UTF_8).then(|| format!("the text was read as {} (--encoding sets it)", self.0.name()))
+    pub fn note(self) -> Option<Message> {
+        (self.0 != UTF_8)
+            .then(|| message!["the text was read as ", self.0.name(), " (", Setting::Encoding, " sets it)"])
     }
 }

@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 use memchr::{memchr2, memrchr2};
 
 use super::split::after_line_end;
-use super::{Decoder, Splitter, looks_numeric};
+use super::{Decoder, Splitter, looks_numeric, unguarded};
 use crate::Separator;
 use crate::error::Fault;
 
@@ -14,6 +14,7 @@ use crate::error::Fault;
 const RECORDS: usize = 200;
 const FEWEST_RECORDS: usize = 40;
 const CELLS: usize = 20_000;
+const MOST_CELLS: usize = 4_000_000;
 
 /// A record that is neither blank nor a code fence.
 #[derive(Clone, Debug)]
@@ -52,7 +53,7 @@ impl Row<'_> {
         let mut names = Vec::from_iter(self.is_one_short(below).then(String::new));
         let unnamed = below.iter().filter(|row| row.cells.len() == self.cells.len()).map(Row::used);
         for cell in &self.cells[..unnamed.fold(self.used(), usize::max)] {
-            names.push(decoder.decode(cell).map_err(|fault| fault.moved_to(self.start))?.trim().to_owned());
+            names.push(unguarded(decoder.decode(cell).map_err(|fault| fault.moved_to(self.start))?.trim()).to_owned());
         }
         Ok(names)
     }
@@ -69,7 +70,7 @@ pub(crate) struct Head<'a> {
     /// The most common number of fields in a row.
     pub width: usize,
     /// What stopped the splitting, if anything did.
-    fault: Option<Fault>,
+    pub fault: Option<Fault>,
 }
 
 impl<'a> Head<'a> {
@@ -107,7 +108,7 @@ impl<'a> Head<'a> {
                 comments += usize::from(row.is_comment() && comments < 10 * RECORDS);
                 head.rows.push(row);
             }
-            start = end;
+            start = if cells < MOST_CELLS || head.rows.len() < 4 { end } else { text.len() };
         }
         let mut widths = Vec::from_iter(head.content().map(|row| row.cells.len()));
         widths.sort_unstable();

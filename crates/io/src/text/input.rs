@@ -4,12 +4,15 @@ use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
 
-use flate2::read::MultiGzDecoder;
 use memchr::memrchr2;
 
-use super::{Splitter, Storage, count_lines, xlsx};
+use super::gzip::Members;
+use super::typed::{Malformed, Needed};
+use super::{Splitter, Storage, count_lines};
 use crate::error::Fault;
-use crate::{Error, ReadOptions, Separator, limits};
+use crate::memory::Growth;
+use crate::message::message;
+use crate::{Error, Message, ReadOptions, Separator, Setting, limits};
 
 /// What to read. A path converts into this, and the path `-` is standard input.
 #[derive(Clone, Debug)]
@@ -34,7 +37,7 @@ impl<P: AsRef<Path>> From<P> for Source {
 /// Files that people mistake for tables of text, by their first bytes.
 const FOREIGN: [(&[u8], &str); 8] = [
     (b"\xd0\xcf\x11\xe0", "an old or password-protected Excel workbook; save it as plain xlsx or CSV"),
-    (b"PAR1\x15", "a Parquet file; export it as CSV"),
+    (b"ARROW1\0", "an Arrow or Feather file; export it as Parquet or CSV"),
     (b"\x89HDF", "an HDF5 file; export it as CSV"),
     (b"\x93NUMPY", "a NumPy file; export it as CSV"),
     (b"%PDF-", "a PDF, not a table"),
@@ -60,12 +63,17 @@ pub(crate) struct Input {
     pub separator: Option<Separator>,
     /// The worksheet, if the file is a workbook.
     pub sheet: Option<String>,
-    pub notes: Vec<String>,
+    /// What the text was made from, unless the file is text.
+    pub container: Option<&'static str>,
+    /// Whether the container has names for its columns, and tells a null from an empty text.
+    pub has_header: bool,
+    pub notes: Vec<Message>,
     /// Text that has been read and not yet handed out.
     pub text: Vec<u8>,
     /// Whether `text` reaches the end of the file.
     pub complete: bool,
     reader: Reader,
+    needed: Needed,
     /// The line on which `text` starts.
     line: u64,
 }
@@ -80,52 +88,129 @@ pub(crate) struct Block {
 impl Input {
     /// Opens `source` and reads enough of it to show its layout.
     pub fn open(source: Source, options: &ReadOptions) -> Result<Self, Error> {
+        let mut seekable = None;
         let (name, mut reader): (String, Reader) = match source {
             Source::Bytes { name, bytes } => (name, Box::new(Cursor::new(bytes))),
             Source::Path(path) if path == Path::new("-") => ("standard input".into(), Box::new(io::stdin())),
             Source::Path(path) => {
                 let name = path.display().to_string();
                 let file = File::open(&path).map_err(|cause| Error::io(&name, cause))?;
+                seekable = file.try_clone().ok().filter(|_| path.is_file());
                 (name, Box::new(file))
             }
         };
         let mut start = Vec::new();
         read_more(&mut reader, &mut start, 8, &name)?;
         if start.starts_with(b"\x1f\x8b") {
-            reader = Box::new(MultiGzDecoder::new(Cursor::new(std::mem::take(&mut start)).chain(reader)));
+            (reader, seekable) = (Box::new(Members::new(Cursor::new(std::mem::take(&mut start)).chain(reader))), None);
             read_more(&mut reader, &mut start, 8, &name)?;
         }
         if let Some((_, what)) = FOREIGN.iter().find(|(magic, _)| start.starts_with(magic)) {
             return Err(Error::data(&name, format!("this is {what}")));
         }
         let storage = Storage::new(&start, options.encoding.as_deref())?;
-        let mut input = Self {
-            name,
-            reader: storage.reader(&start, reader),
-            storage,
-            separator: options.separator,
-            sheet: None,
-            notes: Vec::new(),
-            text: Vec::new(),
-            complete: false,
-            line: 1,
-        };
+        let mut input = Self::new(name, storage.reader(&start, reader), storage);
+        input.separator = options.separator;
         if start.starts_with(b"PK\x03\x04") {
             input.open_workbook(options.sheet.as_deref())?;
+        } else if start.starts_with(b"PAR1\x15") {
+            input.open_parquet(seekable)?;
         }
         input.read_head()?;
+        let mut letters = input.text.iter().filter(|byte| !byte.is_ascii_whitespace());
+        match (letters.next(), letters.next()) {
+            (Some(b'{'), Some(b'"')) => input.open_json()?,
+            (Some(b'['), Some(b'{')) => {
+                return Err(Error::data(
+                    &input.name,
+                    "this is a JSON list; write it as JSON Lines, an object on each line",
+                ));
+            }
+            _ => {}
+        }
         Ok(input)
     }
 
-    fn open_workbook(&mut self, wanted: Option<&str>) -> Result<(), Error> {
-        let mut bytes = Vec::new();
-        read_more(&mut self.reader, &mut bytes, limits::TABLE_BYTES, &self.name)?;
-        let sheet = xlsx::read_sheet(bytes, wanted).map_err(|cause| Error::data(&self.name, cause))?;
-        self.name = format!("{} (sheet {})", self.name, sheet.name);
-        self.reader = Box::new(Cursor::new(sheet.text));
-        self.notes.extend(sheet.note);
-        (self.storage, self.separator, self.sheet) = (Storage::utf8(), Some(Separator::Tab), Some(sheet.name));
-        Ok(())
+    fn new(name: String, reader: Reader, storage: Storage) -> Self {
+        Self {
+            name,
+            reader,
+            storage,
+            separator: None,
+            sheet: None,
+            container: None,
+            has_header: false,
+            notes: Vec::new(),
+            text: Vec::new(),
+            complete: false,
+            needed: Needed::default(),
+            line: 1,
+        }
+    }
+
+    /// Goes on with `reader`, which gives the content of a container as tab-separated text.
+    #[cfg(any(feature = "json", feature = "parquet", feature = "xlsx"))]
+    fn convert(&mut self, container: &'static str, reader: Reader, has_header: bool) {
+        (self.container, self.reader, self.has_header) = (Some(container), reader, has_header);
+        (self.storage, self.separator, self.complete) = (Storage::utf8(), Some(Separator::Tab), false);
+        self.line = u64::from(!has_header);
+    }
+
+    /// The rest of a binary file.
+    #[cfg(any(feature = "parquet", feature = "xlsx"))]
+    fn bytes(&mut self) -> Result<Vec<u8>, Error> {
+        let (mut bytes, mut growth) = (Vec::new(), Growth::default());
+        while read_more(&mut self.reader, &mut bytes, 8 << 20, &self.name)? > 0 {
+            growth.reach(2 * bytes.len()).map_err(|cause| Error::data(&self.name, cause))?;
+        }
+        Ok(bytes)
+    }
+
+    #[cfg(not(all(feature = "json", feature = "parquet", feature = "xlsx")))]
+    fn lacks(&self, feature: &str) -> Result<(), Error> {
+        Err(Error::data(&self.name, format!("reading this file needs the `{feature}` feature of absentia-io")))
+    }
+
+    fn open_workbook(&mut self, _wanted: Option<&str>) -> Result<(), Error> {
+        #[cfg(not(feature = "xlsx"))]
+        return self.lacks("xlsx");
+        #[cfg(feature = "xlsx")]
+        {
+            let sheet =
+                super::xlsx::read_sheet(self.bytes()?, _wanted).map_err(|cause| Error::data(&self.name, cause))?;
+            self.convert("xlsx", Box::new(Cursor::new(sheet.text)), false);
+            self.notes.extend(sheet.note);
+            (self.name, self.sheet) = (format!("{} (sheet {})", self.name, sheet.name), Some(sheet.name));
+            Ok(())
+        }
+    }
+
+    /// Parquet is read from its end, so what is not a plain file is held in memory.
+    fn open_parquet(&mut self, _seekable: Option<File>) -> Result<(), Error> {
+        #[cfg(not(feature = "parquet"))]
+        return self.lacks("parquet");
+        #[cfg(feature = "parquet")]
+        {
+            let reader = match _seekable {
+                Some(file) => super::parquet::open(file, self.needed.clone()),
+                None => super::parquet::open(bytes::Bytes::from(self.bytes()?), self.needed.clone()),
+            };
+            self.convert("Parquet", reader.map_err(|cause| malformed(&self.name, cause))?, true);
+            Ok(())
+        }
+    }
+
+    fn open_json(&mut self) -> Result<(), Error> {
+        #[cfg(not(feature = "json"))]
+        return self.lacks("json");
+        #[cfg(feature = "json")]
+        {
+            let (head, rest) =
+                (std::mem::take(&mut self.text), std::mem::replace(&mut self.reader, Box::new(io::empty())));
+            let reader = super::json::open(&head, Cursor::new(head.clone()).chain(rest), self.needed.clone());
+            self.convert("JSON Lines", Box::new(reader), true);
+            self.read_head()
+        }
     }
 
     fn read_head(&mut self) -> Result<(), Error> {
@@ -134,8 +219,8 @@ impl Input {
         let start = &self.text[..self.text.len().min(1024)];
         let controls = start.iter().filter(|&&byte| byte < b' ' && !byte.is_ascii_whitespace());
         if controls.count() > 2 + start.len() / 16 {
-            let cause = "this is not a text table; if it is UTF-16 without a byte-order mark, say --encoding utf-16le";
-            return Err(Error::data(&self.name, cause));
+            let cause = "this is not a text table; if it is UTF-16 without a byte-order mark, say ";
+            return Err(Error::data(&self.name, message![cause, Setting::Encoding.to("utf-16le")]));
         }
         while !self.complete && self.text.len() < limits::LINE_BYTES && count_lines(&self.text) < LINES {
             self.fill(self.text.len())?;
@@ -157,7 +242,10 @@ impl Input {
 
     /// Reads the rest of the file into `text`.
     pub fn read_all(&mut self) -> Result<(), Error> {
+        let mut growth = Growth::default();
         while !self.complete {
+            // The text's buffer doubles, and its numbers take about as much again.
+            growth.reach(2 * self.text.len()).map_err(|cause| Error::data(&self.name, cause))?;
             self.fill(8 << 20)?;
             if self.text.len() as u64 > limits::TABLE_BYTES {
                 let cause = format!("the table is larger than {} GiB, which is the limit", limits::TABLE_BYTES >> 30);
@@ -173,8 +261,21 @@ impl Input {
         self.text.drain(..bytes);
     }
 
-    /// The next block of records, or `None` after the last.
-    pub fn next_block(&mut self, splitter: Splitter) -> Result<Option<Block>, Error> {
+    /// Says that only these columns will be looked at from now on, which lets a container skip the others.
+    pub fn need_only(&self, columns: Vec<usize>) {
+        self.needed.get_or_init(|| columns);
+    }
+
+    /// The next few blocks of records, enough for every thread; none after the last.
+    pub fn next_blocks(&mut self, splitter: Splitter) -> Result<Vec<Block>, Error> {
+        if self.text.len() > 16 * BLOCK_BYTES && self.complete {
+            // Cutting blocks off the front of a long text would copy the rest each time.
+            (self.reader, self.complete) = (Box::new(Cursor::new(std::mem::take(&mut self.text))), false);
+        }
+        std::iter::from_fn(|| self.next_block(splitter).transpose()).take(4 * rayon::current_num_threads()).collect()
+    }
+
+    fn next_block(&mut self, splitter: Splitter) -> Result<Option<Block>, Error> {
         let end = loop {
             let boundary = splitter.boundary(&self.text, 0, BLOCK_BYTES);
             match boundary.filter(|end| end + TAIL_BYTES <= self.text.len()) {
@@ -204,6 +305,11 @@ impl Input {
         self.locate(Fault::general("a quoted cell is longer than the limit on a line"))
     }
 
+    /// The line on which `text[offset]` stands.
+    pub fn line_at(&self, offset: usize) -> u64 {
+        self.line + count_lines(&self.text[..offset])
+    }
+
     /// The error for a fault in `text`.
     pub fn locate(&self, fault: Fault) -> Error {
         fault.locate(&self.name, &self.text, self.line)
@@ -211,10 +317,19 @@ impl Input {
 }
 
 fn read_more(reader: &mut Reader, text: &mut Vec<u8>, bytes: u64, name: &str) -> Result<usize, Error> {
-    reader.take(bytes).read_to_end(text).map_err(|cause| match cause.kind() {
+    let failure = |cause: io::Error| match cause.kind() {
+        io::ErrorKind::OutOfMemory => Error::data(name, "this would not fit in memory"),
         io::ErrorKind::UnexpectedEof | io::ErrorKind::InvalidInput | io::ErrorKind::InvalidData => {
             Error::data(name, format!("the compressed data is damaged or cut short ({cause})"))
         }
         _ => Error::io(name, cause),
-    })
+    };
+    reader
+        .take(bytes)
+        .read_to_end(text)
+        .map_err(|cause| cause.downcast().map_or_else(failure, |it| malformed(name, it)))
+}
+
+fn malformed(name: &str, Malformed { line, cause }: Malformed) -> Error {
+    Error::Data { file: name.to_owned(), line, cause: cause.into() }
 }

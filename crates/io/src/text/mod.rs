@@ -4,12 +4,21 @@
 //! matrix be written back byte for byte.
 
 mod encoding;
+mod gzip;
 mod head;
 mod input;
+#[cfg(feature = "json")]
+mod json;
 mod number;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod split;
+#[cfg_attr(not(any(feature = "json", feature = "parquet")), allow(dead_code))]
+mod typed;
+#[cfg(feature = "xlsx")]
 mod xlsx;
 
+pub(crate) use crate::output::unguarded;
 pub(crate) use encoding::{Decoder, Storage};
 pub(crate) use head::{Head, Row, find_column, is_total, name_key, trim_footer};
 pub use input::Source;

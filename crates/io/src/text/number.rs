@@ -1,7 +1,8 @@
 //! Numbers and missing values as tables spell them.
 
 use crate::error::quoted;
-use crate::{Decimal, Matrix, ReadOptions, Separator};
+use crate::message::message;
+use crate::{Decimal, Matrix, Message, ReadOptions, Separator, Setting};
 
 /// What a cell holds.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -38,6 +39,12 @@ impl Numbers {
             }
         }
         numbers
+    }
+
+    /// The same with a format's own words for a gap. Its zeros are the caller's to handle.
+    pub fn with_missing(mut self, words: &[&str]) -> Self {
+        self.missing_words.extend(words.iter().map(|word| word.as_bytes().to_vec()));
+        self
     }
 
     /// Takes the decimal mark from the votes of the file's cells, unless an option gave it.
@@ -90,20 +97,20 @@ impl Numbers {
     }
 
     /// Why `text`, which [`Self::cell`] called a word, is refused.
-    pub fn complaint(&self, text: &[u8]) -> String {
-        let cell = quoted(text);
+    pub fn complaint(&self, text: &[u8]) -> Message {
+        let (cell, mark) = (quoted(text), |mark| Setting::Decimal.to(mark));
         match read(text, Decimal::Point).or_else(|| read(text, Decimal::Comma)) {
-            Some(reading) if reading.value.is_infinite() => format!("{cell} is infinite"),
-            Some(reading) if reading.value.abs() > Matrix::MAX_VALUE => {
-                format!("{cell} is too large")
+            Some(reading) if reading.value.is_infinite() => message![cell, " is infinite"],
+            Some(reading) if reading.value.abs() > Matrix::MAX_VALUE => message![cell, " is too large"],
+            Some(_) if self.decimal.is_none() => {
+                let doubt = " may have a decimal comma or a thousands separator; say which with ";
+                message![cell, doubt, mark("comma"), " or ", mark("point")]
             }
-            Some(_) if self.decimal.is_none() => format!(
-                "{cell} may have a decimal comma or a thousands separator; say which with --decimal comma or --decimal point"
-            ),
             Some(_) => {
-                format!("{cell} does not use the same decimal mark as the rest of the file (--decimal sets the mark)")
+                let cause = " does not use the same decimal mark as the rest of the file (";
+                message![cell, cause, Setting::Decimal, " sets the mark)"]
             }
-            None => format!("{cell} is not a number (if it means missing, name it with --missing-value)"),
+            None => message![cell, " is not a number (if it means missing, name it with ", Setting::MissingValue, ")"],
         }
     }
 }

@@ -6,8 +6,10 @@ use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
 
 use super::push_number;
 use crate::error::listed;
-use crate::limits;
+use crate::memory::Growth;
+use crate::message::message;
 use crate::output::push_text;
+use crate::{Message, Setting, limits};
 
 /// The size of a worksheet in Excel. A cell beyond it is a sign of damage.
 const ROWS: u32 = 1 << 20;
@@ -30,7 +32,7 @@ pub(super) struct Sheet {
     content: Content,
     pub name: String,
     pub text: Vec<u8>,
-    pub note: Option<String>,
+    pub note: Option<Message>,
 }
 
 /// The `wanted` sheet, or else the first visible one that holds a table.
@@ -41,7 +43,7 @@ pub(super) fn read_sheet(bytes: Vec<u8>, wanted: Option<&str>) -> Result<Sheet, 
     sheets.retain(|sheet| sheet.typ == SheetType::WorkSheet);
     let names = listed(sheets.iter().map(|sheet| &sheet.name));
     let note = (wanted.is_none() && sheets.len() > 1)
-        .then(|| format!("the workbook has the sheets {names} (--sheet picks one)"));
+        .then(|| message![format!("the workbook has the sheets {names} ("), Setting::Sheet, " picks one)"]);
     if let Some(wanted) = wanted {
         let by_name = sheets.iter().find(|sheet| sheet.name.to_lowercase() == wanted.to_lowercase());
         let by_position = || sheets.get(wanted.parse::<usize>().ok()?.checked_sub(1)?);
@@ -70,10 +72,17 @@ fn sheet_text(workbook: &mut Workbook, name: &str) -> Result<(Vec<u8>, Content),
     let mut ragged = Vec::new();
     let mut rows: Vec<(usize, u32)> = Vec::new();
     let (mut margin, mut numbers) = (COLUMNS, 0);
-    while let Some(cell) = reader.next_cell().map_err(damaged)? {
-        let (row, column) = cell.get_position();
-        if *cell.get_value() == DataRef::Empty {
+    let (mut width, mut used, mut growth) = (0, 0, Growth::default());
+    while let Some(cell) = reader.next_cell_with_formula_metadata().map_err(damaged)? {
+        let (row, column) = cell.pos;
+        if cell.value == DataRef::Empty && (cell.formula.is_none() || row >= ROWS || column >= COLUMNS) {
             continue;
+        }
+        if cell.value == DataRef::Empty {
+            let cell = format!("cell {}{} of sheet {name}", column_letters(column), row + 1);
+            return Err(format!(
+                "{cell} is a formula with no stored value; open the workbook in a spreadsheet and save it"
+            ));
         }
         if row >= ROWS || column >= COLUMNS || (row as usize + 1) < rows.len() {
             return Err(format!("sheet {name} is damaged (a cell is out of place)"));
@@ -83,19 +92,19 @@ fn sheet_text(workbook: &mut Workbook, name: &str) -> Result<(Vec<u8>, Content),
         if column < *filled {
             return Err(format!("sheet {name} is damaged (a cell is out of order)"));
         }
+        (width, used) = (width.max(column + 1), used + usize::from(*filled == 0));
+        // The text twice over, and a number for each cell, however empty.
+        let cells = used * width as usize;
+        let fits = limits::check_cells(used, width as usize).and_then(|()| growth.reach(2 * ragged.len() + 8 * cells));
+        fits.map_err(|cause| format!("sheet {name}, which reaches column {}: {cause}", column_letters(width - 1)))?;
         ragged.resize(ragged.len() + (column - filled.saturating_sub(1)) as usize, b'\t');
-        push_cell(&mut ragged, cell.get_value());
+        push_cell(&mut ragged, &cell.value);
         margin = margin.min(column);
-        numbers += usize::from(matches!(cell.get_value(), DataRef::Int(_) | DataRef::Float(_)));
+        numbers += usize::from(matches!(cell.value, DataRef::Int(_) | DataRef::Float(_)));
         (*end, *filled) = (ragged.len(), column + 1);
         if ragged.len() as u64 > limits::TABLE_BYTES {
             return Err(format!("sheet {name} holds more than {} GiB, which is the limit", limits::TABLE_BYTES >> 30));
         }
-    }
-    let width = rows.iter().map(|&(_, filled)| filled).max().unwrap_or(0);
-    let used = rows.iter().filter(|&&(_, filled)| filled > 0).count();
-    if used.saturating_mul(width as usize) > limits::CELLS {
-        return Err(format!("sheet {name} has more than {} cells, which is the limit", limits::CELLS));
     }
     let (mut text, mut start) = (Vec::with_capacity(ragged.len() + rows.len()), 0);
     for (end, filled) in rows {
@@ -113,6 +122,12 @@ fn sheet_text(workbook: &mut Workbook, name: &str) -> Result<(Vec<u8>, Content),
         _ => Content::Numbers,
     };
     Ok((text, content))
+}
+
+/// `A` for 0 and `AA` for 26.
+fn column_letters(column: u32) -> String {
+    let before = if column < 26 { String::new() } else { column_letters(column / 26 - 1) };
+    format!("{before}{}", char::from(b'A' + (column % 26) as u8))
 }
 
 fn push_cell(out: &mut Vec<u8>, value: &DataRef) {

@@ -7,7 +7,7 @@ use absentia_io::{
 use crate::{gzip, source, utf16, workbook, written};
 
 pub fn read_every_way(bytes: &[u8]) {
-    let (long, wide) = (RatingsOptions::default(), RatingsOptions { wide: true, ..Default::default() });
+    let (long, wide) = (RatingsOptions::default(), RatingsOptions::default().with_wide(true));
     let unchanged = |file: absentia_io::MatrixFile| {
         let text = written("out", |output| file.layout.write_filled(&file.matrix, output));
         assert!(text == bytes || !bytes.is_ascii() || bytes.starts_with(b"PK"));

@@ -82,8 +82,13 @@ fn shown(matrix: &Matrix) -> String {
     columns + &String::from_iter(rows)
 }
 
+/// A hint as a command would spell it.
+fn flag(hint: &absentia_io::Hint) -> String {
+    format!("--{} {}", hint.setting.name().replace('_', "-"), hint.values.join(" ")).trim_end().to_owned()
+}
+
 #[track_caller]
 fn assert_refused<T: std::fmt::Debug>(result: Result<T, Error>, parts: &[&str]) {
-    let message = result.expect_err(parts[0]).to_string();
+    let message = result.expect_err(parts[0]).worded(flag);
     assert!(parts.iter().all(|part| message.contains(part)), "{message:?} lacks one of {parts:?}");
 }

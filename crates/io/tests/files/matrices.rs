@@ -137,24 +137,19 @@ fn a_ragged_or_empty_table_is_refused() {
 #[test]
 fn options_override_what_is_detected() {
     let text = "id,name,count,x_1,x_2,y\ng1,n1,3,0,ND,5\ng2,n2,4,1,2,6\n";
-    let read = ReadOptions { missing_values: vec!["ND".into()], ..Default::default() };
-    let options = MatrixOptions {
-        columns: vec!["X_?".into(), "count".into()],
-        id_column: Some("Name".into()),
-        zero_is_missing: true,
-        read,
-        ..Default::default()
-    };
+    let read = ReadOptions::default().with_missing_values(vec!["ND".into()]);
+    let options = MatrixOptions::default()
+        .with_columns(vec!["X_?".into(), "count".into()])
+        .with_id_column(Some("Name".into()))
+        .with_zero_is_missing(true)
+        .with_read(read);
     assert_eq!(read_with(text, options), "count x_1 x_2 | n1: 3 NaN NaN | n2: 4 1 2");
     assert_refused(
-        read_matrix(source(text), &MatrixOptions { columns: vec!["z*".into()], ..Default::default() }),
+        read_matrix(source(text), &MatrixOptions::default().with_columns(vec!["z*".into()])),
         &["z*", "\"x_1\""],
     );
-    assert_eq!(read_with("id,a\ng,1\n", MatrixOptions { columns: vec!["*".into()], ..Default::default() }), "a | g: 1");
-    let header = |header| MatrixOptions {
-        read: ReadOptions { header: Some(header), ..Default::default() },
-        ..Default::default()
-    };
+    assert_eq!(read_with("id,a\ng,1\n", MatrixOptions::default().with_columns(vec!["*".into()])), "a | g: 1");
+    let header = |header| MatrixOptions::default().with_read(ReadOptions::default().with_header(Some(header)));
     assert_eq!(read_with("5,3\n1,2\n", header(true)), "5 3 | 1: 1 2");
     assert_eq!(read_with("gene,5,3\ng,1,2\n", header(false)), "1 2 | gene: 5 3 | g: 1 2");
 }
@@ -162,7 +157,7 @@ fn options_override_what_is_detected() {
 #[test]
 fn samples_in_rows_are_transposed_both_ways() {
     let text = "sample,group,g1,g2,g3\na,x,1,NA,3\nb,y,NA,5,NA\n";
-    let file = read_matrix(source(text), &MatrixOptions { samples_in_rows: true, ..Default::default() }).unwrap();
+    let file = read_matrix(source(text), &MatrixOptions::default().with_samples_in_rows(true)).unwrap();
     assert_eq!(shown(&file.matrix), "a b | g1: 1 NaN | g2: NaN 5 | g3: 3 NaN");
     let values = Matrix::new(3, 2, vec![10.0, 11.0, 12.0, 13.0, 14.0, f64::NAN]).unwrap();
     assert_eq!(
@@ -179,7 +174,7 @@ fn samples_in_rows_are_transposed_both_ways() {
 #[test]
 fn a_table_of_many_blocks_is_patched_in_order() {
     let text = |gap: &str| {
-        let line = |row: usize| format!("g{row},{row}.5,{},0.25\n", if row.is_multiple_of(3) { gap } else { "1.5" });
+        let line = |row: usize| format!("g{row},1.{row},{},0.75\n", if row.is_multiple_of(3) { gap } else { "1.5" });
         "id,a,b,c\n".to_owned() + &String::from_iter((0..100_000).map(line))
     };
     assert!(filled(&table(text("NA"))) == text("9.5").into_bytes());

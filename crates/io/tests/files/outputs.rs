@@ -21,10 +21,10 @@ fn labels(output: &mut Output) -> Result<(), Error> {
 }
 
 #[test]
-fn formulas_stay_text_in_csv_and_numbers_stay_numbers() {
+fn formulas_stay_text_and_numbers_stay_numbers() {
     let csv = "id,n\n'=1+1,-0.5\n'@SUM(A1),-0.5\n'-2+3,-0.5\n' +cmd,-0.5\n-17,-0.5\n\"a;=b\",-0.5\n\"x,\"\"y\"\"\",-0.5\n\"a\tb\",-0.5\n3,0.1\n";
     assert_eq!(String::from_utf8(written("out.CSV", labels)).unwrap(), csv);
-    assert!(written("out.tsv", labels).starts_with(b"id\tn\n=1+1\t-0.5\n"));
+    assert!(written("out.tsv", labels).starts_with(b"id\tn\n'=1+1\t-0.5\n'@SUM(A1)\t-0.5\n'-2+3\t"));
     let mut unpacked = String::new();
     flate2::read::GzDecoder::new(&written("out.csv.gz", labels)[..]).read_to_string(&mut unpacked).unwrap();
     assert_eq!(unpacked, csv);
@@ -64,7 +64,7 @@ fn an_impossible_output_is_refused_at_once() {
     let folder = tempfile::tempdir().unwrap();
     assert_refused(Output::create(folder.path().join("no/out.tsv")).map(drop), &["out.tsv"]);
     assert!(Output::create(folder.path()).is_err());
-    assert_refused(labels(&mut Output::create(folder.path().join("out.xlsx")).unwrap()), &[".tsv"]);
+    assert_refused(Output::create(folder.path().join("out.xlsx")).map(drop), &[".tsv"]);
 }
 
 #[cfg(unix)]

@@ -77,17 +77,15 @@ fn every_container_and_encoding() {
     }
     let bare = &utf16(CLEAN, u16::to_le_bytes)[2..];
     refused(bare, &["--encoding utf-16le"]);
-    let read = ReadOptions { encoding: Some("utf-16le".into()), ..Default::default() };
-    assert_eq!(read_with(bare, &RatingsOptions { read, ..Default::default() }), EXPECTED);
+    let read = ReadOptions::default().with_encoding(Some("utf-16le".into()));
+    assert_eq!(read_with(bare, &RatingsOptions::default().with_read(read)), EXPECTED);
 }
 
 #[test]
 fn a_sheet_is_picked_by_name_or_position() {
     let book = workbook(&[("Old", "u,i,r\na,x,1\nb,x,1"), ("New", "u,i,r,date\na,x,2,@2024-03-01\na,x,3,@2024-02-01")]);
-    let options = |sheet: &str| RatingsOptions {
-        read: ReadOptions { sheet: Some(sheet.into()), ..Default::default() },
-        ..Default::default()
-    };
+    let options =
+        |sheet: &str| RatingsOptions::default().with_read(ReadOptions::default().with_sheet(Some(sheet.into())));
     assert_eq!(read(&book), "a x 1, b x 1");
     assert_eq!(read_with(&book, &options("new")), "a x 2");
     assert_eq!(read_with(&book, &options("2")), "a x 2");
@@ -97,17 +95,15 @@ fn a_sheet_is_picked_by_name_or_position() {
 #[test]
 fn columns_are_named_by_option() {
     let name = |name: &str| Some(name.to_owned());
-    let by_name = RatingsOptions {
-        user_column: name("WHO"),
-        item_column: name("what"),
-        rating_column: name("price"),
-        ..Default::default()
-    };
+    let by_name = RatingsOptions::default()
+        .with_user_column(name("WHO"))
+        .with_item_column(name("what"))
+        .with_rating_column(name("price"));
     let text = "rating,price,what,who\n1,4.5,10,007\n1,0,20,007\n1,-2,10,7\n";
     assert_eq!(read_with(text, &by_name), EXPECTED);
     assert_eq!(read_with(CLEAN, &by_name), EXPECTED, "a plain survey beside an unusual log");
     assert_refused(read_ratings(source(text.replace("price", "cost")), &by_name), &["line 1", "\"price\"", "\"cost\""]);
-    let by_position = RatingsOptions { user_column: name("3"), item_column: name("1"), ..Default::default() };
+    let by_position = RatingsOptions::default().with_user_column(name("3")).with_item_column(name("1"));
     assert_eq!(read_with("10,4.5,007\n20,0,007\n10,-2,7\n", &by_position), EXPECTED);
 }
 
@@ -138,32 +134,29 @@ fn a_repeated_pair_keeps_its_latest_rating() {
 fn dates_that_can_be_read_two_ways_are_not_guessed() {
     let text = "user,item,rating,date\na,x,5,01/02/2024\na,x,1,02/01/2024\n";
     refused(text, &["rated twice", "--time-format"]);
-    let options = |format: &str| RatingsOptions { time_format: Some(format.into()), ..Default::default() };
+    let options = |format: &str| RatingsOptions::default().with_time_format(Some(format.into()));
     assert_eq!(read_with(text, &options("%d/%m/%Y")), "a x 5");
     assert_eq!(read_with(text, &options("%m/%d/%Y")), "a x 1");
     let unrepeated = read_ratings(source(text.replacen("a,x", "b,x", 1)), &Default::default()).unwrap();
     assert!(unrepeated.ratings.times().is_none());
-    assert!(unrepeated.detected.notes.iter().any(|note| note.contains("--time-format")));
+    assert!(unrepeated.detected.warnings.iter().any(|note| note.worded(crate::flag).contains("--time-format")));
 }
 
 #[test]
 fn a_comma_before_three_digits_is_not_guessed() {
     let text = "a\tx\t1,250\nb\tx\t2,500\n";
     refused(text, &["line 1", "1,250", "--decimal"]);
-    let options = |decimal| RatingsOptions {
-        read: ReadOptions { decimal: Some(decimal), ..Default::default() },
-        ..Default::default()
-    };
+    let options = |decimal| RatingsOptions::default().with_read(ReadOptions::default().with_decimal(Some(decimal)));
     assert_eq!(read_with(text, &options(Decimal::Comma)), "a x 1.25, b x 2.5");
     assert_eq!(read_with(text, &options(Decimal::Point)), "a x 1250, b x 2500");
 }
 
 #[test]
 fn wide_tables() {
-    let options = |missing: &[&str]| RatingsOptions {
-        wide: true,
-        read: ReadOptions { missing_values: missing.iter().map(|&word| word.into()).collect(), ..Default::default() },
-        ..Default::default()
+    let options = |missing: &[&str]| {
+        RatingsOptions::default()
+            .with_wide(true)
+            .with_read(ReadOptions::default().with_missing_values(missing.iter().map(|&word| word.into()).collect()))
     };
     for text in ["user,10,20,30\n007,4.5,0,\n7,-2,NA,\n", ",10,20,30\n007,4.5,0,\n7,-2,,\n"] {
         assert_eq!(read_with(text, &options(&[])), EXPECTED);
@@ -178,10 +171,6 @@ fn wide_tables() {
 
 #[test]
 fn faults_name_the_file_the_line_and_the_cause() {
-    refused("user,item\n1,2\n", &["data, line 1", "no rating column"]);
-    refused("1,2\n3,4\n", &["line 1", "no rating column"]);
-    refused("user,item,timestamp\n1,2,978300760\n", &["no rating column"]);
-    refused("1,2,978300760\n", &["no rating column"]);
     refused("user,item,price\n1,2,3\n", &["no rating column", "\"price\""]);
     refused("user,item,rating\r\n1,2,3\r\n\r\n1,3,good\r\n", &["line 4", "\"good\" is not a number"]);
     refused("1,2,good\n1,3,4\n2,3,4\n", &["line 1", "\"good\""]);
@@ -212,6 +201,36 @@ fn a_truncated_file_is_refused() {
 #[test]
 fn a_stray_quote_does_not_swallow_rows() {
     assert_eq!(read("1\t\"Heat\t3\n1\tx\t4\n2\t12\"\t4\n"), "1 \"Heat 3, 1 x 4, 2 12\" 4");
+}
+
+#[test]
+fn a_log_without_ratings_is_clicks() {
+    let clicks = |text: &str, options: &RatingsOptions| {
+        let log = read_ratings(source(text), options).unwrap().ratings;
+        assert!(log.is_clicks(), "{text:?}");
+        (read_with(text, options), log.times().map(<[i64]>::to_vec))
+    };
+    let (plain, expected) = (RatingsOptions::default(), "1 2 1, 3 4 1".to_owned());
+    for text in ["user,item\n1,2\n3,4\n1,2\n", "1 2\n3 4\n", "visitorid,event,itemid\n1,view,2\n3,buy,4\n"] {
+        assert_eq!(clicks(text, &plain), (expected.clone(), None));
+    }
+    for text in ["user,item,date\n1,2,1970-01-02\n3,4,2001-01-01\n", "1,2,1970-01-02\n3,4,978307200\n"] {
+        assert_eq!(clicks(text, &plain), (expected.clone(), Some(vec![86_400, 978_307_200])));
+    }
+    let counts = "user,item,plays\n1,2,40\n3,4,1\n5,6,0\n";
+    refused(counts, &["--rating-column", "--implicit"]);
+    assert_eq!(clicks(counts, &plain.clone().with_implicit(true)).0, expected);
+    assert_eq!(clicks("user,item,price\n1,2,9\n3,4,0\n", &plain.with_rating_column("none".to_owned())).0, expected);
+}
+
+#[test]
+fn one_time_is_read_like_a_column_of_them() {
+    let time = |text| absentia_io::read_time(text, None).ok();
+    assert_eq!(
+        ["1970-01-02", "13/01/1970", "1/13/1970", "250"].map(time),
+        [86_400.0, 1_036_800.0, 1_036_800.0, 250.0].map(Some)
+    );
+    assert_eq!(["01/02/2024", "soon", ""].map(time), [None; 3]);
 }
 
 #[test]

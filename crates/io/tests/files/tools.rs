@@ -1,15 +1,15 @@
 //! Files in the shapes that particular tools write.
 
-use absentia_io::{Format, read_matrix};
+use absentia_io::read_matrix;
 
 use crate::{assert_refused, filled, shown, source, table, written};
 
 /// Reads `form`, with `|` for tabs and `?` for `gap`, and checks that only the gaps change on writing.
 #[track_caller]
-fn check(form: &str, gap: &str, format: Format, expected: &str) {
+fn check(form: &str, gap: &str, format: &str, expected: &str) {
     let form = form.replace('|', "\t");
     let file = table(form.replace('?', gap));
-    assert_eq!((file.format, shown(&file.matrix).as_str()), (format, expected));
+    assert_eq!((file.format.to_string().as_str(), shown(&file.matrix).as_str()), (format, expected));
     assert_eq!(String::from_utf8(filled(&file)).unwrap(), form.replace('?', "9.5"));
 }
 
@@ -23,17 +23,17 @@ CON__P5|1|5|5|8|0|||+|4
 
 #[test]
 fn maxquant() {
-    check(MAXQUANT, "0", Format::MaxQuant, "LFQ intensity A LFQ intensity B | P1;P2: 100 NaN | P4: NaN 250");
+    check(MAXQUANT, "0", "MaxQuant table", "LFQ intensity A LFQ intensity B | P1;P2: 100 NaN | P4: NaN 250");
     check(
         &MAXQUANT.replace(' ', "."),
         "0",
-        Format::MaxQuant,
+        "MaxQuant table",
         "LFQ.intensity.A LFQ.intensity.B | P1;P2: 100 NaN | P4: NaN 250",
     );
     check(
         "Protein IDs|Intensity|Intensity A|Intensity B|Reverse\nP1|3|3|?|\n",
         "0",
-        Format::MaxQuant,
+        "MaxQuant table",
         "Intensity A Intensity B | P1: 3 NaN",
     );
 }
@@ -51,15 +51,15 @@ fn rows_kept_out_of_the_fit_have_no_standard_errors() {
 #[test]
 fn diann_and_fragpipe() {
     let diann = "Protein.Group|Protein.Names|Genes|First.Protein.Description|N.Sequences|N.Proteotypic.Sequences|D:\\a.raw|D:\\b.raw\nP1|X_HUMAN|X||4|3|3.2e+07|?\nP2|Y_HUMAN|||2|2|?|15\n";
-    check(diann, "", Format::DiaNn, "D:\\a.raw D:\\b.raw | P1: 32000000 NaN | P2: NaN 15");
+    check(diann, "", "DIA-NN matrix", "D:\\a.raw D:\\b.raw | P1: 32000000 NaN | P2: NaN 15");
     let fragpipe = "Protein|Protein ID|Entry Name|a Spectral Count|a Intensity|a MaxLFQ Intensity|b MaxLFQ Intensity\nsp1|P1|X|3|5|6|?\n";
-    check(fragpipe, "0.0", Format::FragPipe, "a MaxLFQ Intensity b MaxLFQ Intensity | sp1: 6 NaN");
+    check(fragpipe, "0.0", "FragPipe table", "a MaxLFQ Intensity b MaxLFQ Intensity | sp1: 6 NaN");
 }
 
 #[test]
 fn geo() {
     let geo = "!Series_title|\"A study\"\n\n!Sample_row_count|\"2\"|\"2\"\n!series_matrix_table_begin\n\"ID_REF\"|\"GSM1\"|\"GSM2\"\n20|1.5|?\n21|?|3\n!series_matrix_table_end\n";
-    check(geo, "null", Format::Geo, "GSM1 GSM2 | 20: 1.5 NaN | 21: NaN 3");
+    check(geo, "null", "GEO series matrix", "GSM1 GSM2 | 20: 1.5 NaN | 21: NaN 3");
     let cut = geo.replace('|', "\t").replace('?', "").replace("!series_matrix_table_end\n", "");
     assert_refused(read_matrix(source(cut), &Default::default()), &["line 7", "cut short"]);
 }
@@ -67,11 +67,11 @@ fn geo() {
 #[test]
 fn gct() {
     let old = "#1.2\n2|2\nName|Description|a|b\n1|7|1.5|?\n2|8|2|3\n";
-    check(old, "", Format::Gct, "a b | 1: 1.5 NaN | 2: 2 3");
+    check(old, "", "GCT file", "a b | 1: 1.5 NaN | 2: 2 3");
     check(
         "#1.3||||\n1|2|2|2|\nid|entrez|x|a|b\ndose|||10|20\ncell|na|na|MCF7|NA\ng|55|NA|?|3\n",
         "NaN",
-        Format::Gct,
+        "GCT file",
         "a b | g: NaN 3",
     );
     for (promise, cause) in [
@@ -88,22 +88,17 @@ fn gct() {
 #[test]
 fn pcl() {
     let expected = "a b | 10: 1.5 NaN | 11: 2 3";
-    check("YORF|NAME|GWEIGHT|a|b\nEWEIGHT|||1|1\n10|x|1|1.5|?\n11|y|1|2|3\n", "", Format::Pcl, expected);
-    check("UID|NAME|GWEIGHT|a|b\n10|10|0.5|1.5|?\n11|11|1|2|3\n", "", Format::Pcl, expected);
-    check("UID|a|b\nEWEIGHT|1|1\n10|1.5|?\n11|2|3\n", "", Format::Pcl, expected);
-    check("|a|b\n10|1.5|?\n11|2|3\n", "", Format::Plain, expected);
+    check("YORF|NAME|GWEIGHT|a|b\nEWEIGHT|||1|1\n10|x|1|1.5|?\n11|y|1|2|3\n", "", "PCL file", expected);
+    check("UID|NAME|GWEIGHT|a|b\n10|10|0.5|1.5|?\n11|11|1|2|3\n", "", "PCL file", expected);
+    check("UID|a|b\nEWEIGHT|1|1\n10|1.5|?\n11|2|3\n", "", "PCL file", expected);
+    check("|a|b\n10|1.5|?\n11|2|3\n", "", "table", expected);
 }
 
 #[test]
 fn r_write_table() {
-    check(
-        "\"a 1\" \"b\"\n\"g \\\"1\\\"\" 1.5 ?\n\"2\" 2 3\n",
-        "NA",
-        Format::RTable,
-        "a 1 b | g \"1\": 1.5 NaN | 2: 2 3",
-    );
-    check("\"0\"|\"7\"\n\"1\"|1.5|?\n\"2\"|2|3\n", "NA", Format::RTable, "0 7 | 1: 1.5 NaN | 2: 2 3");
-    check("\"x\"\n\"g1\" 1.5\n\"g2\" ?\n", "NA", Format::RTable, "x | g1: 1.5 | g2: NaN");
+    check("\"a 1\" \"b\"\n\"g \\\"1\\\"\" 1.5 ?\n\"2\" 2 3\n", "NA", "R table", "a 1 b | g \"1\": 1.5 NaN | 2: 2 3");
+    check("\"0\"|\"7\"\n\"1\"|1.5|?\n\"2\"|2|3\n", "NA", "R table", "0 7 | 1: 1.5 NaN | 2: 2 3");
+    check("\"x\"\n\"g1\" 1.5\n\"g2\" ?\n", "NA", "R table", "x | g1: 1.5 | g2: NaN");
     assert_eq!(
         shown(&table("\"a\" \"b\"\n\"g1\" 1,5 2,5\n\"g2\" 3,5 4,5\n").matrix),
         "a b | g1: 1.5 2.5 | g2: 3.5 4.5"

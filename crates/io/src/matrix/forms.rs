@@ -1,0 +1,70 @@
+//! MaxQuant's site tables, which give each sample a column for each form of a site: `___1` where the peptide carried one
+//! modification, `___2` for two, and `___3` for more. Each form is a feature of its own.
+
+use absentia_matrix::Matrix;
+
+/// A column's name without its form, and the form.
+pub(super) fn split(name: &str) -> (&str, Option<usize>) {
+    match name.as_bytes() {
+        [_, .., b'_', b'_', b'_', form @ b'1'..=b'3'] => (&name[..name.len() - 4], Some(usize::from(form - b'1'))),
+        _ => (name, None),
+    }
+}
+
+const FORMS: usize = 3;
+
+/// How the cells of a site table make a matrix with a row for each form that was seen at all.
+pub(super) struct Forms {
+    pub samples: Vec<String>,
+    /// The sample and the form of each column of the file.
+    columns: Vec<(usize, usize)>,
+    /// The row of the file and the form that each row of the matrix stands for.
+    pub rows: Vec<(usize, usize)>,
+    records: usize,
+}
+
+impl Forms {
+    /// `None` unless each of `names` has a form. `cells` are those of the file, row after row.
+    pub fn of(names: &[String], cells: &[f64]) -> Option<Self> {
+        let (mut samples, mut numbers) = (Vec::new(), std::collections::HashMap::new());
+        let place = |name| {
+            let (sample, form) = split(name);
+            let (form, next) = (form?, numbers.len());
+            let number = *numbers.entry(sample).or_insert(next);
+            samples.extend((number == next).then(|| sample.to_owned()));
+            Some((number, form))
+        };
+        let columns: Vec<_> = names.iter().map(String::as_str).map(place).collect::<Option<_>>()?;
+        if columns.len() == samples.len() {
+            return None;
+        }
+        let mut rows = Vec::new();
+        for (record, row) in cells.chunks_exact(columns.len()).enumerate() {
+            let is_seen = |form: &usize| row.iter().zip(&columns).any(|(cell, at)| at.1 == *form && !cell.is_nan());
+            rows.extend((0..FORMS).filter(is_seen).map(|form| (record, form)));
+        }
+        Some(Self { samples, records: cells.len() / columns.len(), columns, rows })
+    }
+
+    /// Each cell of the matrix with the cell of the file that it is.
+    fn places(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.rows.iter().enumerate().flat_map(move |(row, &(record, form))| {
+            let columns = self.columns.iter().enumerate().filter(move |(_, place)| place.1 == form);
+            columns.map(move |(at, place)| (row * self.samples.len() + place.0, record * self.columns.len() + at))
+        })
+    }
+
+    /// The matrix's cells from the file's.
+    pub fn unfold(&self, cells: &[f64]) -> Vec<f64> {
+        let mut values = vec![f64::NAN; self.rows.len() * self.samples.len()];
+        self.places().for_each(|(ours, theirs)| values[ours] = cells[theirs]);
+        values
+    }
+
+    /// The file's cells from the matrix, with NaN for the forms that were never seen.
+    pub fn fold(&self, matrix: &Matrix) -> Vec<f64> {
+        let mut cells = vec![f64::NAN; self.records * self.columns.len()];
+        self.places().for_each(|(ours, theirs)| cells[theirs] = matrix.values()[ours]);
+        cells
+    }
+}

@@ -1,13 +1,49 @@
 //! The summary and the progress bar, on standard error.
 
-use absentia::Control;
-use absentia::io::Detected;
+use absentia::io::{Detected, Hint, printable};
+use absentia::{Control, Error};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::io::Write;
+use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
+
+/// A line that starts with this needs the user's decision, and so comes last.
+const WARNING: &str = "Warning: ";
+
+/// The first text in any output that was left as it is, although a spreadsheet would take it for a formula.
+pub static BARE_FORMULA: LazyLock<Arc<OnceLock<String>>> = LazyLock::new(Arc::default);
+
+/// An option as it is typed in a shell.
+fn flag(hint: &Hint) -> String {
+    let flag = format!("--{}", hint.setting.name().replace('_', "-"));
+    let typed = |value: &String| {
+        let is_plain = value.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-./%".contains(letter));
+        let joint = if value.starts_with('-') { '=' } else { ' ' };
+        if is_plain {
+            format!("{flag}{joint}{value}")
+        } else {
+            format!("{flag}{joint}'{}'", value.replace('\'', "'\\''"))
+        }
+    };
+    if hint.values.is_empty() { flag.clone() } else { Vec::from_iter(hint.values.iter().map(typed)).join(" ") }
+}
+
+/// Writes a line to standard error, which must not stop the job by being closed.
+fn print(line: &str) {
+    let _ = writeln!(std::io::stderr(), "{}", printable(line));
+}
+
+/// Reports the error that ended the command.
+pub fn complain(error: &Error) {
+    match error {
+        Error::Io(error) => print(&format!("error: {}", error.worded(flag))),
+        error => print(&format!("error: {error}")),
+    }
+}
 
 pub struct Console {
     quiet: bool,
     bar: ProgressBar,
+    warnings: Mutex<Vec<String>>,
     /// Moves the bar, which shows only on a terminal.
     pub control: Control,
 }
@@ -27,28 +63,40 @@ impl Console {
                 shown.set_message(progress.stage.to_owned());
             }
         });
-        Self { quiet, bar, control }
+        Self { quiet, bar, warnings: Mutex::default(), control }
     }
 
     pub fn is_heard(&self) -> bool {
         !self.quiet
     }
 
+    /// Prints `lines`, but holds back those that start with `Warning: ` until the command ends.
     pub fn say(&self, lines: impl IntoIterator<Item = String>) {
         if !self.quiet {
             if !self.bar.message().is_empty() {
                 self.bar.finish_and_clear();
                 self.bar.reset();
             }
-            // A closed standard error must not stop the job.
-            let _ = lines.into_iter().try_for_each(|line| writeln!(std::io::stderr(), "{line}"));
+            let (warnings, lines): (Vec<_>, Vec<_>) = lines.into_iter().partition(|line| line.starts_with(WARNING));
+            lines.iter().for_each(|line| print(line));
+            self.warnings.lock().unwrap_or_else(PoisonError::into_inner).extend(warnings);
         }
     }
 
     /// Says how a file was read, with `more` about it.
     pub fn read(&self, detected: &Detected, more: impl IntoIterator<Item = String>) {
-        let clauses: Vec<String> =
-            std::iter::once(detected.to_string()).chain(more).chain(detected.notes.iter().cloned()).collect();
+        let notes = detected.notes.iter().map(|note| note.worded(flag));
+        let clauses = Vec::from_iter(std::iter::once(detected.to_string()).chain(more).chain(notes));
         self.say([format!("Read {}: {}.", detected.name, clauses.join("; "))]);
+        self.say(detected.warnings.iter().map(|it| format!("{WARNING}{}: {}.", detected.name, it.worded(flag))));
+    }
+}
+
+impl Drop for Console {
+    fn drop(&mut self) {
+        self.say(BARE_FORMULA.get().map(|text| {
+            format!("{WARNING}a spreadsheet would take {text:?} for a formula; a .csv output guards all such text.")
+        }));
+        self.warnings.get_mut().unwrap_or_else(PoisonError::into_inner).iter().for_each(|line| print(line));
     }
 }

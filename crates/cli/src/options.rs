@@ -46,14 +46,13 @@ pub struct Spelling {
 
 impl Spelling {
     pub fn options(&self) -> ReadOptions {
-        ReadOptions {
-            separator: self.separator,
-            header: (self.header || self.no_header).then_some(self.header),
-            sheet: self.sheet.clone(),
-            encoding: self.encoding.clone(),
-            decimal: self.decimal,
-            missing_values: self.missing_value.clone(),
-        }
+        ReadOptions::default()
+            .with_separator(self.separator)
+            .with_header((self.header || self.no_header).then_some(self.header))
+            .with_sheet(self.sheet.clone())
+            .with_encoding(self.encoding.clone())
+            .with_decimal(self.decimal)
+            .with_missing_values(self.missing_value.clone())
     }
 }
 

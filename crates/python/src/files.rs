@@ -2,11 +2,14 @@
 
 use std::path::PathBuf;
 
-use absentia::io::{self, Detected, MatrixOptions, Output, RatingsOptions, ReadOptions};
+use absentia::io::{
+    self, Design, DesignOptions, DesignTable, Detected, Hint, LogMode, MatrixOptions, Output, RatingsOptions,
+    ReadOptions,
+};
 use numpy::PyArray2;
 use pyo3::prelude::*;
 
-use crate::job::{raise, run, with_keywords};
+use crate::job::{raise, run};
 use crate::matrix::{Table, to_array};
 use crate::ratings::Log;
 
@@ -26,12 +29,54 @@ impl Spelling {
         let Self { separator, header, sheet, encoding, decimal, missing_values } = self;
         let separator = separator.map(|name| name.parse()).transpose().map_err(raise)?;
         let decimal = decimal.map(|name| name.parse()).transpose().map_err(raise)?;
-        Ok(ReadOptions { separator, header, sheet, encoding, decimal, missing_values })
+        Ok(ReadOptions::default()
+            .with_separator(separator)
+            .with_header(header)
+            .with_sheet(sheet)
+            .with_encoding(encoding)
+            .with_decimal(decimal)
+            .with_missing_values(missing_values))
     }
 }
 
+/// A design: a path, or else the header and the rows of a frame.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct DesignSpec {
+    path: Option<PathBuf>,
+    header: Vec<String>,
+    rows: Vec<Vec<String>>,
+    group: Option<String>,
+    batch: Option<String>,
+    covariates: Vec<String>,
+}
+
+impl DesignSpec {
+    fn table(self) -> PyResult<DesignTable> {
+        let options =
+            DesignOptions::default().with_group(self.group).with_batch(self.batch).with_covariates(self.covariates);
+        match self.path {
+            Some(path) => io::read_design(path, &options).map_err(raise),
+            None => DesignTable::new("design", self.header, self.rows, &options).map_err(raise),
+        }
+    }
+
+    /// The positions among `names` of the design's samples, rising, and the design in that order.
+    #[allow(dead_code)]
+    pub fn matched(self, names: &[String]) -> PyResult<(Vec<usize>, Design)> {
+        self.table()?.matched(names).map_err(raise)
+    }
+}
+
+/// An option as a keyword argument.
+pub fn keyword(hint: &Hint) -> String {
+    if hint.setting.is_switch() { format!("{}=True", hint.setting.name()) } else { hint.to_string() }
+}
+
 fn notes(detected: &Detected) -> Vec<String> {
-    std::iter::once(detected.to_string()).chain(detected.notes.iter().map(|note| with_keywords(note))).collect()
+    let notes = detected.notes.iter().map(|note| note.worded(keyword));
+    let warnings = detected.warnings.iter().map(|warning| format!("Warning: {}", warning.worded(keyword)));
+    std::iter::once(detected.to_string()).chain(notes).chain(warnings).collect()
 }
 
 /// The positions of the user, item, rating and time among `names`, as a file's header would give them.
@@ -40,27 +85,51 @@ pub fn usual_columns(names: Vec<String>) -> [Option<usize>; 4] {
     io::usual_columns(&names)
 }
 
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct LogLayout {
+    user_column: Option<String>,
+    item_column: Option<String>,
+    rating_column: Option<String>,
+    time_column: Option<String>,
+    time_format: Option<String>,
+    wide: bool,
+    implicit: bool,
+    keep_null_ids: bool,
+}
+
 #[pyfunction]
 pub fn read_ratings(
     py: Python<'_>,
     path: PathBuf,
     spelling: Spelling,
-    columns: [Option<String>; 4],
-    time_format: Option<String>,
-    wide: bool,
+    layout: LogLayout,
 ) -> PyResult<(Log, Vec<String>)> {
-    let [user_column, item_column, rating_column, time_column] = columns;
-    let options = RatingsOptions {
-        read: spelling.options()?,
-        user_column,
-        item_column,
-        rating_column,
-        time_column,
-        time_format,
-        wide,
-    };
+    let options = RatingsOptions::default()
+        .with_read(spelling.options()?)
+        .with_user_column(layout.user_column)
+        .with_item_column(layout.item_column)
+        .with_rating_column(layout.rating_column)
+        .with_time_column(layout.time_column)
+        .with_time_format(layout.time_format)
+        .with_wide(layout.wide)
+        .with_implicit(layout.implicit)
+        .with_keep_null_ids(layout.keep_null_ids);
     let file = run(py, 0, |_| Ok(io::read_ratings(path, &options)?))?;
     Ok((Log(file.ratings), notes(&file.detected)))
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct TableLayout {
+    columns: Vec<String>,
+    id_column: Option<String>,
+    samples_in_rows: bool,
+    zero_is_missing: bool,
+    feature_columns: Vec<String>,
+    sample_columns: Vec<String>,
+    value_column: Option<String>,
+    design: Option<DesignSpec>,
 }
 
 #[pyclass(frozen, module = "absentia._native")]
@@ -69,16 +138,17 @@ pub struct MatrixFile(io::MatrixFile);
 #[pymethods]
 impl MatrixFile {
     #[new]
-    fn read(
-        py: Python<'_>,
-        path: PathBuf,
-        spelling: Spelling,
-        columns: Vec<String>,
-        id_column: Option<String>,
-        samples_in_rows: bool,
-        zero_is_missing: bool,
-    ) -> PyResult<Self> {
-        let options = MatrixOptions { read: spelling.options()?, columns, id_column, samples_in_rows, zero_is_missing };
+    fn read(py: Python<'_>, path: PathBuf, spelling: Spelling, layout: TableLayout) -> PyResult<Self> {
+        let options = MatrixOptions::default()
+            .with_read(spelling.options()?)
+            .with_columns(layout.columns)
+            .with_id_column(layout.id_column)
+            .with_samples_in_rows(layout.samples_in_rows)
+            .with_zero_is_missing(layout.zero_is_missing)
+            .with_feature_columns(layout.feature_columns)
+            .with_sample_columns(layout.sample_columns)
+            .with_value_column(layout.value_column)
+            .with_design(layout.design.map(DesignSpec::table).transpose()?);
         run(py, 0, |_| Ok(io::read_matrix(path, &options)?)).map(Self)
     }
 
@@ -92,6 +162,18 @@ impl MatrixFile {
 
     fn samples(&self) -> Option<&[String]> {
         self.0.matrix.column_labels()
+    }
+
+    fn genes(&self) -> Option<&[String]> {
+        self.0.genes.as_deref()
+    }
+
+    fn log_mode(&self) -> &str {
+        match self.0.log_mode(LogMode::Auto) {
+            LogMode::Always => "always",
+            LogMode::Never => "never",
+            _ => "auto",
+        }
     }
 
     fn format(&self) -> String {

@@ -3,18 +3,20 @@
 use super::reading::Reading;
 use super::{Settings, methods};
 use crate::Console;
-use crate::files::{Inputs, finish, is_standard, title, write_model};
+use crate::files::{Inputs, finish, is_standard, spare, title, write_model};
 use crate::options::one_of;
-use absentia::io::{self, MatrixFile, Output};
+use absentia::io::{MatrixFile, Output};
 use absentia::matrix::{ApplyOptions, Matrix, Method, Model, Role};
 use absentia::{Error, ModelFile};
 use std::path::{Path, PathBuf};
+
+const MOST_DRAWS: u64 = 200;
 
 #[derive(clap::Args)]
 pub struct Impute {
     /// The table, with features in rows; - is standard input
     table: PathBuf,
-    /// Write here and not to standard output; it may be the table itself
+    /// Write here and not to standard output; it may be the table itself, or end in .parquet
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
     /// The method
@@ -27,9 +29,9 @@ pub struct Impute {
     #[arg(long, value_name = "FILE")]
     noise: Option<PathBuf>,
     /// Also write N tables for multiple imputation, named like OUT with .draw1 and so on
-    #[arg(long, value_name = "N", requires = "output", value_parser = clap::value_parser!(u64).range(1..=200))]
+    #[arg(long, value_name = "N", requires = "output", value_parser = clap::value_parser!(u64).range(1..=MOST_DRAWS))]
     draws: Option<u64>,
-    /// Write just the ids and the samples, on the modelled scale and with features in rows
+    /// Write just the ids, any genes and the samples, on the modelled scale and with features in rows
     #[arg(long)]
     tidy: bool,
     /// Leave the gaps of features with fewer observed values than this
@@ -84,13 +86,28 @@ impl Impute {
         Ok(())
     }
 
+    /// Opens the draws' files. Further draws of an earlier run would be pooled with them by a glob, so they are refused.
+    fn draw_outputs(&self, inputs: &Inputs<'_>, console: &Console) -> Result<Vec<Output>, Error> {
+        let (Some(path), count) = (&self.output, self.draws.unwrap_or(0)) else {
+            return Ok(Vec::new());
+        };
+        let stale = Vec::from_iter((count + 1..=MOST_DRAWS).map(|it| draw_path(path, it)).filter(|it| it.exists()));
+        if let (Some(first), Some(last)) = (stale.first(), stale.last()) {
+            let to = if first == last { String::new() } else { format!(" to {}", last.display()) };
+            let cause = format!("an earlier run left {}{to}", first.display());
+            if count > 0 {
+                return Err(Error::Usage(format!(
+                    "{cause}, which would pass for draws of this one: remove them, or name another output"
+                )));
+            }
+            console.say([format!("Warning: {cause}, which this run does not replace.")]);
+        }
+        (1..=count).map(|number| inputs.output(Some(&draw_path(path, number)))).collect()
+    }
+
     fn write(&self, file: &MatrixFile, values: &Matrix, every_cell: bool, output: &mut Output) -> Result<(), Error> {
         Ok(match (self.tidy, every_cell) {
-            (true, _) => io::write_matrix(
-                values,
-                file.id_column.as_deref().filter(|_| !self.reading.samples_in_rows).unwrap_or("id"),
-                output,
-            ),
+            (true, _) => file.write_tidy(values, output),
             (false, true) => file.layout.write_replaced(values, output),
             (false, false) => file.layout.write_filled(values, output),
         }?)
@@ -101,15 +118,20 @@ impl Impute {
         options.check()?;
         let saved = self.model.as_ref().map(Model::load).transpose()?;
         self.check(saved.as_ref().map_or(self.method, Model::method))?;
-        let inputs = Inputs::new([Some(&self.table), self.model.as_ref()])?;
+        let inputs = Inputs::new([Some(&self.table), self.model.as_ref(), self.reading.design.as_ref()])?;
         // The filled table holds all that the input does, so it alone may take the input's place.
-        let mut output =
-            Inputs::new([self.tidy.then_some(&self.table), self.model.as_ref()])?.output(self.output.as_ref())?;
-        let [se, noise, save, report] =
-            [&self.se, &self.noise, &self.save, &self.report].map(|path| inputs.optional_output(path.as_ref()));
-        let (mut se, mut noise, mut save, mut report) = (se?, noise?, save?, report?);
+        let mut output = inputs.output_over((!self.tidy).then_some(&self.table), self.output.as_ref())?;
+        let (mut se, mut noise) =
+            (inputs.optional_output(self.se.as_ref())?, inputs.optional_output(self.noise.as_ref())?);
+        let (mut save, mut report) = (inputs.document(self.save.as_ref())?, inputs.document(self.report.as_ref())?);
+        let mut outputs = self.draw_outputs(&inputs, console)?;
 
         let file = self.reading.table(&self.table, console)?;
+        if !file.layout.is_verbatim() || output.is_parquet() {
+            self.output.iter().try_for_each(|path| spare(&self.table, path))?;
+        }
+        let log = file.log_mode(options.log);
+        let options = options.with_log(log);
         let (table, about) = (&file.matrix, |error: Error| error.about(&file.detected.name));
         let model = saved.map_or_else(|| Model::fit(table, &options, control), Ok).map_err(about)?;
         let applying = ApplyOptions::default()
@@ -126,20 +148,13 @@ impl Impute {
             }
             None => application.fill(control).map_err(about)?,
         };
-        let mut outputs = Vec::new();
-        for (number, path) in
-            self.output.iter().flat_map(|path| (1..=self.draws.unwrap_or(0)).map(move |number| (number, path)))
-        {
-            let mut output = inputs.output(Some(&draw_path(path, number)))?;
-            self.write(&file, &application.draw(seed, number, control).map_err(about)?, false, &mut output)?;
-            outputs.push(output);
+        for (output, number) in outputs.iter_mut().zip(1..) {
+            self.write(&file, &application.draw(seed, number, control).map_err(about)?, false, output)?;
         }
         if console.is_heard() || noise.is_some() || report.is_some() {
             let inspection = application.inspect();
             console.say([inspection.summary(), model.summary(), application.summary()].concat());
-            noise
-                .iter_mut()
-                .try_for_each(|output| inspection.quality.results(self.reading.samples_in_rows).write(output))?;
+            noise.iter_mut().try_for_each(|output| inspection.quality.results(file.samples_in_rows).write(output))?;
             let page = || application.report(&title(&self.table), &inspection, &filled);
             report.iter_mut().try_for_each(|output| output.write_bytes(page().as_bytes()))?;
         }

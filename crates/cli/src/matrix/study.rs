@@ -22,9 +22,10 @@ pub struct Inspect {
 
 impl Inspect {
     pub fn run(self, console: &Console) -> Result<(), Error> {
-        let findings = self.findings.open(&Inputs::new([Some(&self.table)])?)?;
+        let findings = self.findings.open(&Inputs::new([Some(&self.table), self.reading.design.as_ref()])?)?;
         let file = self.reading.table(&self.table, console)?;
-        let found = matrix::inspect(&file.matrix, self.scale.log).map_err(|error| error.about(&file.detected.name))?;
+        let found = matrix::inspect(&file.matrix, file.log_mode(self.scale.log))
+            .map_err(|error| error.about(&file.detected.name))?;
         console.say(found.summary());
         findings.write(&found, &found.quality.sample_results(), || found.report(&title(&self.table), &file.matrix))
     }
@@ -50,12 +51,12 @@ pub struct Evaluate {
 
 impl Evaluate {
     pub fn run(self, seed: u64, console: &Console) -> Result<(), Error> {
-        let findings = self.findings.open(&Inputs::new([Some(&self.table)])?)?;
+        let findings = self.findings.open(&Inputs::new([Some(&self.table), self.reading.design.as_ref()])?)?;
         let file = self.reading.table(&self.table, console)?;
-        let options = EvaluateOptions::default()
-            .with_methods(self.method)
-            .with_holdout(self.holdout)
-            .with_fit(self.settings.options(Method::default(), seed));
+        let fit = self.settings.options(Method::default(), seed);
+        let log = file.log_mode(fit.log);
+        let options =
+            EvaluateOptions::default().with_methods(self.method).with_holdout(self.holdout).with_fit(fit.with_log(log));
         let found = matrix::evaluate(&file.matrix, &options, &console.control)
             .map_err(|error| error.about(&file.detected.name))?;
         console.say(found.summary());

@@ -1,19 +1,18 @@
 //! `absentia ratings simulate`.
 
 use crate::Console;
+use crate::files::Folder;
 use crate::options::one_of;
 use absentia::Error;
 use absentia::ratings::{Choice, RatingsSimulation, write_simulation};
-use std::path::PathBuf;
 
 const CHOICES: [(&str, Choice); 4] =
     [("random", Choice::Random), ("rising", Choice::Rising), ("u-shaped", Choice::UShaped), ("taste", Choice::Taste)];
 
 #[derive(clap::Args)]
 pub struct Simulate {
-    /// The folder to write into
-    #[arg(short, long, value_name = "DIR")]
-    output: PathBuf,
+    #[command(flatten)]
+    folder: Folder,
     /// The number of users; any who rate nothing are not in the log
     #[arg(long, value_name = "N", default_value_t = RatingsSimulation::default().users)]
     users: usize,
@@ -33,7 +32,8 @@ pub struct Simulate {
 
 impl Simulate {
     pub fn run(self, seed: u64, console: &Console) -> Result<(), Error> {
-        let Self { output, users, items, ratings, selection: choice, activity_spread } = self;
+        let Self { folder, users, items, ratings, selection: choice, activity_spread } = self;
+        let output = folder.free_of(&["log.tsv", "survey.tsv", "test.tsv"])?;
         let ratings = ratings.unwrap_or(users.saturating_mul(items.min(80)) / 4);
         let data = RatingsSimulation::default()
             .with_users(users)
@@ -43,7 +43,7 @@ impl Simulate {
             .with_activity_spread(activity_spread)
             .with_seed(seed)
             .run()?;
-        write_simulation(&data, &output)?;
+        write_simulation(&data, output)?;
         let (log, survey, test) = (data.log.len(), data.survey.len(), data.test.len());
         console.say([format!(
             "Wrote log.tsv ({log} ratings), survey.tsv ({survey}) and test.tsv ({test}) in {}.",

@@ -1,5 +1,6 @@
 """Tables with samples in rows, on their way to the native module and back."""
 
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 from . import _frames, _native
 from ._settings import Path
 
+_GAPS = ["", "na", "nan", "n/a", "#n/a", "<na>", "null", "none", "\\n", "filtered"]
+
 
 class MatrixFile:
     """A table of measurements as `read_matrix` returns it. `Imputer` takes it as it is.
@@ -16,15 +19,16 @@ class MatrixFile:
     Attributes:
         values: samples in rows and features in columns, with NaN in the gaps.
         samples, features: their labels, or None.
+        genes: each feature's gene, where the format has them, or None.
         format: the tool or standard that the file comes from.
         notes: what the reader worked out about the file.
     """
 
-    def __init__(self, file: _native.MatrixFile) -> None:
-        self._file = file
+    def __init__(self, file: _native.MatrixFile, design: dict[str, Any] | None = None) -> None:
+        self._file, self._design = file, design
         self.values: NDArray[np.float64] = file.values().T
         self.samples, self.features = file.samples(), file.features()
-        self.format, self.notes = file.format(), file.notes()
+        self.genes, self.format, self.notes = file.genes(), file.format(), file.notes()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.values, dtype) if copy else np.asarray(self.values, dtype)
@@ -61,6 +65,10 @@ class Samples:
     def __init__(self, X: Any) -> None:
         self.source, self.library = X, _frames.library(X) if _frames.is_frame(X) else None
         self.features: list[str] | None = None
+        #: A frame's column names as they are, unless they only count the columns.
+        self.columns: list[Any] | None = None
+        #: The design that `read_matrix` was given.
+        self.design_spec = X._design if isinstance(X, MatrixFile) else None
         #: A Polars frame has no index, so its first column may hold the labels.
         self.label_column: str | None = None
         if _frames.is_sparse(X):
@@ -72,14 +80,22 @@ class Samples:
         elif self.library == "pandas":
             names = X.columns.tolist()
             self.features = names if set(map(type, names)) == {str} else None
+            self.columns = None if type(X.columns).__name__ == "RangeIndex" else names
             X = _pandas_values(X)
         elif self.library == "polars":
+            X = _polars_numbers(X)
             if X.width > 1 and _is_polars_text(X.dtypes[0]):
                 self.label_column = X.columns[0]
                 X = X.drop(self.label_column)
-            self.features = X.columns
+            self.features = self.columns = X.columns
             X = _polars_values(X)
         self.values = _checked(X)
+
+    def log_mode(self, asked: str) -> str:
+        """`asked`, with `auto` settled where a file's format says what scale it is on."""
+        if asked == "auto" and isinstance(self.source, MatrixFile):
+            return self.source._file.log_mode()
+        return asked
 
     def sample_labels(self) -> list[str] | None:
         if isinstance(self.source, MatrixFile):
@@ -126,6 +142,21 @@ def _is_polars_text(dtype: Any) -> bool:
     return dtype in (polars.String, polars.Categorical, polars.Enum)
 
 
+def _polars_numbers(frame: Any) -> Any:
+    """Polars reads a column of numbers as text if it spells a gap as `NA`. Such columns become numbers."""
+    polars = import_module("polars")
+    columns = []
+    for name in (name for name, dtype in frame.schema.items() if dtype == polars.String):
+        text = frame[name].str.strip_chars()
+        numbers = text.cast(polars.Float64, strict=False)
+        gaps = text.str.to_lowercase().is_in(_GAPS).fill_null(value=True)
+        # A first column of numbers without a gap holds labels such as `007`.
+        is_labels = name == frame.columns[0] and not gaps.any()
+        if not is_labels and (numbers.is_not_null() | gaps).all():
+            columns.append(numbers)
+    return frame.with_columns(columns) if columns else frame
+
+
 def _polars_values(frame: Any) -> Any:
     polars = import_module("polars")
     types = set(frame.dtypes)
@@ -154,4 +185,6 @@ def _checked(X: Any) -> NDArray[np.float64]:
             )
     if isinstance(X, np.ma.MaskedArray):
         values = np.where(np.ma.getmaskarray(X), np.nan, values)
+    if values.dtype == object and (pandas := sys.modules.get("pandas")):
+        values = np.where(pandas.isna(values), np.nan, values)
     return np.require(values, np.float64, ["A", "C" if values.flags.c_contiguous else "F"])

@@ -3,7 +3,7 @@
 //! The page asks for a table with a line `<!-- table NAME -->`, which the table follows, and for a
 //! figure by showing `figures/NAME.svg`.
 
-use super::findings::{Findings, REPRODUCED};
+use super::findings::{Findings, HOLDS, REPRODUCED};
 use super::sources::FROM_FILES;
 use anyhow::{Context, Result, ensure};
 use std::path::Path;
@@ -40,13 +40,13 @@ fn between<'a>(line: &'a str, before: &str, after: &str) -> Option<&'a str> {
     Some(line.split_once(before)?.1.split_once(after)?.0)
 }
 
-/// Fails unless every claim that the page calls reproduced holds. Those on real data that the run did
+/// Fails unless every claim that the page calls reproduced, or says holds, does hold. Those on real data that the run did
 /// not have are passed over. Returns a sentence on what was checked.
 pub fn check(folder: &Path, findings: &Findings) -> Result<String> {
     let (mut held, mut passed_over, mut failures) = (0, 0, Vec::new());
     for line in read(folder)?.lines() {
         let cells: Vec<_> = line.split('|').map(str::trim).collect();
-        let ["", claim, data, REPRODUCED, ..] = cells[..] else {
+        let ["", claim, data, REPRODUCED | HOLDS, ..] = cells[..] else {
             continue;
         };
         let mut claims = findings.claims.iter();
@@ -57,17 +57,14 @@ pub fn check(folder: &Path, findings: &Findings) -> Result<String> {
             None => failures.push(format!("{claim} [{data}]: this run has no such claim")),
         }
     }
-    ensure!(
-        failures.is_empty(),
-        "{PAGE} calls these claims reproduced, but they do not hold:\n{}",
-        failures.join("\n")
-    );
-    ensure!(held > 0, "{PAGE} calls no claim of this run reproduced");
-    Ok(format!("Checked: {held} claims that {PAGE} calls reproduced hold; {passed_over} more need --data."))
+    ensure!(failures.is_empty(), "{PAGE} says that these claims hold, but they do not:\n{}", failures.join("\n"));
+    ensure!(held > 0, "{PAGE} upholds no claim of this run");
+    Ok(format!("Checked: {held} claims that {PAGE} upholds do hold; {passed_over} more need --data."))
 }
 
 #[cfg(test)]
 mod tests {
+    use super::super::findings::Author;
     use super::super::sources::Source;
     use super::*;
     use absentia_report::Figure;
@@ -79,7 +76,7 @@ mod tests {
             let description = "Made up.".to_owned();
             let source = Source { name, description };
             findings.section(&source);
-            findings.claim(&source, "It works", holds, "the figures".to_owned());
+            findings.claim(&source, (Author::Us, "It works"), holds, "the figures".to_owned());
             findings.figure(&source, "plot", Figure::lines("A plot", []), "");
         }
         findings
@@ -93,7 +90,7 @@ mod tests {
 
     #[test]
     fn the_check_fails_only_on_a_promise_that_is_broken() {
-        let folder = folder("<!-- table claims -->\n");
+        let folder = folder("<!-- table beyond -->\n");
         let passes = |verdicts: &[_]| check(folder.path(), &findings(verdicts)).is_ok();
         assert!(!passes(&[("one", true)]), "the page promises nothing");
         let promised = [("one", true), ("two", false), ("Coat", true)];
@@ -106,14 +103,14 @@ mod tests {
 
     #[test]
     fn an_update_replaces_tables_and_figures_and_keeps_the_prose() {
-        let old = "Before\n<!-- table claims -->\n| old |\n\n![A plot](figures/one-plot.svg)\n";
+        let old = "Before\n<!-- table beyond -->\n| old |\n\n![A plot](figures/one-plot.svg)\n";
         let folder = folder(old);
         assert!(update(folder.path(), &findings(&[("two", true)])).is_err());
         assert_eq!(read(folder.path()).unwrap(), old);
 
         update(folder.path(), &findings(&[("one", true)])).unwrap();
         let table = "| claim | data | verdict | evidence |\n| --- | --- | --- | --- |\n\
-                     | It works | one | reproduced | the figures |\n";
+                     | It works | one | holds | the figures |\n";
         assert_eq!(read(folder.path()).unwrap(), old.replace("| old |\n", table));
         let figure = std::fs::read_to_string(folder.path().join("figures/one-plot.svg"));
         assert!(figure.unwrap().contains("Made up."));

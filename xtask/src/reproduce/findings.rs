@@ -1,21 +1,34 @@
 //! What a run found, and its three forms: text, HTML and JSON.
 
-use super::sources::{Source, YAHOO};
+use super::sources::{PAPERS_OWN, Source, YAHOO};
 use absentia_report::{Figure, Report, Table};
 use anyhow::Result;
 use serde::Serialize;
 
 pub const REPRODUCED: &str = "reproduced";
-const NOT_REPRODUCED: &str = "NOT reproduced";
+pub const HOLDS: &str = "holds";
 
-/// A statement from one of the papers, judged on one data set.
+/// Who made a statement: one of the papers, or we, to see how far theirs carry.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Author {
+    Paper,
+    Us,
+}
+
+/// A statement, judged on one data set.
 #[derive(Serialize)]
 pub struct Claim {
     pub claim: &'static str,
     pub data: &'static str,
+    /// Whether it is a paper's own claim, under that paper's own conditions.
+    pub own: bool,
     pub holds: bool,
     pub evidence: String,
 }
+
+/// The two tables of claims: whether each has the papers' own, its name for the docs, and its title.
+const TABLES: [(bool, &str, &str); 2] =
+    [(true, "claims", "The papers' claims under their own conditions"), (false, "beyond", "How far they carry")];
 
 /// A piece of the report. Tables and figures have the names by which the docs ask for them.
 enum Block {
@@ -81,8 +94,9 @@ impl Findings {
         Ok(())
     }
 
-    pub fn claim(&mut self, source: &Source, claim: &'static str, holds: bool, evidence: String) {
-        self.claims.push(Claim { claim, data: source.name, holds, evidence });
+    pub fn claim(&mut self, source: &Source, (author, claim): (Author, &'static str), holds: bool, evidence: String) {
+        let own = author == Author::Paper && PAPERS_OWN.contains(&source.name);
+        self.claims.push(Claim { claim, data: source.name, own, holds, evidence });
     }
 
     /// Whether this run had the data set of this name.
@@ -90,13 +104,13 @@ impl Findings {
         self.sources.iter().any(|source| source.name == data)
     }
 
-    /// The table of this name; `claims` is the table of claims.
+    /// The table of this name; the tables of claims have those of [`TABLES`].
     pub fn find_table(&self, wanted: &str) -> Option<Table> {
         let named = self.blocks.iter().find_map(|block| match block {
             Block::Table(name, table) if name == wanted => Some(table.clone()),
             _ => None,
         });
-        named.or_else(|| (wanted == "claims").then(|| self.claims_table()))
+        named.or_else(|| TABLES.iter().find(|table| table.1 == wanted).map(|table| self.claims_table(table.0)))
     }
 
     pub fn find_figure(&self, wanted: &str) -> Option<&Figure> {
@@ -107,21 +121,21 @@ impl Findings {
     }
 
     /// The claims, with the verdicts on one claim next to each other.
-    fn grouped_claims(&self) -> Vec<&Claim> {
-        let mut claims: Vec<_> = self.claims.iter().collect();
+    fn grouped_claims(&self, own: bool) -> Vec<&Claim> {
+        let mut claims: Vec<_> = self.claims.iter().filter(|claim| claim.own == own).collect();
         claims.sort_by_key(|one| self.claims.iter().position(|c| c.claim == one.claim));
         claims
     }
 
-    fn claims_table(&self) -> Table {
-        let rows = self.grouped_claims().into_iter();
+    fn claims_table(&self, own: bool) -> Table {
+        let rows = self.grouped_claims(own).into_iter();
         let rows = rows.map(|c| [c.claim, c.data, c.verdict(), &c.evidence]);
         Table::new(["claim", "data", "verdict", "evidence"]).rows(rows)
     }
 
     /// Each claim, with its verdict on each data set.
-    fn verdicts(&self) -> Vec<(&'static str, Table)> {
-        let claims = self.grouped_claims();
+    fn verdicts(&self, own: bool) -> Vec<(&'static str, Table)> {
+        let claims = self.grouped_claims(own);
         let table = |group: &[&Claim]| {
             let rows = group.iter().map(|c| [c.data, c.verdict(), &c.evidence]);
             (group[0].claim, Table::new(["data", "verdict", "evidence"]).rows(rows))
@@ -130,8 +144,14 @@ impl Findings {
     }
 
     fn summary(&self) -> String {
-        let held = self.claims.iter().filter(|claim| claim.holds).count();
-        let mut text = format!("{held} of {} claims hold in this run (seed {}).", self.claims.len(), self.seed);
+        let [own, beyond] = TABLES.map(|(own, ..)| {
+            let claims = self.grouped_claims(own);
+            format!("{} of {}", claims.iter().filter(|claim| claim.holds).count(), claims.len())
+        });
+        let mut text = format!(
+            "Under the papers' own conditions, {own} claims reproduce (seed {}). Of the tests that go beyond them, {beyond} hold.",
+            self.seed
+        );
         if self.small {
             text += " The simulations are far smaller than the papers'.";
         }
@@ -152,18 +172,23 @@ impl Findings {
                 Block::Figure(..) => continue,
             };
         }
-        text += "# Claims\n\n";
-        for (claim, table) in self.verdicts() {
-            text += &format!("{claim}\n");
-            text.extend(table.to_text().lines().skip(1).map(|line| format!("    {line}\n")));
+        for (own, _, title) in TABLES {
+            text += &format!("# {title}\n\n");
+            for (claim, table) in self.verdicts(own) {
+                text += &format!("{claim}\n");
+                text.extend(table.to_text().lines().skip(1).map(|line| format!("    {line}\n")));
+            }
+            text += "\n";
         }
-        format!("{text}\n{}\n", self.summary())
+        format!("{text}{}\n", self.summary())
     }
 
     pub fn to_html(&self) -> String {
-        let page = Report::new("Absentia: reproducing the two papers").paragraph(self.summary()).heading("Claims");
+        let page = Report::new("Absentia: reproducing the two papers").paragraph(self.summary());
         let show = |page: Report, (claim, table)| page.subheading(claim).table(&table);
-        let page = self.verdicts().into_iter().fold(page, show);
+        let page = TABLES
+            .iter()
+            .fold(page, |page, table| self.verdicts(table.0).into_iter().fold(page.heading(table.2), show));
         let page = self.blocks.iter().fold(page, |page, block| match block {
             Block::Paper(title) => page.heading(title),
             Block::Section(title) => page.subheading(title),
@@ -188,6 +213,11 @@ impl Findings {
 
 impl Claim {
     fn verdict(&self) -> &'static str {
-        if self.holds { REPRODUCED } else { NOT_REPRODUCED }
+        match (self.own, self.holds) {
+            (true, true) => REPRODUCED,
+            (true, false) => "NOT reproduced",
+            (false, true) => HOLDS,
+            (false, false) => "does not hold",
+        }
     }
 }

@@ -21,7 +21,7 @@ pub struct Options {
     /// Where to write report.html and results.json [default: target/reproduce]
     #[arg(short, long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Fail if a claim that docs/reproduction.md calls reproduced does not hold
+    /// Fail if a claim that docs/reproduction.md upholds does not hold
     #[arg(long)]
     check: bool,
     /// Rewrite the tables of docs/reproduction.md and the figures that it shows

@@ -11,6 +11,11 @@ pub const YAHOO: &str = "Yahoo! R3";
 const COAT: &str = "Coat";
 const JESTER: &str = "Jester";
 const BRCA: &str = "BRCA";
+pub const MUSIC: &str = "Simulated music";
+pub const FIVE_STARS: &str = "Simulated five stars";
+pub const RANK_3: &str = "Simulated rank 3";
+/// The papers' own data, and the simulations that follow what they published.
+pub const PAPERS_OWN: [&str; 5] = [YAHOO, MUSIC, FIVE_STARS, RANK_3, BRCA];
 /// The data sets that only `--data` supplies.
 pub const FROM_FILES: [&str; 4] = [COAT, JESTER, YAHOO, BRCA];
 

@@ -1,7 +1,7 @@
 //! Figures 2 and 3: the error of each method against the noise ratio.
 
 use super::{Base, RANK, paper_settings};
-use crate::reproduce::findings::Findings;
+use crate::reproduce::findings::{Author, Findings};
 use absentia_bayes::{Bayes, BayesSettings};
 use absentia_eval::imputation;
 use absentia_matrix::{Control, Imputer, Matrix, Role};
@@ -122,8 +122,8 @@ pub(super) fn compare(findings: &mut Findings, base: &Base) -> Result<()> {
 
     let (low, high) = by_ratio.split_at(2);
     for (claim, ratios) in [
-        ("2FA beats the other four at noise ratios of 3 and more", high),
-        ("2FA beats the other four at noise ratios of 0 and 1", low),
+        ((Author::Paper, "2FA beats the other four at noise ratios of 3 and more"), high),
+        ((Author::Us, "2FA beats the other four at noise ratios of 0 and 1"), low),
     ] {
         let holds = ratios.iter().all(|all| all[..TWO_WAY].iter().all(|e| all[TWO_WAY].beat(e)));
         let evidence: Vec<_> = ratios.iter().map(|errors| evidence(errors)).collect();

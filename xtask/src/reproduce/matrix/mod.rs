@@ -4,7 +4,7 @@ mod errors;
 mod variances;
 
 use super::findings::Findings;
-use super::sources::Source;
+use super::sources::{RANK_3, Source};
 use absentia_eval::simulate::{MatrixSimulation, SimulatedMatrix};
 use absentia_matrix::Matrix;
 use absentia_numeric::kernels::axpy;
@@ -77,10 +77,8 @@ fn low_rank(rows: usize, columns: usize, rank: usize, seed: u64) -> Result<Matri
 }
 
 fn synthetic(rows: usize, seed: u64) -> Result<(Source, Matrix)> {
-    let source = Source {
-        name: "Simulated rank 3",
-        description: format!("Simulated data: {rows} × 50 of rank {RANK}, as in the paper."),
-    };
+    let source =
+        Source { name: RANK_3, description: format!("Simulated data: {rows} × 50 of rank {RANK}, as in the paper.") };
     Ok((source, low_rank(rows, 50, RANK, seed)?))
 }
 

@@ -1,7 +1,7 @@
 //! Figure 1, Figure 4 and Table 1: the noise that was added, and the noise that 2FA finds.
 
 use super::{Base, paper_settings};
-use crate::reproduce::findings::Findings;
+use crate::reproduce::findings::{Author, Findings};
 use absentia_eval::simulate::SimulatedMatrix;
 use absentia_matrix::{Control, Imputer, Noise};
 use absentia_numeric::stats::median;
@@ -115,13 +115,13 @@ pub(super) fn recover(findings: &mut Findings, base: &Base) -> Result<()> {
     let evidence = misses.map(|miss| format!("{:+.1}%", 100.0 * miss)).join(", ");
     findings.claim(
         source,
-        "2FA recovers the variances of Table 1, to within 15%",
+        (Author::Paper, "2FA recovers the variances of Table 1, to within 15%"),
         misses.iter().all(|miss| miss.abs() <= 0.15),
         format!("the medians of the four regions are off by {evidence}"),
     );
     findings.claim(
         source,
-        "A threshold on the variances sorts 99% of rows and columns into good and bad",
+        (Author::Paper, "A threshold on the variances sorts 99% of rows and columns into good and bad"),
         paper.flagged_correctly >= 0.99,
         format!("{:.2}% sorted correctly", 100.0 * paper.flagged_correctly),
     );

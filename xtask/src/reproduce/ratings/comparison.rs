@@ -2,7 +2,7 @@
 
 use super::methods::{Form, METHODS, Method};
 use super::protocol::{Entry, Goal, LIST_LENGTH, beats, interval};
-use crate::reproduce::findings::Findings;
+use crate::reproduce::findings::{Author, Findings};
 use crate::reproduce::sources::Log;
 use absentia_eval::bootstrap::{Interval, Measure};
 use absentia_ratings::{Ratings, Setting, split};
@@ -31,7 +31,7 @@ fn fit_all(
     test: (&Ratings, Setting),
     seed: u64,
 ) -> Result<Vec<Entry>> {
-    let all = METHODS.iter().flat_map(|&m| Form::BOTH.map(|form| (m, form)));
+    let all = METHODS.iter().flat_map(|&m| Form::ALL.map(|form| (m, form)));
     let all: Vec<_> =
         all.filter(|&(method, form)| wanted(method, form) && !method.candidates(form, seed).is_empty()).collect();
     let entries = all.into_par_iter().map(|key| Entry::new(key, log, test, seed));
@@ -92,15 +92,15 @@ pub fn on_random_ratings(findings: &mut Findings, log: &Log) -> Result<Vec<Score
         ("CPT-v and Logit-vd beat MAR, MF and iKNN on NDCG", Form::Paper, Goal::Ndcg),
         ("In our forms, CPT-v and Logit-vd beat the three on NDCG", Form::Ours, Goal::Ndcg),
     ] {
-        let mut contest = Contest::new(&entries, form, goal, seed);
-        findings.claim(source, claim, contest.won_by_modelling(), contest.evidence());
-        if let (Form::Paper, Goal::Nmae) = (form, goal) {
-            // MF without a mean shrinks toward zero, which random ratings reward: judge without it too.
-            contest.ignoring.retain(|(method, _)| *method != Method::Mf);
-            let claim = "CPT-v and Logit-vd beat MAR and iKNN on NMAE, MF aside";
-            findings.claim(source, claim, contest.won_by_modelling(), contest.evidence());
-        }
+        let contest = Contest::new(&entries, form, goal, seed);
+        let author = if form == Form::Paper { Author::Paper } else { Author::Us };
+        findings.claim(source, (author, claim), contest.won_by_modelling(), contest.evidence());
     }
+    // A bare inner product shrinks toward zero, and so undoes a rising selection by accident.
+    let ignoring = Contest::new(&entries, Form::Bare, Goal::Nmae, seed).ignoring;
+    let contest = Contest { ignoring, ..Contest::new(&entries, Form::Paper, Goal::Nmae, seed) };
+    let claim = "MF as a bare product, which shrinks toward zero, beats CPT-v and Logit-vd on NMAE";
+    findings.claim(source, (Author::Us, claim), contest.won_by_ignoring(), contest.evidence());
     Ok(scores)
 }
 
@@ -158,7 +158,7 @@ pub fn on_held_out_log(findings: &mut Findings, log: &Log, random: &[Scores]) ->
 
     let contest = Contest::new(&entries, Form::Paper, Goal::Nmae, seed);
     let claim = "A hold-out of the log prefers a method that ignores selection";
-    findings.claim(source, claim, contest.won_by_ignoring(), contest.evidence());
+    findings.claim(source, (Author::Us, claim), contest.won_by_ignoring(), contest.evidence());
     Ok(())
 }
 

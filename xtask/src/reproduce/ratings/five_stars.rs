@@ -1,7 +1,7 @@
 //! Section 3's thought experiment: a log in which every rating has five stars.
 
 use super::methods::{Form, METHODS, Method};
-use crate::reproduce::findings::Findings;
+use crate::reproduce::findings::{Author, Findings};
 use crate::reproduce::sources::Log;
 use absentia_eval::prediction;
 use absentia_ratings::{Recommender, Setting, split};
@@ -53,7 +53,7 @@ pub fn run(findings: &mut Findings, log: &Log) -> Result<()> {
         .fold((0.0, f64::INFINITY), |(most, least), (_, e)| (e.held_out_mae.max(most), e.random_mae.min(least)));
     findings.claim(
         source,
-        "On a log of five stars only, standard models look near perfect and are over two stars out",
+        (Author::Paper, "On a log of five stars only, standard models look near perfect and are over two stars out"),
         held_out < 0.25 && random > 2.0,
         format!("MAE of at most {held_out:.2} on the hold-out, at least {random:.2} on random items"),
     );

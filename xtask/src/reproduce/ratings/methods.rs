@@ -1,6 +1,6 @@
 //! The methods compared, and the settings that the paper tries for each.
 
-use absentia_baselines::{ItemKnn, ItemKnnSettings, Mf, MfSettings};
+use absentia_baselines::{ItemKnn, ItemKnnSettings, LogisticMf, LogisticMfSettings, Mf, MfSettings};
 use absentia_exposure::{Exposure, ExposureSettings};
 use absentia_mixture::{Missing, Mixture, MixtureSettings};
 use absentia_ratings::{Control, RatingModel, Ratings};
@@ -34,15 +34,19 @@ pub const METHODS: [Method; 6] = [
 pub enum Form {
     Paper,
     Ours,
+    /// MF as a bare inner product, with neither the paper's logistic function nor our mean.
+    Bare,
 }
 
 impl Form {
     pub const BOTH: [Self; 2] = [Self::Paper, Self::Ours];
+    pub const ALL: [Self; 3] = [Self::Paper, Self::Ours, Self::Bare];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Paper => "paper's form",
             Self::Ours => "our form",
+            Self::Bare => "bare product",
         }
     }
 }
@@ -51,6 +55,7 @@ impl Form {
 pub enum Candidate {
     Knn(ItemKnnSettings),
     Mf(MfSettings),
+    LogisticMf(LogisticMfSettings),
     Mixture(MixtureSettings),
     Exposure(ExposureSettings),
 }
@@ -75,14 +80,18 @@ impl Method {
     /// The settings to choose among, simplest first; none if the method has no such form.
     pub fn candidates(self, form: Form, seed: u64) -> Vec<Candidate> {
         let mf = MfSettings::default().with_seed(seed);
+        let grid = SIZES.iter().flat_map(|&rank| PENALTIES.map(|penalty| (rank, penalty)));
         match (self, form) {
             (Self::Knn, Form::Paper) => vec![Candidate::Knn(ItemKnnSettings::paper())],
             (Self::Knn, Form::Ours) => vec![Candidate::Knn(ItemKnnSettings::default())],
             (Self::Mf, Form::Paper) => {
-                let grid = SIZES.iter().flat_map(|&rank| PENALTIES.map(|p| (rank, p)));
-                let settings =
-                    grid.map(|(rank, penalty)| mf.clone().with_rank(rank).with_penalty(penalty).with_biases(false));
-                settings.map(Candidate::Mf).collect()
+                let usual = LogisticMfSettings::default().with_seed(seed);
+                let settings = grid.map(|(rank, penalty)| usual.clone().with_rank(rank).with_penalty(penalty));
+                settings.map(Candidate::LogisticMf).collect()
+            }
+            (Self::Mf, Form::Bare) => {
+                let settings = grid.map(|(rank, penalty)| mf.clone().with_rank(rank).with_penalty(penalty));
+                settings.map(|settings| Candidate::Mf(settings.with_biases(false))).collect()
             }
             (Self::Mf, Form::Ours) => vec![Candidate::Mf(mf)],
             (Self::Mixture(missing), Form::Paper) => {
@@ -92,7 +101,7 @@ impl Method {
             (Self::Mixture(missing), Form::Ours) => {
                 vec![Candidate::Mixture(mixture(missing, form, None, seed))]
             }
-            (Self::Exposure, Form::Paper) => Vec::new(),
+            (Self::Exposure, Form::Paper) | (_, Form::Bare) => Vec::new(),
             (Self::Exposure, Form::Ours) => {
                 vec![Candidate::Exposure(ExposureSettings::default().with_seed(seed))]
             }
@@ -103,7 +112,7 @@ impl Method {
 pub fn mixture(missing: Missing, form: Form, classes: Option<usize>, seed: u64) -> MixtureSettings {
     let usual = match form {
         Form::Paper => MixtureSettings::paper(missing),
-        Form::Ours => MixtureSettings::new(missing),
+        _ => MixtureSettings::new(missing),
     };
     usual.with_classes(classes).with_seed(seed)
 }
@@ -114,6 +123,7 @@ impl Candidate {
         Ok(match self {
             Self::Knn(settings) => Box::new(ItemKnn::fit(log, settings, &control)?),
             Self::Mf(settings) => Box::new(Mf::fit(log, settings, &control)?),
+            Self::LogisticMf(settings) => Box::new(LogisticMf::fit(log, settings, &control)?),
             Self::Mixture(settings) => Box::new(Mixture::fit(log, None, settings, &control)?),
             Self::Exposure(settings) => Box::new(Exposure::fit(log, None, settings, &control)?),
         })
@@ -122,8 +132,8 @@ impl Candidate {
     /// What sets it apart from the method's other candidates.
     pub fn label(&self) -> String {
         let label = match self {
-            Self::Mf(settings) => {
-                (settings.rank.zip(settings.penalty)).map(|(rank, penalty)| format!("K = {rank}, λ = {penalty}"))
+            Self::Mf(MfSettings { rank, penalty, .. }) | Self::LogisticMf(LogisticMfSettings { rank, penalty, .. }) => {
+                rank.zip(*penalty).map(|(rank, penalty)| format!("K = {rank}, λ = {penalty}"))
             }
             Self::Mixture(settings) => settings.classes.map(|classes| format!("K = {classes}")),
             Self::Knn(_) | Self::Exposure(_) => None,

@@ -7,7 +7,7 @@ mod protocol;
 mod selection;
 
 use super::findings::Findings;
-use super::sources::{Log, Selection};
+use super::sources::{FIVE_STARS, Log, MUSIC, Selection};
 use absentia_eval::simulate::{Choice, RatingsSimulation};
 use anyhow::Result;
 
@@ -25,7 +25,7 @@ pub fn run(findings: &mut Findings, real: Vec<Log>) -> Result<()> {
         true => full.with_users(400).with_items(200).with_ratings(4000),
         false => full,
     };
-    let rising = ("Simulated music", "Simulated data with the shares and selection published for Yahoo! R3");
+    let rising = (MUSIC, "Simulated data with the shares and selection published for Yahoo! R3");
     let u_shaped = ("Simulated U", "Simulated data in which love and hate are rated most");
     let simulated = [
         simulate(rising, &size, Choice::Rising, Selection::SimulatedRising)?,
@@ -41,7 +41,7 @@ pub fn run(findings: &mut Findings, real: Vec<Log>) -> Result<()> {
 
     // Only 3% of the cells have five stars, so this log is smaller.
     let size = size.clone().with_ratings(size.ratings / 4);
-    let about = ("Simulated five stars", "Simulated data in which only five-star ratings are given");
+    let about = (FIVE_STARS, "Simulated data in which only five-star ratings are given");
     let only_top = Choice::ByValue([0.0, 0.0, 0.0, 0.0, 1.0]);
     let log = simulate(about, &size, only_top, Selection::SimulatedRising)?;
     findings.section(&log.source);

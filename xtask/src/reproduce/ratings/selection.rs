@@ -2,7 +2,7 @@
 
 use super::methods::{Form, mixture};
 use super::protocol::interval;
-use crate::reproduce::findings::Findings;
+use crate::reproduce::findings::{Author, Findings};
 use crate::reproduce::sources::{Log, Selection};
 use absentia_eval::bootstrap::Measure;
 use absentia_mixture::{Missing, Mixture};
@@ -38,7 +38,7 @@ pub fn compare_distributions(findings: &mut Findings, log: &Log) -> Result<()> {
     let (chosen, random) = (mean(&log.chosen)?, mean(&log.random)?);
     let evidence = format!("means of {:.2} and {:.2}", chosen.value, random.value);
     let claim = "Chosen ratings are higher than random ones";
-    findings.claim(source, claim, chosen.low > random.high, evidence);
+    findings.claim(source, (Author::Paper, claim), chosen.low > random.high, evidence);
     Ok(())
 }
 
@@ -80,12 +80,13 @@ pub fn compare_curves(findings: &mut Findings, log: &Log) -> Result<()> {
         ],
         Selection::SimulatedRising => &[],
     };
+    let author = if log.selection == Selection::People { Author::Paper } else { Author::Us };
     for &(claim, curve) in claims {
         let mut ratios = curve.iter().zip(&measured).map(|(found, truth)| found / truth);
         let holds = is_u_shaped(curve) && ratios.all(|ratio| (0.5..=2.0).contains(&ratio));
         let evidence: Vec<_> = curve.iter().map(|chance| format!("{chance:.3}")).collect();
         let evidence = format!("chances by rating: {}", evidence.join(", "));
-        findings.claim(source, claim, holds, evidence);
+        findings.claim(source, (author, claim), holds, evidence);
     }
     Ok(())
 }

@@ -9,6 +9,18 @@
 //! Without a given penalty the fit is variational Bayes. Every number then has a variance as well as
 //! a mean, each column of each side learns its own λ, and factors that explain nothing are dropped.
 //! Targets should be of about unit size. `Mf` in `absentia-baselines` is the ready-made model on top.
+//!
+//! ```
+//! use absentia_als::{Als, AlsSettings, Axis, Control, Problem, Ratings, Row, Schedule, dot};
+//!
+//! let log = Ratings::from_triples([(1, 1, 1.0), (1, 2, -1.0), (2, 1, -1.0), (2, 2, 1.0), (3, 1, 1.0)])?;
+//! let as_given = |_: Axis, _: usize, ratings: Row<'_>, out: &mut [f32]| out.copy_from_slice(ratings.values);
+//! let mut als = Als::new(&log, &AlsSettings::default().with_rank(1).with_penalty(0.01))?;
+//! als.fit(&Problem::new(&log, &as_given), Schedule::new("fitting", 20), &Control::default())?;
+//! // The third user agrees with the first, so dislikes the second item.
+//! assert!(dot(als.factors(Axis::Users).row(2), als.factors(Axis::Items).row(1)) < -0.9);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod catalogue;
 mod error;
@@ -21,9 +33,11 @@ mod start;
 mod step;
 mod sweeps;
 mod table;
+#[cfg(test)]
+mod tests;
 
-pub use absentia_numeric::{Control, SettingError, StopReason, Trace};
-pub use absentia_ratings::{Ratings, Row, Sparse};
+#[doc(no_inline)]
+pub use absentia_ratings::{Error as RatingsError, *};
 pub use catalogue::{Catalogue, TILE};
 pub use error::Error;
 pub use standard::Standard;

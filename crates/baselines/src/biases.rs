@@ -122,18 +122,18 @@ impl Biases {
         self.mean
     }
 
-    /// Each user's offset from the mean.
+    /// Each user's offset from the mean, in the order of [`Ratings::users`].
     pub fn user_biases(&self) -> &[f32] {
         &self.users.biases
     }
 
-    /// Each item's offset from the mean.
+    /// Each item's offset from the mean, in the order of [`Ratings::items`].
     pub fn item_biases(&self) -> &[f32] {
         &self.items.biases
     }
 
     /// The offset of someone with these ratings.
-    pub fn user_bias(&self, ratings: Row<'_>) -> f32 {
+    pub(crate) fn user_bias(&self, ratings: Row<'_>) -> f32 {
         self.users.solve(ratings, self.mean, &self.items).0
     }
 

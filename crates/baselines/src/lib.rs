@@ -24,7 +24,8 @@ mod mf;
 mod popularity;
 
 pub use absentia_als::{self as als, Error, Standard, Unrated};
-pub use absentia_ratings::{Control, RatingModel, Ratings, Recommender, Setting};
+#[doc(no_inline)]
+pub use absentia_ratings::{Error as RatingsError, *};
 pub use biases::{Biases, BiasesSettings};
 pub use constant::Constant;
 pub use knn::{ItemKnn, ItemKnnSettings, KnnRule};

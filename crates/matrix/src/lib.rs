@@ -24,7 +24,7 @@ mod noise;
 mod row_mean;
 mod transform;
 
-pub use absentia_numeric::{Control, StopReason, Trace};
+pub use absentia_numeric::{Cancelled, Control, Progress, SettingError, StopReason, Trace};
 pub use design::{Covariate, Design, Factor};
 pub use error::Error;
 pub use imputer::{Imputer, Role};

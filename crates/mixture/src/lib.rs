@@ -39,9 +39,9 @@ mod settings;
 #[cfg(test)]
 mod tests;
 
-pub use absentia_numeric::SettingError;
-pub use absentia_ratings::{Control, RatingModel, Ratings, Recommender, Setting, StopReason, Trace};
-pub use absentia_selection::Selection;
+#[doc(no_inline)]
+pub use absentia_ratings::{Error as RatingsError, *};
+pub use absentia_selection::{self as selection, Selection};
 pub use model::Mixture;
 pub use settings::{Missing, MixtureSettings, Priors};
 

@@ -6,7 +6,7 @@ use crate::missing::Observation;
 use crate::{Missing, MixtureSettings};
 use absentia_numeric::packed;
 use absentia_numeric::special::normalise;
-use absentia_ratings::{Ratings, Trace};
+use absentia_ratings::{Id, Ratings, Trace};
 use absentia_selection::Selection;
 use rayon::prelude::*;
 use std::sync::OnceLock;
@@ -90,6 +90,10 @@ impl Mixture {
         item.map_or(usize::MAX, |item| item as usize).min(self.log.items().len())
     }
 
+    fn slot_of(&self, item: &dyn Id) -> usize {
+        self.slot(self.log.items().index(&item.text()))
+    }
+
     /// β / g of the item in `slot`, one row of classes per level.
     pub(crate) fn ratios(&self, slot: usize) -> std::slice::ChunksExact<'_, f32> {
         let size = self.levels() * self.classes();
@@ -112,18 +116,18 @@ impl Mixture {
     }
 
     /// β_vdk: the probability of each level for an item in a class, before any selection (equation 4).
-    /// The item `None` is an average one. The result is `None` if there is no such class.
-    pub fn value_probabilities(&self, item: Option<u32>, class: usize) -> Option<Vec<f64>> {
-        let ratios = self.ratios(self.slot(item)).map(|row| row.get(class).map(|&ratio| ratio.into()));
+    /// An unknown item is an average one. The result is `None` if there is no such class.
+    pub fn value_probabilities(&self, item: impl Id, class: usize) -> Option<Vec<f64>> {
+        let ratios = self.ratios(self.slot_of(&item)).map(|row| row.get(class).map(|&ratio| ratio.into()));
         let mut probabilities: Vec<f64> = ratios.collect::<Option<_>>()?;
         normalise(&mut probabilities);
         Some(probabilities)
     }
 
     /// μ_vd: the learned chance that an item is rated, for each level (equations 5 and 6). The item
-    /// `None` is a typical one. The result is `None` under [`Missing::Mar`].
-    pub fn observe_probabilities(&self, item: Option<u32>) -> Option<Vec<f64>> {
-        let odds = self.observation.odds()(self.slot(item));
+    /// `None`, like an unknown one, is typical. The result is `None` under [`Missing::Mar`].
+    pub fn observe_probabilities(&self, item: Option<&dyn Id>) -> Option<Vec<f64>> {
+        let odds = self.observation.odds()(item.map_or(self.slot(None), |item| self.slot_of(item)));
         let chances = odds[..self.levels()].iter().map(|odds| odds / (1.0 + odds));
         (!self.observation.is_ignored()).then(|| chances.collect())
     }

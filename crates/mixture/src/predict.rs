@@ -2,7 +2,7 @@
 
 use crate::Mixture;
 use absentia_numeric::special::{normalise, softmax};
-use absentia_ratings::{Estimate, Output, Prediction, RatingModel, Ratings, Row, Scale, Setting, Trace, UserState};
+use absentia_ratings::{Estimate, Id, Output, Prediction, RatingModel, Ratings, Row, Scale, Setting, Trace, UserState};
 use fearless_simd::{Level, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
@@ -10,9 +10,14 @@ use fearless_simd_macros::simd;
 const NEGLIGIBLE: f64 = 1e-7;
 
 impl Mixture {
-    /// q_k: the probability of each class for someone with these ratings, who left every other item
-    /// unrated. With no ratings nothing is known, and the result is the class weights.
-    pub fn memberships(&self, ratings: Row<'_>) -> Vec<f64> {
+    /// q_k: the probability of each class for a user of the log. An unknown user gets the class weights.
+    pub fn memberships(&self, user: impl Id) -> Vec<f64> {
+        let row = self.log.users().index(&user.text()).map(|user| self.log.by_user().row(user as usize));
+        self.posterior(row.unwrap_or_default())
+    }
+
+    /// q_k for someone with these ratings, who left every other item unrated.
+    pub(crate) fn posterior(&self, ratings: Row<'_>) -> Vec<f64> {
         /// So many ratios are multiplied before one logarithm is taken.
         const RUN: usize = 8;
         if ratings.is_empty() {
@@ -93,7 +98,7 @@ impl RatingModel for Mixture {
     }
 
     fn infer_user(&self, ratings: Row<'_>) -> Box<dyn UserState + '_> {
-        Box::new(Member { model: self, memberships: self.memberships(ratings), odds: self.observation.odds() })
+        Box::new(Member { model: self, memberships: self.posterior(ratings), odds: self.observation.odds() })
     }
 }
 

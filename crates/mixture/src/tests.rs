@@ -179,7 +179,7 @@ fn inference_equals_enumeration_over_the_missing_ratings() {
         for (row, lanes) in log.by_user().iter().zip(em.memberships.rows.chunks(classes.div_ceil(LANES))) {
             let (by_class, asked) = enumerate(row, false);
             assert!(close(&values(lanes).collect::<Vec<_>>(), &by_class));
-            assert!(row.is_empty() || close(&model.memberships(row), &by_class));
+            assert!(row.is_empty() || close(&model.posterior(row), &by_class));
             if !row.is_empty() && row.get(0).is_none() {
                 for (setting, expected) in [(Setting::Asked, asked), (Setting::Chosen, enumerate(row, true).1)] {
                     let mut found = [0.0; 3];

@@ -75,14 +75,13 @@ fn simulated_parameters_are_recovered() {
             classes.sort_by(|&a, &b| model.class_weights()[a].total_cmp(&model.class_weights()[b]));
             let (mut value_error, mut chance_error) = (0.0, 0.0);
             for (item, level) in (0..30u64).flat_map(|item| (0..3).map(move |level| (item, level))) {
-                let index = log.items().index(&item.to_string());
                 for (truth, class) in classes.into_iter().enumerate() {
                     assert!((model.class_weights()[class] - WEIGHTS[truth]).abs() < 0.02);
-                    let found = model.value_probabilities(index, class).unwrap()[level];
+                    let found = model.value_probabilities(item, class).unwrap()[level];
                     value_error += (found - true_probability(truth as u64, item, level as u64)).abs() / 270.0;
                 }
                 let chance = logistic(logit(CHANCES[level]) + popularity * (item % 2) as f64);
-                chance_error += (model.observe_probabilities(index).unwrap()[level] - chance).abs() / 90.0;
+                chance_error += (model.observe_probabilities(Some(&item)).unwrap()[level] - chance).abs() / 90.0;
             }
             assert!(value_error < 0.025 && chance_error < 0.02, "{settings:?}: {value_error}, {chance_error}");
         }

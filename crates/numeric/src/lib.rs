@@ -32,3 +32,4 @@ pub use control::{Cancelled, Control, Progress};
 pub use prefetch::prefetch;
 pub use settings::{SettingError, Stopping};
 pub use trace::{StopReason, Trace};
+pub use {fearless_simd, nalgebra};

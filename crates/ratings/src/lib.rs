@@ -28,7 +28,7 @@ pub mod split;
 mod survey;
 mod top;
 
-pub use absentia_numeric::{Control, StopReason, Trace};
+pub use absentia_numeric::{Cancelled, Control, Progress, SettingError, StopReason, Trace};
 pub use builder::RatingsBuilder;
 pub use columns::Columns;
 pub use error::Error;

@@ -41,9 +41,9 @@ mod tiles;
 mod vector;
 mod weighted;
 
-pub use absentia_matrix::{Control, Imputer, Matrix, Noise, Role, StopReason, Trace};
+#[doc(no_inline)]
+pub use absentia_matrix::{Error as MatrixError, *};
 pub use error::Error;
 pub use model::TwoWay;
-pub use nalgebra;
 pub use settings::{Estimator, MAX_RANK, Method, TwoWaySettings};
 pub use weighted::{WeightedLowRank, WeightedSettings};

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Exposure {
-    log: Log,
-    selection: Selection,
+    pub log: Log,
+    pub selection: Selection,
     factors: Factors,
     link: Link,
     /// The link's weights in each setting, which end with one intercept for each level.

@@ -9,6 +9,7 @@ mod bayes;
 mod exposure;
 mod matrix;
 mod ratings;
+mod selection;
 
 use super::{AnyModel, damaged, tree};
 use crate::{Control, Error};

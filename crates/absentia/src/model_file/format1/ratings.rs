@@ -2,6 +2,7 @@
 
 use super::als::{Als, Standard, Table, by_name};
 use super::exposure::Exposure;
+pub(super) use super::selection::Selection;
 use super::{Packed, Trace, recast};
 use crate::ratings::Model;
 use crate::{Control, Error};
@@ -20,7 +21,15 @@ pub(super) enum Fitted {
 }
 
 impl Fitted {
-    pub fn migrate(self, _control: &Control) -> Result<Model, Error> {
+    pub fn migrate(mut self, _control: &Control) -> Result<Model, Error> {
+        let selected = match &mut self {
+            Self::Mixture(model) => model.selection.as_mut().zip(Some(&model.log)),
+            Self::Exposure(model) => Some((&mut model.selection, &model.log)),
+            _ => None,
+        };
+        if let Some((selection, log)) = selected {
+            selection.migrate(&recast(log)?)?;
+        }
         #[derive(Serialize)]
         struct Unchanged {
             parameters: Fitted,
@@ -61,27 +70,6 @@ pub(super) struct Scale {
     levels: Packed<f64>,
     edges: Packed<f32>,
     range: Option<(f64, f64)>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(super) struct Selection {
-    pub log_odds: Packed<f64>,
-    pub log_odds_errors: Packed<f64>,
-    pub observe_probabilities: Packed<f64>,
-    pub unrated_shares: Packed<f64>,
-    pub unrated_mean: f64,
-    pub unrated_mean_error: f64,
-    pub significant: bool,
-    pub source: Source,
-    pub answers: usize,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum Source {
-    Log,
-    LogByItem,
-    Survey,
 }
 
 #[derive(Serialize, Deserialize)]

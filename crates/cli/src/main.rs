@@ -11,7 +11,6 @@ use absentia::Error;
 use absentia::io::Output;
 use clap::{CommandFactory, Parser, Subcommand};
 use console::Console;
-use std::io::Write;
 use std::process::ExitCode;
 
 /// Estimates the missing values of a matrix when the gaps are not innocent.
@@ -81,8 +80,7 @@ fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(Error::Io(error)) if error.is_broken_pipe() => ExitCode::SUCCESS,
         Err(error) => {
-            // There is nowhere left to report a failure to write to standard error.
-            let _ = writeln!(std::io::stderr(), "error: {error}");
+            console::complain(&error);
             ExitCode::from(if matches!(error, Error::Usage(_)) { 2 } else { 1 })
         }
     }

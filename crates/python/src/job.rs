@@ -59,6 +59,7 @@ pub fn raise(error: impl Into<Error>) -> PyErr {
         Error::Io(absentia::io::Error::Io { file, cause }) => {
             std::io::Error::new(cause.kind(), format!("{file}: {cause}")).into()
         }
+        Error::Io(error) => PyValueError::new_err(error.worded(crate::files::keyword)),
         error => PyValueError::new_err(with_keywords(&error.to_string())),
     }
 }

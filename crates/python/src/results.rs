@@ -23,11 +23,21 @@ pub fn columns<'py>(py: Python<'py>, results: &Results) -> PyResult<Bound<'py, P
 /// Adds the methods by which a class that wraps a model is saved, loaded and pickled, all in the model file's format.
 macro_rules! with_model_file {
     (impl $class:ident for $model:ty { $($methods:tt)* }) => {
+        impl $class {
+            /// Wraps a loaded model, with a warning if it had to be fitted again.
+            fn opened(py: Python<'_>, model: $model) -> PyResult<Self> {
+                if let Some(note) = model.migration() {
+                    py.import("warnings")?.call_method1("warn", (note,))?;
+                }
+                Ok(Self(model))
+            }
+        }
+
         #[pymethods]
         impl $class {
             #[new]
             fn from_bytes(py: Python<'_>, bytes: &[u8]) -> PyResult<Self> {
-                run(py, 0, |_| <$model>::from_bytes(bytes)).map(Self)
+                Self::opened(py, run(py, 0, |_| <$model>::from_bytes(bytes))?)
             }
 
             fn __getnewargs__(&self, py: Python<'_>) -> PyResult<(Vec<u8>,)> {
@@ -38,7 +48,7 @@ macro_rules! with_model_file {
             fn load(py: Python<'_>, path: std::path::PathBuf) -> PyResult<Self> {
                 let file = path.display().to_string();
                 path.metadata().map_err(|cause| raise(absentia::io::Error::Io { file, cause }))?;
-                run(py, 0, |_| <$model>::load(path)).map(Self)
+                Self::opened(py, run(py, 0, |control| <$model>::load_with(path, control))?)
             }
 
             fn save(&self, py: Python<'_>, path: std::path::PathBuf) -> PyResult<()> {

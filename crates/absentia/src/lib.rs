@@ -23,6 +23,7 @@
 //! # Ok::<(), absentia::Error>(())
 //! ```
 
+mod comparison;
 mod error;
 pub mod matrix;
 mod model_file;

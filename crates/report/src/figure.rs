@@ -12,12 +12,15 @@ pub struct Figure {
     chart: Chart,
     pub(crate) title: String,
     pub(crate) note: String,
+    pub(crate) caption: String,
     pub(crate) x_label: String,
     pub(crate) y_label: String,
     log_y: bool,
     y_range: Option<(f64, f64)>,
     pub(crate) references: Vec<(String, f64)>,
     pub(crate) annotations: Vec<(String, f64, f64)>,
+    pub(crate) point_labels: Vec<(String, f64, f64)>,
+    pub(crate) legend: Option<Vec<Series>>,
 }
 
 pub(crate) fn strings(texts: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {
@@ -30,12 +33,15 @@ impl Figure {
             chart,
             title: title.into(),
             note: String::new(),
+            caption: String::new(),
             x_label: String::new(),
             y_label: String::new(),
             log_y: false,
             y_range: None,
             references: Vec::new(),
             annotations: Vec::new(),
+            point_labels: Vec::new(),
+            legend: None,
         }
     }
 
@@ -69,6 +75,18 @@ impl Figure {
         Self::new(title, Chart::Histogram(histogram)).y_label("Share of values")
     }
 
+    /// A [`histogram`](Self::histogram) with this many bins over a given range, such as that of p-values.
+    /// Values outside it fall in its end bins.
+    pub fn histogram_over(
+        title: impl Into<String>,
+        range: (f64, f64),
+        bins: usize,
+        series: impl IntoIterator<Item = Series>,
+    ) -> Self {
+        let histogram = Histogram::over(range, bins, series.into_iter().collect());
+        Self::new(title, Chart::Histogram(histogram)).y_label("Share of values")
+    }
+
     /// One box per series of raw values: the quartiles, whiskers to the last value within 1.5
     /// interquartile ranges, and a mark for each value beyond.
     pub fn boxes(title: impl Into<String>, series: impl IntoIterator<Item = Series>) -> Self {
@@ -87,6 +105,43 @@ impl Figure {
     ) -> Self {
         let grid = Grid::new((rows, columns), strings(column_names), key.into(), value);
         Self::new(title, Chart::HeatMap(grid))
+    }
+
+    /// A [`heat_map`](Self::heat_map) of a few named rows of signed values: blue below zero and red above.
+    /// A value that is not finite is a grey cell with a cross.
+    pub fn signed_map(
+        title: impl Into<String>,
+        row_names: impl IntoIterator<Item = impl Into<String>>,
+        column_names: impl IntoIterator<Item = impl Into<String>>,
+        key: impl Into<String>,
+        value: impl Fn(usize, usize) -> f64,
+    ) -> Self {
+        let (rows, columns) = (strings(row_names), strings(column_names));
+        let grid = Grid::new((rows.len(), columns.len()), columns, key.into(), value);
+        Self::new(title, Chart::HeatMap(grid.signed(rows)))
+    }
+
+    /// How to read the figure. It stands below it on a page, and is no part of the SVG.
+    #[must_use]
+    pub fn caption(mut self, caption: impl Into<String>) -> Self {
+        self.caption = caption.into();
+        self
+    }
+
+    /// Replaces the legend by these names for the palette's first colours, as when boxes are coloured by group.
+    #[must_use]
+    pub fn legend(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.legend = Some(names.into_iter().map(|name| Series::new(name, [])).collect());
+        self
+    }
+
+    /// Names points, each at its (x, y). A name stands beside its point, and is left out if earlier ones
+    /// leave it no room.
+    #[must_use]
+    pub fn label_points(mut self, labels: impl IntoIterator<Item = (impl Into<String>, f64, f64)>) -> Self {
+        let finite = labels.into_iter().filter(|(_, x, y)| x.is_finite() && y.is_finite());
+        self.point_labels.extend(finite.map(|(text, x, y)| (text.into(), x, y)));
+        self
     }
 
     /// A sentence or two under the title, such as where the data comes from.

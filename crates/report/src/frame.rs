@@ -3,6 +3,7 @@
 use crate::axis::Axis;
 use crate::chart::Chart;
 use crate::figure::Figure;
+use crate::series::Series;
 use crate::svg::{DASHES, Font, GRID, INK, MUTED, Svg, shorten, text_width};
 
 const WIDTH: f64 = 760.0;
@@ -28,7 +29,7 @@ impl Frame {
         let heading = Font { bold: true, ..start.sized(15.0) };
         let below = write_wrapped(&mut svg, &figure.title, heading, 10.0);
         let below = write_wrapped(&mut svg, &figure.note, start.coloured(MUTED), below + 2.0);
-        let top = write_legend(&mut svg, chart, below + 6.0) + 12.0;
+        let top = write_legend(&mut svg, chart, figure.legend.as_deref().unwrap_or(chart.legend()), below + 6.0) + 12.0;
 
         let label_room = if figure.y_label.is_empty() { 0.0 } else { 22.0 };
         let mut left = MARGIN + label_room + widest(&y) + 8.0;
@@ -112,7 +113,30 @@ impl Frame {
         for (text, x, y) in &figure.annotations {
             self.write_tag(self.at(*x, *y), text);
         }
+        self.write_point_labels(&figure.point_labels);
         self.svg.finish(&figure.title, WIDTH, below + MARGIN)
+    }
+
+    /// Writes each label on the first side of its point where it covers no other label or labelled point.
+    fn write_point_labels(&mut self, labels: &[(String, f64, f64)]) {
+        let font = Font::LABEL.sized(10.5);
+        // Boxes, as a centre and half the size.
+        let mut taken: Vec<_> = labels.iter().map(|(_, x, y)| (self.at(*x, *y), (2.5, 2.5))).collect();
+        for (text, x, y) in labels {
+            let (text, (x, y)) = (shorten(text, 24), self.at(*x, *y));
+            let half = (text_width(&text, font.size) / 2.0, 5.5);
+            let is_free = |&(x, y): &(f64, f64)| {
+                let apart = |&(at, size): &((f64, f64), (f64, f64))| {
+                    (x - at.0).abs() > half.0 + size.0 || (y - at.1).abs() > half.1 + size.1
+                };
+                x - half.0 > self.left && x + half.0 < self.right && y + half.1 < self.bottom && taken.iter().all(apart)
+            };
+            let sides = [(x + half.0 + 6.0, y), (x - half.0 - 6.0, y), (x, y - 11.0), (x, y + 11.0)];
+            if let Some((x, y)) = sides.into_iter().find(is_free) {
+                self.svg.text((x, y + 3.5), &text, font);
+                taken.push(((x, y), half));
+            }
+        }
     }
 
     /// Text centred on a white patch, readable over any mark.
@@ -159,10 +183,9 @@ fn write_wrapped(svg: &mut Svg, text: &str, font: Font, mut y: f64) -> f64 {
 }
 
 /// Writes the legend from the pixel row `y`, and returns the row below it.
-fn write_legend(svg: &mut Svg, chart: &Chart, mut y: f64) -> f64 {
+fn write_legend(svg: &mut Svg, chart: &Chart, series: &[Series], mut y: f64) -> f64 {
     let mut x = f64::INFINITY;
-    let series = chart.legend().iter().enumerate();
-    for (place, series) in series.filter(|(_, series)| !series.name.is_empty()) {
+    for (place, series) in series.iter().enumerate().filter(|(_, series)| !series.name.is_empty()) {
         let name = shorten(&series.name, 60);
         let width = 28.0 + text_width(&name, 12.0);
         if x + width > WIDTH - MARGIN {

@@ -9,12 +9,13 @@ use crate::svg::{escape, printable};
 pub struct Table {
     header: Vec<String>,
     rows: Vec<Vec<String>>,
+    marked: Vec<(usize, usize)>,
 }
 
 impl Table {
     /// An empty table with these column names.
     pub fn new(header: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { header: strings(header), rows: Vec::new() }
+        Self { header: strings(header), rows: Vec::new(), marked: Vec::new() }
     }
 
     /// Adds a row, cut or padded to the header's length.
@@ -30,6 +31,13 @@ impl Table {
     #[must_use]
     pub fn rows(self, rows: impl IntoIterator<Item = impl IntoIterator<Item = impl Into<String>>>) -> Self {
         rows.into_iter().fold(self, Self::row)
+    }
+
+    /// Highlights a cell on a page, such as the best of its column. Rows count from 0, below the header.
+    #[must_use]
+    pub fn mark(mut self, row: usize, column: usize) -> Self {
+        self.marked.push((row, column));
+        self
     }
 
     /// Whether each column holds numbers.
@@ -80,15 +88,21 @@ impl Table {
 
     pub(crate) fn to_html(&self) -> String {
         let numeric = self.numeric();
-        let line = |tag: &str, row: &[String]| {
-            let cells = row.iter().zip(&numeric).map(|(cell, &numeric)| {
-                let class = if numeric { r#" class="number""# } else { "" };
+        let line = |at: Option<usize>, row: &[String]| {
+            let tag = if at.is_some() { "td" } else { "th" };
+            let cells = row.iter().zip(&numeric).enumerate().map(|(column, (cell, numeric))| {
+                let class = match (numeric, at.is_some_and(|at| self.marked.contains(&(at, column)))) {
+                    (true, true) => r#" class="number marked""#,
+                    (true, false) => r#" class="number""#,
+                    (false, true) => r#" class="marked""#,
+                    (false, false) => "",
+                };
                 format!("<{tag}{class}>{}</{tag}>", escape(cell))
             });
             format!("<tr>{}</tr>\n", cells.collect::<String>())
         };
-        let head = line("th", &self.header);
-        let body: String = self.rows.iter().map(|row| line("td", row)).collect();
+        let head = line(None, &self.header);
+        let body: String = self.rows.iter().enumerate().map(|(at, row)| line(Some(at), row)).collect();
         format!("<table><thead>{head}</thead><tbody>\n{body}</tbody></table>")
     }
 }

@@ -23,11 +23,14 @@ fn every_kind(label: &str, values: &[f64]) -> Vec<Figure> {
         Figure::scatter(label, series()),
         Figure::histogram(label, series()),
         Figure::boxes(label, series()),
+        Figure::histogram_over(label, (values.first().copied().unwrap_or(0.0), 1.0), values.len(), series()),
+        Figure::signed_map(label, names.clone(), [label; 2], label, |row, _| values[row]).legend([label]),
         Figure::heat_map(label, shape, names, label, |row, _| values[row]),
     ];
     let first = values.first().copied().unwrap_or(f64::NAN);
     let labelled = figures.map(|figure| {
-        let figure = figure.note(label).x_label(label).y_label(label);
+        let figure =
+            figure.note(label).caption(label).label_points([(label, first, first)]).x_label(label).y_label(label);
         figure.reference(label, first).annotate(label, first, first)
     });
     labelled.into()
@@ -40,16 +43,46 @@ fn labels_stay_text() {
         .heading(label)
         .subheading(label)
         .paragraph(label)
+        .verdict([label])
+        .code(label)
         .list([label])
         .table(&Table::new([label]).row([label]));
     let figures = every_kind(label, &[1.0, 2.0]);
     let html = figures.iter().fold(page, Report::figure).to_html();
     let document = parse(&html);
     assert!(!document.descendants().any(|node| node.has_tag_name("b")));
-    for tag in ["title", "h1", "h2", "h3", "p", "li", "th", "td", "text"] {
+    for tag in ["title", "h1", "h2", "h3", "p", "pre", "li", "th", "td", "text"] {
         let mut nodes = document.descendants().filter(|node| node.has_tag_name(tag));
         assert!(nodes.any(|node| node.text() == Some(label)), "{tag}");
     }
+}
+
+#[test]
+fn a_figure_on_a_page_has_a_caption_and_saves_as_itself() {
+    use base64::prelude::{BASE64_STANDARD, Engine};
+    let figure = Figure::lines("Größe, by day", [Series::new("", [1.0, 2.0])]).caption("It grows.");
+    let html = Report::new("").figure(&figure).to_html();
+    let document = parse(&html);
+    let link = document.descendants().find(|node| node.has_tag_name("a")).unwrap();
+    let saved = link.attribute("href").unwrap().strip_prefix("data:image/svg+xml;base64,").unwrap();
+    assert_eq!(BASE64_STANDARD.decode(saved).unwrap(), figure.to_svg().into_bytes());
+    assert_eq!(
+        (link.attribute("download"), link.parent().unwrap().text()),
+        (Some("größe-by-day.svg"), Some("It grows. "))
+    );
+}
+
+#[test]
+fn labels_of_one_crowded_point_take_its_sides_and_no_more() {
+    let figure = Figure::scatter("", [Series::new("", [0.0, 5.0, 10.0])]).label_points([("ACTB", 2.0, 5.0); 9]);
+    assert!((2..=4).contains(&figure.to_svg().matches(">ACTB<").count()));
+}
+
+#[test]
+fn a_marked_cell_stands_out_on_a_page() {
+    let html =
+        Report::new("").table(&Table::new(["name", "error"]).rows([["a", "2"], ["b", "1"]]).mark(1, 1)).to_html();
+    assert!(html.contains(r#"<td class="number">2</td>"#) && html.contains(r#"<td class="number marked">1</td>"#));
 }
 
 #[test]

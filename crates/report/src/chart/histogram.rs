@@ -13,12 +13,16 @@ pub(crate) struct Histogram {
 }
 
 impl Histogram {
-    pub fn new(mut series: Vec<Series>) -> Self {
+    pub fn new(series: Vec<Series>) -> Self {
         let range = extent(series.iter().flat_map(Series::finite));
-        let (low, high) = widened(range.unwrap_or((0.0, 1.0)));
         let longest = series.iter().map(|s| s.values.len()).max().unwrap_or(0);
         // The Rice rule.
         let bins = ((2.0 * (longest as f64).cbrt()) as usize).clamp(5, 60);
+        Self::over(range.unwrap_or((0.0, 1.0)), bins, series)
+    }
+
+    pub fn over((low, high): (f64, f64), bins: usize, mut series: Vec<Series>) -> Self {
+        let ((low, high), bins) = (widened(extent([low, high]).unwrap_or((0.0, 1.0))), bins.clamp(1, 500));
         for series in &mut series {
             let each = 1.0 / series.finite().count() as f64;
             let mut shares = vec![0.0; bins];

@@ -9,8 +9,12 @@ use rayon::prelude::*;
 
 /// The variance of the paper's synthetic matrix, as its Table 1 implies.
 const SIGNAL_VARIANCE: f64 = 9.167;
-const MAX_CELLS: usize = 500_000_000;
+pub(super) const MAX_CELLS: usize = 500_000_000;
 const MAX_RANK: usize = 1000;
+
+pub(super) fn numbered(prefix: char, count: usize) -> Option<Vec<String>> {
+    Some((1..=count).map(|n| format!("{prefix}{n}")).collect())
+}
 
 /// A low-rank table in which a third of the rows and a third of the columns are noisy.
 #[derive(Debug, Clone, PartialEq)]
@@ -98,8 +102,7 @@ impl MatrixSimulation {
             mean_variance(values.iter().copied()).map(|(_, variance)| variance).filter(|&variance| variance > 0.0);
         let scale = variance.map_or(1.0, |variance| (SIGNAL_VARIANCE / variance).sqrt());
         values.iter_mut().for_each(|value| *value *= scale);
-        let names = |prefix, count| Some((1..=count).map(|n| format!("{prefix}{n}")).collect());
-        self.corrupt(Matrix::new(rows, columns, values)?.with_labels(names('g', rows), names('s', columns))?)
+        self.corrupt(Matrix::new(rows, columns, values)?.with_labels(numbered('g', rows), numbered('s', columns))?)
     }
 
     /// Adds noise and gaps to a given table, such as a real one; the shape and rank here play no part.

@@ -2,9 +2,11 @@
 
 mod matrix;
 mod ratings;
+mod study;
 
 pub use matrix::{MatrixSimulation, SimulatedMatrix};
 pub use ratings::{Choice, RatingsSimulation, SimulatedRatings};
+pub use study::{SimulatedStudy, StudySimulation};
 
 use absentia_numeric::random::Rng;
 use rand::RngExt;

@@ -23,7 +23,6 @@
 //! # Ok::<(), absentia::Error>(())
 //! ```
 
-mod comparison;
 mod error;
 pub mod matrix;
 mod model_file;

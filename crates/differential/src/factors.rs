@@ -6,12 +6,12 @@
 
 use crate::components::leading;
 use crate::distributions::f_tail;
-use crate::linear::LinearFit;
+use crate::linear::{LinearFit, Residual};
 use crate::model_matrix::ModelMatrix;
 use crate::moderation::moderate;
 use crate::samples::shifted;
 use crate::unchanged::{Effect, centre};
-use absentia_numeric::kernels::dot;
+use absentia_numeric::kernels::{axpy, dot};
 
 const MOST_FACTORS: usize = 8;
 /// A factor whose own difference between the groups has a p-value below about this over γ² is taken for a
@@ -51,8 +51,8 @@ impl Features {
 
 /// What the unchanged features say about the design's columns.
 pub(crate) struct Factors {
-    /// For each column of the design, the coefficient of a feature that does not change.
-    pub centres: Vec<f64>,
+    /// Each sample's fitted value for a feature that does not change, which belongs to its offset.
+    pub shifts: Vec<f64>,
     /// Each factor's value in each sample, relative to the noise.
     pub columns: Vec<Vec<f64>>,
 }
@@ -101,8 +101,30 @@ impl Factors {
                 columns.push(column.into_iter().map(|value| value * by_chance).collect());
             }
         }
-        Self { centres: fits.iter().map(|fit| fit[0]).collect(), columns }
+        let shifts = match x.fixed {
+            0 => shifts_without_design(features, &components, x, df),
+            _ => x.rows.iter().map(|row| row.iter().zip(&fits).map(|(value, fit)| value * fit[0]).sum()).collect(),
+        };
+        Self { shifts, columns }
     }
+}
+
+/// Without a design, many changes in one direction make a component, on which the unchanged features
+/// should score zero.
+fn shifts_without_design(features: &Features, components: &[Within], x: &ModelMatrix, df: usize) -> Vec<f64> {
+    let rows = || features.residuals.chunks_exact(x.samples());
+    let leftover = |row: &[f64]| {
+        let explained: f64 = components.iter().map(|within| dot(row, &within.direction).powi(2)).sum();
+        Residual { level: 0.0, squares: (dot(row, row) - explained).max(0.0), df: df - components.len() }
+    };
+    let noise = moderate(&Vec::from_iter(rows().map(leftover)), &vec![0.0; rows().len()]);
+    let mut shifts = vec![0.0; x.samples()];
+    for Within { direction, .. } in components {
+        let scores = rows().zip(noise.iter().flat_map(|noise| &noise.variances));
+        let scores = scores.map(|(row, &variance)| Effect { value: dot(row, direction), variance, regressors: &[1.0] });
+        axpy(centre(&Vec::from_iter(scores)).map_or(0.0, |fit| fit[0]), direction, &mut shifts);
+    }
+    shifts.iter().zip(&x.weights).map(|(shift, weight)| shift / weight.sqrt()).collect()
 }
 
 /// The components that stand clear of what independent noise gives (the Marchenko–Pastur edge). Half of

@@ -23,8 +23,8 @@ const ROUGH_PRIOR_DF: f64 = 3.0;
 const MARGIN: f64 = 4.0;
 
 /// What to subtract from each sample of `table`, which is on the log scale, so that the features that
-/// appear unchanged line up. A `design` says where changes are to be expected, which keeps the offsets
-/// unbiased when many features change in one direction.
+/// appear unchanged line up. A `design` says where changes are to be expected, which makes them easier to
+/// tell from offsets.
 ///
 /// `None` if the table has fewer than [`FEWEST_FEATURES`] features with two values.
 pub fn sample_offsets(table: &Matrix, design: Option<&Design>) -> Result<Option<Vec<f64>>, Error> {
@@ -74,9 +74,7 @@ pub(crate) fn learn(table: &Matrix, x: &mut ModelMatrix) -> Option<Vec<f64>> {
     }
     if let Some(features) = Features::new(&rows, &offsets, x) {
         let factors = Factors::learn(&features, x);
-        for (offset, row) in offsets.iter_mut().zip(&x.rows) {
-            *offset += row.iter().zip(&factors.centres).map(|(value, centre)| value * centre).sum::<f64>();
-        }
+        offsets.iter_mut().zip(factors.shifts).for_each(|(offset, shift)| *offset += shift);
         factors.columns.into_iter().for_each(|column| x.push_column(column));
     }
     let offsets = centred(offsets);

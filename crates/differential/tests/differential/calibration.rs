@@ -111,5 +111,5 @@ fn normalisation_is_unbiased_when_a_third_of_the_features_rise() {
     assert!((unchanged(&as_given) + 0.15).abs() < 0.02 && as_given.offsets.is_none());
 
     let without_design = sample_offsets(&table, None).unwrap().unwrap();
-    assert!((0..8).all(|column| (without_design[column] - offset(column) + 0.225).abs() < 0.08), "{without_design:?}");
+    assert!((0..8).all(|column| (without_design[column] - offset(column) + 0.225).abs() < 0.03), "{without_design:?}");
 }

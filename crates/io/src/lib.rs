@@ -41,8 +41,10 @@ mod output;
 mod ratings;
 mod text;
 
-pub use absentia_matrix::{Covariate, Design, Factor, LogMode, Matrix};
-pub use absentia_ratings::{Ids, Ratings};
+#[doc(no_inline)]
+pub use absentia_matrix::{Covariate, Design, Error as MatrixError, Factor, LogMode, Matrix};
+#[doc(no_inline)]
+pub use absentia_ratings::{Error as RatingsError, Ids, Ratings};
 pub use design::{DesignOptions, DesignTable, read_design};
 pub use detected::Detected;
 pub use error::Error;

@@ -369,7 +369,7 @@ pub(super) static ANY_LONG: Spec = Spec {
             Level::given(
                 "feature|feature id|protein|protein id|protein name|protein group|pg name|accession|gene|gene id|\
                  gene name|peptide|metabolite|compound|molecule|lipid|analyte|assay|probe|probe id|marker|taxon|id|\
-                 variable|name",
+                 name|variable",
                 LONG_VALUES,
             ),
         ],

@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 
-/// Whether a spreadsheet takes `text` for a formula. A number such as `-17` is not one.
+/// Whether a spreadsheet takes `text` for a formula. A number such as `-17` is not one, nor is a lone `+`.
 #[inline]
 pub(super) fn is_formula(text: &str) -> bool {
     let is_number = || crate::text::looks_numeric(text.as_bytes());
-    text.starts_with(['\t', '\r']) || (text.trim_start().starts_with(['=', '+', '-', '@']) && !is_number())
+    text.starts_with(['\t', '\r'])
+        || (text.trim_start().starts_with(['=', '+', '-', '@']) && text.len() > 1 && !is_number())
 }
 
 /// Whether a formula is a bare name, such as the handle `@ann`, which can call nothing.

@@ -231,7 +231,10 @@ impl Rows {
 pub(crate) fn push_text(out: &mut Vec<u8>, text: &str, separator: u8) {
     // Many spreadsheets split CSV at semicolons and tabs, which would let a formula start inside the cell.
     let splits = |byte| byte == separator || (separator == b',' && matches!(byte, b';' | b'\t'));
-    if text.bytes().any(|byte| splits(byte) || matches!(byte, b'"' | b'\n' | b'\r')) {
+    let needs_quotes = |byte| splits(byte) || matches!(byte, b'\n' | b'\r');
+    // Inside quotes, a backslash before a quote would pass for R's escape.
+    let is_safer_bare = || text.contains("\\\"") && !text.starts_with('"') && !text.bytes().any(needs_quotes);
+    if text.bytes().any(|byte| needs_quotes(byte) || byte == b'"') && !is_safer_bare() {
         out.push(b'"');
         out.extend_from_slice(text.replace('"', "\"\"").as_bytes());
         out.push(b'"');

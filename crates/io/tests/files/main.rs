@@ -1,12 +1,16 @@
 //! Reads and writes small files in every form that the crate knows.
 
+mod containers;
 mod damaged;
 mod lists;
+mod long;
 mod matrices;
 mod outputs;
 mod properties;
 mod ratings;
 mod tools;
+mod unknown;
+mod vendors;
 
 use std::io::Write;
 
@@ -63,7 +67,7 @@ fn written(name: &str, write: impl FnOnce(&mut Output) -> Result<(), Error>) -> 
 
 fn table(bytes: impl AsRef<[u8]>) -> MatrixFile {
     let text = String::from_utf8_lossy(bytes.as_ref());
-    read_matrix(source(&bytes), &MatrixOptions::default()).unwrap_or_else(|error| panic!("{error}\n{text}"))
+    read_matrix(source(&bytes), &MatrixOptions::default()).unwrap_or_else(|error| panic!("{error}\n{text:.500}"))
 }
 
 /// The file with 9.5 in each of its gaps.

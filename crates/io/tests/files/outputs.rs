@@ -31,6 +31,17 @@ fn formulas_stay_text_and_numbers_stay_numbers() {
 }
 
 #[test]
+fn a_handle_stays_as_it_is_in_tsv_and_is_noted() {
+    let (folder, note) = (tempfile::tempdir().unwrap(), std::sync::Arc::default());
+    let mut output = Output::create(folder.path().join("out.tsv")).unwrap().noting_formulas(Clone::clone(&note));
+    TableWriter::new(&mut output, ["@ann", "'@ann"]).unwrap();
+    output.commit().unwrap();
+    assert_eq!(fs::read_to_string(folder.path().join("out.tsv")).unwrap(), "@ann\t''@ann\n");
+    assert_eq!(note.get().unwrap(), "@ann");
+    assert_eq!(absentia_io::printable("a\x1b[2J\u{9b}\tb\r\n"), "a\\u{1b}[2J\\u{9b}\tb\n");
+}
+
+#[test]
 fn a_tidy_matrix_has_only_labels_and_values() {
     let matrix = Matrix::new(2, 2, vec![1.0, f64::NAN, 1e-20, 0.1 + 0.2])
         .unwrap()

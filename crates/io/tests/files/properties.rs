@@ -7,9 +7,9 @@ use crate::{filled, source, table, written};
 
 /// Any text that could be an id, awkward characters included.
 fn id() -> impl Strategy<Value = String> {
-    "[a-c0-9é]([a-c0-9 ,;:|\t\n\"'é漢]{0,9}[a-c0-9\"])?"
-        .prop_filter("a cell with tabs and line breaks is taken for rows", |id| {
-            !(id.contains('\t') && id.contains('\n'))
+    "[a-c0-9é='@+#%!-]([a-c0-9 ,;:|\t\n\"'=(\\\\é漢]{0,9}[a-c0-9\"\\\\])?"
+        .prop_filter("a cell with tabs and line breaks is taken for rows, and one with \\\" for R's", |id| {
+            !(id.contains('\t') && id.contains('\n') || id.contains("\\\"") && id.contains(['\t', '\n']))
         })
 }
 

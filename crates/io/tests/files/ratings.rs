@@ -5,13 +5,13 @@ use crate::{assert_refused, gzip, source, utf16, windows, workbook};
 const CLEAN: &str = "user,item,rating\n007,10,4.5\n007,20,0\n7,10,-2\n";
 const EXPECTED: &str = "007 10 4.5, 007 20 0, 7 10 -2";
 
-fn read_with(bytes: impl AsRef<[u8]>, options: &RatingsOptions) -> String {
+pub fn read_with(bytes: impl AsRef<[u8]>, options: &RatingsOptions) -> String {
     let text = String::from_utf8_lossy(bytes.as_ref());
     let file = read_ratings(source(&bytes), options).unwrap_or_else(|error| panic!("{error}\n{text}"));
     Vec::from_iter(file.ratings.triples().map(|(user, item, value)| format!("{user} {item} {value}"))).join(", ")
 }
 
-fn read(bytes: impl AsRef<[u8]>) -> String {
+pub fn read(bytes: impl AsRef<[u8]>) -> String {
     read_with(bytes, &RatingsOptions::default())
 }
 

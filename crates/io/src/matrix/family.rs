@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::columns::hint;
 use super::frame::Frame;
-use super::names::{has_annotation_word, is_measure, is_statistic_name, quantity_and_sample};
+use super::names::{has_annotation_word, is_file, is_measure, is_statistic_name, quantity_and_sample};
 use super::pattern::spaced;
 use super::samples::Column;
 use super::scan::Cells;
@@ -53,6 +53,7 @@ pub(super) fn vet(frame: &Frame, samples: &[&Column], cells: &Cells) -> Result<(
     family.drop_statistics().map_err(|groups| family.two_kinds(samples, &groups))?;
     family.keep_one_quantity().map_err(|groups| family.two_kinds(samples, &groups))?;
     family.refuse_copies().map_err(|groups| family.two_kinds(samples, &groups))?;
+    family.drop_summaries();
     let warning = family.compare_values(samples)?;
     Ok((family.with_taken(samples, &indices(&family.members)), warning))
 }
@@ -82,10 +83,10 @@ impl Family<'_> {
     fn drop_statistics(&mut self) -> Result<(), Groups> {
         let (statistics, rest): (Vec<_>, Vec<_>) =
             self.members.iter().partition(|it| is_statistic_name(it.column.name));
-        if statistics.is_empty() || rest.is_empty() {
+        if statistics.is_empty() || (rest.is_empty() && self.frame.is_plain()) {
             return Ok(());
         }
-        if rest.len() < statistics.len().max(2) && !rest.iter().any(|member| member.has_siblings) {
+        if !rest.is_empty() && rest.len() < statistics.len().max(2) && !rest.iter().any(|member| member.has_siblings) {
             return Err(vec![indices(rest), indices(statistics)]);
         }
         self.members.retain(|member| !is_statistic_name(member.column.name));
@@ -149,6 +150,33 @@ impl Family<'_> {
         Err(vec![nth(0), nth(1)])
     }
 
+    /// Drops the columns beside the replicates that are their sum, mean or maximum under some other name.
+    fn drop_summaries(&mut self) {
+        let replicates = self.members.iter().filter(|member| member.has_siblings);
+        let replicates = Vec::from_iter(replicates.filter_map(|member| member.shape.as_ref()));
+        let is_summary = |it: &&Member| !it.has_siblings && it.shape.as_ref().is_some_and(|it| it.sums_up(&replicates));
+        let summaries = indices(self.members.iter().filter(is_summary).filter(|_| replicates.len() > 2));
+        self.members.retain(|member| !summaries.contains(&member.column.index));
+    }
+
+    /// Whether `member` stands beside numbered replicates, and is named after their group or after a quantity.
+    fn is_misnamed(&self, member: &Member) -> bool {
+        let has_digit = |member: &Member| member.column.name.contains(|letter: char| letter.is_ascii_digit());
+        if has_digit(member) || is_file(member.column.name) {
+            return false;
+        }
+        let mut numbered = self.members.iter().filter(|other| other.has_siblings && has_digit(other));
+        let (first, last) = (numbered.clone().next(), numbered.clone().next_back());
+        let is_among =
+            first.zip(last).is_none_or(|(a, b)| (a.column.index..b.column.index).contains(&member.column.index));
+        // Tools number a repeated name from its second use on, so there it comes first in its group.
+        let is_group =
+            |other: &Member| other.column.stem == member.column.stem && other.column.index < member.column.index;
+        !is_among
+            && 2 * numbered.clone().count() > self.members.len()
+            && (numbered.any(is_group) || !quantity_and_sample(member.column.name).0.is_empty())
+    }
+
     fn two_kinds(&self, samples: &[&Column], groups: &Groups) -> Fault {
         let groups = Vec::from_iter(groups.iter().take(4).map(|group| self.with_taken(samples, group)));
         let mut cause = message!["more than one set of columns could be the samples; say which"];
@@ -173,6 +201,7 @@ impl Family<'_> {
         let distance = |member: &Member| member.shape.as_ref().map_or(1.0, |shape| shape.distance(&reference));
         let is_unlike = |member: &&Member| {
             distance(member) > APART
+                || self.is_misnamed(member)
                 || member.shape.as_ref().is_some_and(|shape| shape.differs_in_sign(&reference))
                 || (rows_differ && !member.has_siblings && agreement(member).is_some_and(|r| r < 0.3))
         };
@@ -180,7 +209,9 @@ impl Family<'_> {
         let is_kin = |member: &&Member| {
             let resembles = |other: &&Member| resemble(member.column.name, other.column.name);
             let is_replicate = alike.iter().any(|other| other.column.stem == member.column.stem);
-            distance(member) < FAR_APART && (is_replicate || (!member.has_siblings && alike.iter().any(resembles)))
+            distance(member) < FAR_APART
+                && !self.is_misnamed(member)
+                && (is_replicate || (!has_replicates && alike.iter().any(resembles)))
         };
         let (kin, strangers): (Vec<_>, Vec<_>) = unlike.iter().copied().partition(is_kin);
         let has_plain_names = alike.iter().filter(|member| !has_annotation_word(member.column.name)).count() > 1;
@@ -194,8 +225,7 @@ impl Family<'_> {
             hint(self.frame, &self.with_taken(samples, &kept))
         };
         if !strangers.is_empty() && !alike.is_empty() {
-            let cause =
-                format!("the values of {} are nothing like those of {}: ", names(&strangers), names(&alike[..1]));
+            let cause = format!("{} may not be samples, being unlike {}: ", names(&strangers), names(&alike[..1]));
             let (some, all) = (without(&[&strangers, &annotations]), without(&[&annotations]));
             let choices = message![some, " leaves them out, ", all, " takes them as samples too, and ", turned];
             return Err(Fault::general(message![cause, choices]));

@@ -32,7 +32,7 @@ static ANNOTATIONS: Words = Words::new(|| {
 
 /// Words that make a column a statistic of the samples or of the identification, whatever else its name has.
 static STATISTICS: Words = Words::new(|| {
-    let words = "pvalue pval qvalue qval padj fdr logfc log2fc foldchange change mean average avg median stdev stddev \
+    let words = "pvalue pval qvalue qval padj fdr logfc log2fc foldchange change difference mean average avg median stdev stddev \
         variance score probability coverage peptides psms spectral retention detection";
     words.split(' ').collect()
 });
@@ -42,7 +42,7 @@ const MEASURES: &str = "intensity intensities area height abundance abundances q
 /// Other words for a kind of value, and for what was done to it.
 static QUANTITIES: Words = Words::new(|| {
     let words = "count counts reads cpm ratio signal conc concentration amount volume raw norm normalized \
-        normalised scaled corrected adjusted imputed log log2 log10";
+        normalised scaled centered centred corrected adjusted imputed unshared error ef zscore vsn loess quantile log log2 log10";
     words.split(' ').chain(MEASURES.split(' ')).collect()
 });
 
@@ -96,7 +96,7 @@ fn is_in(list: &str, word: &str) -> bool {
 }
 
 /// Whether `name` is that of an instrument's file.
-fn is_file(name: &str) -> bool {
+pub(super) fn is_file(name: &str) -> bool {
     name.rsplit_once('.').is_some_and(|(_, ending)| ending == "d" || is_in(EXTENSIONS, ending))
 }
 

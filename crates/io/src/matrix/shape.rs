@@ -80,6 +80,21 @@ impl Shape {
         (pairs.len() >= FEWEST_PAIRS).then(|| if spread > 0.0 { moment(0, 1) / spread } else { 0.0 })
     }
 
+    /// Whether this is, in nearly every row, the sum, the mean or the greatest of `others`.
+    pub fn sums_up(&self, others: &[&Self]) -> bool {
+        let rows = Vec::from_iter(self.values.iter().enumerate().filter(|(_, value)| !value.is_nan()));
+        let mut hits = [0; 4];
+        for &(row, value) in &rows {
+            let cells = others.iter().map(|other| other.values[row]).filter(|cell| !cell.is_nan());
+            let (sum, count) = (cells.clone().sum::<f64>(), cells.clone().count());
+            let summaries = [sum, sum / count as f64, sum / others.len() as f64, cells.fold(f64::NAN, f64::max)];
+            for (hits, summary) in hits.iter_mut().zip(summaries) {
+                *hits += usize::from((summary - value).abs() < 1e-3 * value.abs());
+            }
+        }
+        rows.len() >= FEWEST_PAIRS && hits.iter().any(|hits| 10 * hits > 9 * rows.len())
+    }
+
     /// Whether each value is above the one before. A column and a rescaled or logged copy of it agree in this.
     pub fn ups_and_downs(&self) -> Option<Vec<bool>> {
         const FEWEST: usize = 100;

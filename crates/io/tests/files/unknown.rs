@@ -19,6 +19,7 @@ fn made(header: &str) -> String {
             "i" => format!("{:.1}", log(column).exp2()),
             "log" => format!("{:.3}", log(column)),
             "copy" => format!("{:.3}", log(column - 2).exp2() * 1.3),
+            "sum" => format!("{:.1}", (0..column).map(|column| log(column).exp2()).sum::<f64>()),
             "blank" => format!("{:.1}", 1e4 + 1e5 * own),
             "ratio" => format!("{:.3}", 2.0 * own - 1.0),
             "p" => format!("{own:.4}"),
@@ -46,6 +47,9 @@ fn a_plain_family_is_taken() {
         ("heft:mass,Total area,a area,b area,c area", "a area,b area,c area"),
         ("a Area,b Area,a Score:mass,b Score:mass", "a Area,b Area"),
         ("s1:log,s2:log,s3:log,isotope mass:mass", "s1:log,s2:log,s3:log"),
+        ("input,ip1,ip2,ip3", "input,ip1,ip2,ip3"),
+        ("wt,wt.1,ko,ko.1", "wt,wt.1,ko,ko.1"),
+        ("s1,s2,s3,everything:sum", "s1,s2,s3"),
         ("KO:count,WT:count,KO1,KO2,WT1,WT2", "KO1,KO2,WT1,WT2"),
     ] {
         let file = table(made(header));
@@ -64,6 +68,8 @@ fn a_doubt_is_an_error_whose_first_option_settles_it() {
         ("liver:log,brain:log,heart:log,heft:mass", "liver,brain,heart"),
         ("a:ratio,b:ratio,c:ratio,sure:p", "a,b,c"),
         ("Intensity a,Intensity b,pool", "Intensity a,Intensity b"),
+        ("wt_1,wt_2,ko_1,ko_2,wt,ko", "wt_1,wt_2,ko_1,ko_2"),
+        ("s1:log,s2:log,s3:log,s_centered:ratio", "s1,s2,s3"),
         ("s1:mass,s2:mass,zs:list", "s1,s2"),
     ] {
         let error = read_matrix(source(made(header)), &MatrixOptions::default()).expect_err(header);

@@ -12,6 +12,11 @@ pub const CELLS: usize = 1_000_000_000;
 /// Bytes of text in a matrix file, a wide table or a worksheet, after decompression.
 pub const TABLE_BYTES: u64 = 16 << 30;
 
+/// Fails, naming `file`, unless `bytes` more of memory can be had. A job asks this before it works on what it has read.
+pub fn ensure_memory(file: &str, bytes: usize) -> Result<(), crate::Error> {
+    crate::memory::ensure(bytes).map_err(|cause| crate::Error::data(file, cause))
+}
+
 pub(crate) fn check_cells(rows: usize, columns: usize) -> Result<(), String> {
     let fits = rows.saturating_mul(columns) <= CELLS;
     fits.then_some(()).ok_or_else(|| format!("the table has more than {CELLS} cells, which is the limit"))

@@ -62,6 +62,30 @@ fn tidy_output_is_just_ids_and_logged_samples() {
 }
 
 #[test]
+fn a_tool_s_intensities_are_logged_and_a_design_picks_among_them() {
+    let desk = Desk::new();
+    let header = "Protein IDs,Gene names,Intensity a,LFQ intensity a,LFQ intensity b,LFQ intensity c";
+    desk.write("groups.csv", format!("{header}\np1,ACTB,9,1,9,2\np2,TP53,9,0.5,9,0\n"));
+    desk.write("design.csv", "sample,group\nc,x\na,y\n");
+    let tidy = desk.ok("matrix impute groups.csv --design design.csv --tidy --method row-mean");
+    let expected = [
+        ["Protein IDs", "gene", "LFQ intensity a", "LFQ intensity c"],
+        ["p1", "ACTB", "0", "1"],
+        ["p2", "TP53", "-1", "-1"],
+    ];
+    assert_eq!(cells(&tidy), expected);
+    desk.fails("matrix inspect groups.csv --design design.csv --batch day", 1, &["design.csv", "--batch day"]);
+    desk.fails("matrix impute groups.csv --design design.csv -o design.csv", 2, &["would be lost"]);
+}
+
+#[test]
+fn two_kinds_of_columns_are_refused_with_the_option_to_type() {
+    let desk = Desk::new();
+    desk.write("peaks.csv", "id,a area,b area,a height,b height\np,1,2,3,4\n");
+    desk.fails("matrix impute peaks.csv", 1, &["--columns '* area'", "--columns '* height'"]);
+}
+
+#[test]
 fn bad_tables_and_options_are_refused() {
     let desk = Desk::with_data();
     desk.write("word.csv", "id,a,b\nx,1.5,2.5\ny,2.5,oops\nz,1.5,3.5\nw,0.5,2.5\n");

@@ -196,8 +196,9 @@ impl Family<'_> {
             return Ok(None);
         };
         let agreement = |member: &Member| member.shape.as_ref()?.correlation(&reference);
-        let agreeing = peers.iter().take(20).filter(|member| agreement(member).is_some_and(|r| r > 0.8)).count();
-        let rows_differ = peers.len() > 2 && 2 * agreeing > peers.len().min(20);
+        let agreeing = || peers.iter().take(9).filter(|member| agreement(member).is_some_and(|r| r > 0.8)).count();
+        let has_singles = self.members.iter().any(|member| !member.has_siblings);
+        let rows_differ = has_singles && peers.len() > 2 && 2 * agreeing() > peers.len().min(9);
         let distance = |member: &Member| member.shape.as_ref().map_or(1.0, |shape| shape.distance(&reference));
         let is_unlike = |member: &&Member| {
             distance(member) > APART

@@ -113,7 +113,7 @@ impl Spec {
     /// The format of a table with these columns.
     pub fn of_header(keys: Keys) -> Option<Self> {
         // A table of thousands of samples is passed over quickly, since annotations stand at its ends.
-        const END: usize = 200;
+        const END: usize = 100;
         let ends =
             [&keys.0[..keys.0.len().min(END)], &keys.0[keys.0.len().saturating_sub(END).max(END).min(keys.0.len())..]];
         let is_signed = |spec: &&Self| {

@@ -43,6 +43,13 @@ impl<'a> Rows<'a> {
         (!columns.is_empty()).then(labels).transpose()
     }
 
+    /// Whether the first column begins with many different words, so that it need not be read as numbers.
+    pub fn starts_with_words(self) -> bool {
+        const ROWS: usize = 50;
+        let is_word = |cell: &&[u8]| cell.first().is_some_and(u8::is_ascii_alphabetic);
+        HashSet::from_iter(self.cells(0).take(ROWS).take_while(is_word)).len() == ROWS
+    }
+
     /// The likeliest column of labels among those that are not `samples`: the first if it can be.
     pub fn choose(self, samples: &[usize]) -> Option<usize> {
         const ROWS: usize = 500;

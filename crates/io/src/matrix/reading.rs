@@ -156,6 +156,9 @@ impl<'a> Reader<'a> {
             let (picked, design) = columns::of_design(frame, &candidates.columns, design).map_err(Stop::Design)?;
             (candidates, self.design) = (picked, Some(design));
         }
+        if !candidates.certain && matches!(candidates.columns[..], [0, _, ..]) && self.rows().starts_with_words() {
+            candidates.columns.remove(0);
+        }
         self.numbers.settle(&scan::votes(text, frame, &self.records, &candidates.columns), frame.splitter.separator);
         // The other columns of a plain table are read too, to count the gaps that they keep.
         let reads_all = frame.is_plain() && (frame.samples_in_rows || frame.width.0 < candidates.columns.len() + 100);

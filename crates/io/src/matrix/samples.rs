@@ -161,12 +161,12 @@ fn stems(columns: &[Column], test: impl Fn(&Column) -> bool) -> HashSet<String> 
 /// A column of mostly words is still a sample if its name or its place says so, and its words are then errors.
 fn claim_samples_with_words(columns: &mut [Column]) {
     let stems = stems(columns, |_| true);
-    for at in 1..columns.len() {
+    for at in usize::from(columns[0].index == 0)..columns.len() {
         let (column, profile) = (&columns[at], columns[at].profile);
         if column.kind != Kind::Text || is_annotation_name(column.name) || is_label_name(column.name) {
             continue;
         }
-        let neighbours = [at - 1, at + 1]
+        let neighbours = [at.wrapping_sub(1), at + 1]
             .iter()
             .filter_map(|&at| columns.get(at))
             .filter(|other| other.kind == Kind::Sample)
@@ -235,7 +235,7 @@ fn with_empty_samples(columns: &[Column], has_header: bool) -> Vec<usize> {
     let (stems, are_numbered) = (stems(columns, |_| true), stems(columns, |it| !is_numbered(it.name)).is_empty());
     let fits = |column: &Column| !are_numbered || is_numbered(column.name) || stems.contains(&column.stem);
     let is_real = |column: &Column| {
-        if has_header { !column.name.is_empty() && fits(column) } else { column.index + 1 < columns.len() }
+        if has_header { !column.name.is_empty() && fits(column) } else { column.position + 1 < columns.len() }
     };
     let kept = runs.flatten().filter(|column| column.kind == Kind::Sample || is_real(column));
     kept.map(|column| column.index).collect()

@@ -9,7 +9,7 @@ use super::layout::BLOCK_CELLS;
 use super::names::is_annotation_name;
 use super::sections::is_tagged;
 use crate::error::Fault;
-use crate::text::{Cell, Field, Numbers, Votes, count_lines, is_blank, resembles_number};
+use crate::text::{Cell, Field, Numbers, Votes, is_blank, resembles_number};
 use crate::{Matrix, Separator, memory};
 
 /// Where each row that is not blank starts.
@@ -17,11 +17,9 @@ pub(super) fn records(text: &[u8], frame: &Frame) -> Result<Vec<usize>, Fault> {
     let text = &text[..frame.data.end];
     let (mut starts, mut at, mut fields) = (Vec::new(), frame.data.start, Vec::new());
     let separator = frame.splitter.separator.symbol().as_bytes()[0];
-    if text.len() > 4 << 20 {
-        // A row's place, its label, and the copies of both that a fit makes.
-        const ROW_BYTES: usize = 96;
-        memory::ensure((count_lines(text) as usize).saturating_mul(ROW_BYTES)).map_err(Fault::general)?;
-    }
+    // A row's place, its label, and the copies of both that a fit makes.
+    const ROW_BYTES: usize = 96;
+    let mut growth = memory::Growth::default();
     while at < text.len() {
         let start = at;
         if frame.row_tag.is_some_and(|tag| !is_tagged(&text[at..], tag)) {
@@ -41,6 +39,7 @@ pub(super) fn records(text: &[u8], frame: &Frame) -> Result<Vec<usize>, Fault> {
             }
             frame.width.check(&fields)?;
         }
+        growth.reach(starts.len() * ROW_BYTES).map_err(Fault::general)?;
         starts.push(start);
     }
     Ok(starts)
@@ -139,10 +138,12 @@ impl Cells {
     pub fn keep_columns(&mut self, kept: &[usize]) {
         let width = self.profiles.len();
         if kept.len() < width {
-            let rows = self.values.len() / width;
+            let (rows, runs) = (self.rows(), Vec::from_iter(kept.chunk_by(|a, b| a + 1 == *b)));
             for row in 0..rows {
-                for (to, from) in kept.iter().enumerate() {
-                    self.values[row * kept.len() + to] = self.values[row * width + from];
+                let mut to = row * kept.len();
+                for run in &runs {
+                    self.values.copy_within(row * width + run[0]..row * width + run[0] + run.len(), to);
+                    to += run.len();
                 }
             }
             self.values.truncate(rows * kept.len());

@@ -2,7 +2,7 @@
 
 use super::scan::Cells;
 
-const ROWS: usize = 300;
+const ROWS: usize = 200;
 /// Fewer values say nothing about a column's range, and fewer pairs nothing about its correlation.
 const FEWEST_VALUES: usize = 8;
 const FEWEST_PAIRS: usize = 30;
@@ -43,7 +43,7 @@ impl Shape {
 
     /// The typical column: in each row the median of those columns whose size is near the median size.
     pub fn typical(shapes: &[&Self]) -> Option<Self> {
-        const MOST: usize = 25;
+        const MOST: usize = 9;
         let middle = *sorted(shapes.iter().map(|shape| shape.size())).get(shapes.len() / 2)?;
         let near = shapes.iter().filter(|shape| (0.1..10.0).contains(&(shape.size() / middle)));
         let near = Vec::from_iter(near.step_by(shapes.len().div_ceil(MOST)));

@@ -233,8 +233,7 @@ pub(super) static BY_HEADER: &[Spec] = &[
     Spec {
         name: "TMT-Integrator report",
         signature: &["reference intensity", "index|number psm|max pep prob"],
-        measurements: After("reference intensity"),
-        annotations: "refint *|refdint *|number psm|max pep prob",
+        annotations: "reference intensity|refint *|refdint *|number psm|max pep prob|start|end|spectrum number",
         labels: "index",
         genes: "gene",
         scale: Scale::Logged,
@@ -288,15 +287,14 @@ pub(super) static BY_HEADER: &[Spec] = &[
     Spec {
         name: "Sage table",
         signature: &["spectral angle", "peptide", "proteins"],
-        measurements: After("spectral angle"),
-        annotations: "q value|score|charge",
+        annotations: "spectral angle|q value|score|charge",
         labels: "peptide",
         ..INTENSITIES
     },
     Spec {
         name: "Sage table",
         signature: &["ion injection time", "scannr"],
-        measurements: After("ion injection time"),
+        annotations: "ion injection time",
         labels: "filename+scannr|scannr",
         ..INTENSITIES
     },
@@ -331,8 +329,8 @@ pub(super) static BY_HEADER: &[Spec] = &[
     Spec {
         name: "XCMS table",
         signature: &["mzmin", "rtmin", "npeaks"],
-        measurements: After("npeaks"),
-        annotations: "peakidx|ms level|isotopes|adduct|pcgroup|metlin",
+        annotations: "mz|mzmed|mzmin|mzmax|rt|rtmed|rtmin|rtmax|npeaks|fold|tstat|pvalue|qvalue|anova|\
+            peakidx|ms level|isotopes|adduct|pcgroup|metlin",
         labels: "name|row names|feature id|<unnamed>|mzmed+rtmed|mz+rt",
         ..INTENSITIES
     },

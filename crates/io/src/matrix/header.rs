@@ -39,8 +39,9 @@ pub(super) fn find(head: &Head, known: Option<usize>, options: &MatrixOptions, p
         let has_fractions = finder.over_numbers(row).any(|cell| looks_numeric(cell) && whole(cell).is_none());
         let is_named = purpose == Purpose::Measurements && is_annotation_row(row.cell(0), has_fractions);
         let is_words = tally.numbers == 0 && tally.words > 1 && 2 * tally.words > finder.numeric.len();
+        let is_units = row.cells.iter().all(|cell| matches!(cell[..], [] | [b'(', .., b')'] | [b'[', .., b']']));
         // A labelled row of one word over and over, such as `ND`, is a feature whose gaps must be reported.
-        is_named || (is_words && (row.cell(0).is_empty() || finder.distinct(row) > 1))
+        is_named || (is_words && (row.cell(0).is_empty() || finder.distinct(row) > 1)) || is_units
     };
     Top {
         header: Some(header),
@@ -138,12 +139,16 @@ impl Finder<'_> {
     /// Whether `row` is a word and then years or times, above rows that are no such series.
     fn is_series(&self, row: &Row, below: &[Row]) -> bool {
         let series = |row: &Row| {
-            let cells: Vec<i64> = self.over_numbers(row).map(whole).collect::<Option<_>>()?;
+            let cells: Vec<i64> =
+                self.over_numbers(row).filter(|cell| !cell.is_empty()).map(whole).collect::<Option<_>>()?;
             let years = cells.iter().all(|year| (1800..2200).contains(year));
             let ordered = cells.is_sorted_by(|a, b| a < b) || (years && cells.is_sorted_by(|a, b| a > b));
             (ordered && cells.len() > 1).then_some((years, cells))
         };
-        let has_digit = |row: &Row| row.cell(0).iter().any(u8::is_ascii_digit);
+        let has_digit = |row: &Row| {
+            let label = row.cells.iter().find(|cell| self.tally(std::iter::once(&cell[..])).is_words());
+            label.is_none_or(|label| label.iter().any(u8::is_ascii_digit))
+        };
         let Some((years, cells)) = series(row).filter(|_| !has_digit(row) && below.len() > 2) else {
             return false;
         };

@@ -145,7 +145,7 @@ fn first_holds_labels(columns: &[Column], has_header: bool, purpose: Purpose) ->
 /// Sets aside the columns named like annotations. A plain table keeps them if no other holds numbers.
 fn set_aside_by_name(columns: &mut [Column], is_plain: bool) {
     // A sample may be called `patient`, but ids have no fractions.
-    let holds_ids = |column: &Column| is_label_name(column.name) && !is_fractional(column.profile);
+    let holds_ids = |column: &Column| !is_fractional(column.profile) && is_label_name(column.name);
     let named = Vec::from_iter(columns.iter().map(|column| is_annotation_name(column.name) || holds_ids(column)));
     if !is_plain || columns.iter().zip(&named).any(|(column, named)| column.kind == Kind::Sample && !named) {
         let annotations = columns.iter_mut().zip(named).filter(|(column, named)| *named && column.kind != Kind::Text);

@@ -80,7 +80,8 @@ pub(super) fn mztab_table(text: &[u8]) -> Result<Option<(Range<usize>, &'static 
         return Ok(None);
     }
     for (header, row) in [("PRH", "PRT"), ("SMH", "SML"), ("PEH", "PEP"), ("SFH", "SMF")] {
-        let has_abundances = |line| is_tagged(line, header) && memmem::find(line, b"abundance_").is_some();
+        let has_abundances =
+            |line| is_tagged(line, header) && memmem::find(&line.to_ascii_lowercase(), b"abundance").is_some();
         if let Some((first, _)) = lines().find(|(_, line)| has_abundances(line))
             && let Some((last, _)) = lines().filter(|(at, line)| at.start > first.start && is_tagged(line, row)).last()
         {

@@ -18,7 +18,7 @@ pub(super) fn is_inert(formula: &str) -> bool {
 
 /// Whether `text` would be read as a formula with a guard in front, and so needs one more.
 #[inline]
-pub(super) fn looks_guarded(text: &str) -> bool {
+pub(crate) fn looks_guarded(text: &str) -> bool {
     text.starts_with('\'') && is_formula(text.trim_start_matches('\''))
 }
 

@@ -16,7 +16,7 @@ use flate2::write::GzEncoder;
 
 use crate::Error;
 pub use guard::printable;
-pub(crate) use guard::unguarded;
+pub(crate) use guard::{looks_guarded, unguarded};
 use table::Dialect;
 pub(crate) use table::push_text;
 pub use table::{Rows, TableWriter};

@@ -3,6 +3,8 @@
 use std::io::{self, Cursor, Read};
 use std::sync::{Arc, OnceLock};
 
+use crate::output::{looks_guarded, push_text};
+
 /// The only columns that the reader will look at, once it knows them. The others may then be left empty.
 pub(super) type Needed = Arc<OnceLock<Vec<usize>>>;
 
@@ -45,8 +47,12 @@ impl<F: FnMut(&mut Vec<u8>) -> Result<(), Malformed>> Read for Lines<F> {
 
 /// Appends `text` as a cell without line breaks, so that a record's line is its number.
 pub(super) fn push_line(out: &mut Vec<u8>, text: &str) {
-    match text.contains(['\n', '\r']) {
-        true => crate::output::push_text(out, &text.replace(['\n', '\r'], " "), b'\t'),
-        false => crate::output::push_text(out, text, b'\t'),
+    if looks_guarded(text) {
+        // The readers take a guard off, and a typed file has none.
+        push_text(out, &format!("'{}", text.replace(['\n', '\r'], " ")), b'\t');
+    } else if text.contains(['\n', '\r']) {
+        push_text(out, &text.replace(['\n', '\r'], " "), b'\t');
+    } else {
+        push_text(out, text, b'\t');
     }
 }

@@ -116,6 +116,7 @@ fn years_and_times_name_the_columns_of_whole_numbers() {
     let body = "g1,49,52,46,39\ng2,,64,51,55\ng3,7,3,9,8\n";
     for (header, first) in [("shop,2018,2019,2020,2021", "2018"), ("hour,0,2,8,24", "0"), ("g0,3,5,8,24", "1")] {
         assert_eq!(table(format!("{header}\n{body}")).matrix.column_label(0), first);
+        assert_eq!(table(format!("{header}\n{body}").replace('\n', ",\n")).matrix.column_label(0), first);
     }
 }
 

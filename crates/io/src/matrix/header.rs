@@ -39,9 +39,9 @@ pub(super) fn find(head: &Head, known: Option<usize>, options: &MatrixOptions, p
         let has_fractions = finder.over_numbers(row).any(|cell| looks_numeric(cell) && whole(cell).is_none());
         let is_named = purpose == Purpose::Measurements && is_annotation_row(row.cell(0), has_fractions);
         let is_words = tally.numbers == 0 && tally.words > 1 && 2 * tally.words > finder.numeric.len();
-        let is_units = row.cells.iter().all(|cell| matches!(cell[..], [] | [b'(', .., b')'] | [b'[', .., b']']));
+        let is_units = row.cell(0).is_empty() && tally.numbers == 0 && tally.words > 0;
         // A labelled row of one word over and over, such as `ND`, is a feature whose gaps must be reported.
-        is_named || (is_words && (row.cell(0).is_empty() || finder.distinct(row) > 1)) || is_units
+        is_named || (is_words && finder.distinct(row) > 1) || is_units
     };
     Top {
         header: Some(header),

@@ -212,7 +212,7 @@ impl Family<'_> {
             let is_replicate = alike.iter().any(|other| other.column.stem == member.column.stem);
             distance(member) < FAR_APART
                 && !self.is_misnamed(member)
-                && (is_replicate || (!has_replicates && alike.iter().any(resembles)))
+                && (is_replicate || (!has_replicates && alike.len() > 2 && alike.iter().any(resembles)))
         };
         let (kin, strangers): (Vec<_>, Vec<_>) = unlike.iter().copied().partition(is_kin);
         let has_plain_names = alike.iter().filter(|member| !has_annotation_word(member.column.name)).count() > 1;

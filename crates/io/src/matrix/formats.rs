@@ -60,6 +60,9 @@ pub(super) const OLINK_WIDE: Spec = Spec {
     ..PLAIN
 };
 
+pub(super) const ADAT: Spec =
+    Spec { name: "SomaScan ADAT file", labels: "sample id", scale: Scale::Intensities, ..PLAIN };
+
 const MAXQUANT_IDS: &str = "protein ids|majority protein ids|proteins|leading razor protein|leading proteins";
 const MAXQUANT: Spec = Spec {
     name: "MaxQuant table",
@@ -69,7 +72,8 @@ const MAXQUANT: Spec = Spec {
     ],
     measurements: Named("lfq intensity *|intensity *|ibaq *"),
     annotations: "ibaq peptides|intensity|ibaq",
-    labels: "protein ids|majority protein ids|protein+amino acid+position|modified sequence|sequence",
+    labels: "protein ids|majority protein ids|protein+amino acid+position|modified sequence|\
+        sequence+modifications|sequence",
     genes: "gene names",
     flags: "reverse|decoy|potential contaminant|contaminant|only identified by site",
     skipped_labels: &["REV__", "CON__"],
@@ -361,7 +365,7 @@ pub(super) static ANY_LONG: Spec = Spec {
             Level::summarised(
                 "protein|protein id|protein name|protein group|protein accession|accession",
                 LONG_VALUES,
-                "peptide|peptide sequence|modified sequence|peptide modified sequence|precursor|precursor id|\
+                "peptide|peptide sequence|modified sequence|peptide modified sequence|full peptide name|precursor|precursor id|\
                  charge|precursor charge|fragment ion|product charge",
             ),
             Level::given(
@@ -372,8 +376,9 @@ pub(super) static ANY_LONG: Spec = Spec {
             ),
         ],
     },
+    flags: "decoy",
     ..PLAIN
 };
 const LONG_VALUES: &str = "value|intensity|abundance|quantity|pg intensity|expression|concentration|conc|area|\
     peak area|total area|normalized area|log2 intensity|log intensity|log2 abundance|lfq|amount|signal|count|counts|\
-    tpm|measurement";
+    tpm|npx|measurement";

@@ -47,7 +47,8 @@ impl Frame {
             true => (sections::geo_table(&input.text)?, sections::mztab_table(&input.text)?),
             false => (None, None),
         };
-        let table = geo.clone().or(mztab.clone().map(|found| found.0)).unwrap_or(0..input.text.len());
+        let adat = sections::adat_table(&input.text);
+        let table = geo.clone().or(adat.clone()).or(mztab.clone().map(|found| found.0)).unwrap_or(0..input.text.len());
         let text = &input.text[..table.end];
         let head = Head::new(text, table.start, input.complete, input.separator)?;
         if head.rows.is_empty() {
@@ -59,6 +60,8 @@ impl Frame {
         } else if geo.is_some() {
             let frame = Self::new(text, &head, first_row(), decoder)?.of(formats::GEO);
             Self { declared: Some((1..frame.width.0).collect()), label: vec![0], ..frame }
+        } else if adat.is_some() {
+            Self::adat(text, &head, decoder)?
         } else if let Some((_, tag)) = mztab {
             let head = Head { rows: head.rows[..1].to_vec(), ..head };
             Self { row_tag: Some(tag), ..Self::new(text, &head, first_row(), decoder)?.of(formats::MZTAB) }
@@ -155,6 +158,26 @@ impl Frame {
             total_rows: 0,
             ..frame
         })
+    }
+
+    /// Rows that describe the aptamers stand above a header that names only the samples' own columns.
+    fn adat(text: &[u8], head: &Head, decoder: Decoder) -> Result<Self, Fault> {
+        let lacking = || Fault::general("this ADAT file has no row of SeqIds above its header");
+        let header = head.rows.iter().position(|row| !row.cell(0).is_empty()).ok_or_else(lacking)?;
+        let described = |name: &str| {
+            let mut rows = head.rows[..header].iter();
+            rows.find_map(|row| Some((row, row.cells.iter().position(|cell| **cell == *name.as_bytes())?)))
+        };
+        let (ids, last) = described("SeqId").ok_or_else(lacking)?;
+        let mut frame =
+            Self::new(text, head, Top { header: Some(header), data: header + 1 }, decoder)?.of(formats::ADAT);
+        frame.names.resize(last + 1, String::new());
+        frame.names.extend(ids.names(&[], decoder)?.into_iter().skip(last + 1));
+        frame.label.retain(|&column| column < last);
+        frame.column_genes = described("EntrezGeneSymbol").map_or(Ok(Vec::new()), |row| row.0.names(&[], decoder))?;
+        let width = frame.names.len();
+        frame.keys.truncate(width);
+        Ok(Self { declared: Some((last + 1..width).collect()), width: Width(width), samples_in_rows: true, ..frame })
     }
 
     fn olink(self, assays: Option<&Row>, decoder: Decoder) -> Result<Self, Fault> {

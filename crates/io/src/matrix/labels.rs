@@ -59,7 +59,7 @@ impl<'a> Rows<'a> {
             let cells = Vec::from_iter(top.cells(column).filter(|cell| !cell.is_empty() && *cell != b"NA"));
             let name = frame.names.get(column).map_or("", String::as_str);
             let text = 2 * cells.iter().filter(|cell| looks_numeric(cell)).count() < cells.len();
-            let (named, first) = (is_label_name(name), column == 0);
+            let (named, first) = (is_label_name(name), column == 0 && !name.eq_ignore_ascii_case("description"));
             let ranks = [first && (text || named || name.is_empty()), text && named, text, first || named];
             let distinct = HashSet::from_iter(&cells).len();
             let (is_category, is_flawed) = (2 * distinct <= top.records.len(), distinct < top.records.len());

@@ -18,6 +18,7 @@ mod samples;
 mod scan;
 mod sections;
 mod shape;
+mod strays;
 
 use absentia_matrix::{Design, LogMode, Matrix};
 

@@ -8,13 +8,12 @@ use super::frame::Frame;
 use super::labels::{self, Rows};
 use super::layout::{Gaps, Layout};
 use super::long::{self, Plan};
-use super::names::stem;
 use super::samples::Sorted;
 use super::scan::{self, Cells};
-use super::{MatrixFile, MatrixOptions, Purpose};
-use crate::error::{Fault, counted, listed, quoted};
+use super::{MatrixFile, MatrixOptions, Purpose, strays};
+use crate::error::{Fault, counted, listed};
 use crate::message::message;
-use crate::text::{Decoder, Input, Numbers, Storage, resembles_number};
+use crate::text::{Decoder, Input, Numbers, Storage};
 use crate::{Decimal, Detected, Error, Message, ReadOptions, Setting};
 
 pub(crate) fn read(mut input: Input, options: &MatrixOptions, purpose: Purpose) -> Result<MatrixFile, Error> {
@@ -170,7 +169,7 @@ impl<'a> Reader<'a> {
         let label =
             if frame.label.is_empty() { Vec::from_iter(self.rows().choose(&samples)) } else { frame.label.clone() };
         let kept = Vec::from_iter(samples.iter().filter_map(|column| scanned.binary_search(column).ok()));
-        self.refuse_words(&samples, &kept, &cells, &label)?;
+        strays::refuse(self.rows(), &self.numbers, &samples, &kept, &cells, &label)?;
         self.count_gaps_left(&scanned, &cells, &[&samples[..], &label].concat());
         cells.keep_columns(&kept);
         let mut labels = self.rows().read(&label)?;
@@ -196,32 +195,6 @@ impl<'a> Reader<'a> {
             samples.retain(|&column| column > 0 || cells.profiles[0].numbers > 0 || cells.profiles[0].words == 0);
         }
         if samples.is_empty() { Err(columns::no_samples(self.frame).into()) } else { Ok(samples) }
-    }
-
-    /// Fails with the first cell of a sample that is not a number.
-    fn refuse_words(&self, samples: &[usize], kept: &[usize], cells: &Cells, label: &[usize]) -> Result<(), Fault> {
-        let strays =
-            kept.iter().zip(samples).filter_map(|(&at, &column)| Some((cells.profiles[at].first_word?, at, column)));
-        let Some((field, at, column)) = strays.min_by_key(|stray| stray.0.start) else {
-            return Ok(());
-        };
-        let (frame, word, profile) = (self.frame, field.raw(&self.input.text), &cells.profiles[at]);
-        let records = &self.records[self.records.partition_point(|&start| start <= field.start) - 1..][..1];
-        let row =
-            Rows { records, ..self.rows() }.read(label)?.map_or(String::new(), |it| format!("row {}, ", listed(it)));
-        let place = format!("{row}column {}: ", quoted(frame.name(column)));
-        // A code for a gap is one word, over and over. Lists, and many different words, are an annotation's.
-        let is_replicate = samples.iter().any(|&it| it != column && stem(&frame.name(it)) == stem(&frame.name(column)));
-        let is_annotation = word.contains(&b';') || (profile.varied_words && !word.starts_with(b"<") && !is_replicate);
-        let others = kept.iter().zip(samples).filter(|(at, it)| **it != column && cells.profiles[**at].numbers > 0);
-        let others = Vec::from_iter(others.map(|(_, &column)| column));
-        let cause = if is_annotation && !resembles_number(word) && !others.is_empty() {
-            let cause = " is not a number; if the column is not a sample, say ";
-            message![quoted(word), cause, columns::hint(frame, &others)]
-        } else {
-            self.numbers.complaint(word)
-        };
-        Err(Fault::at(field.start, message![place, cause]))
     }
 
     fn count_gaps_left(&mut self, scanned: &[usize], cells: &Cells, used: &[usize]) {

@@ -1,4 +1,4 @@
-//! The formats that are known by the shape of the file: GEO, GCT, mzTab, Perseus and Olink's wide table.
+//! The formats that are known by the shape of the file: GEO, GCT, mzTab, Perseus, ADAT and Olink's wide table.
 
 use std::ops::Range;
 
@@ -116,4 +116,11 @@ pub(super) fn olink<'r>(rows: &'r [Row]) -> Option<(Top, Option<&'r Row<'r>>)> {
     let header = top.iter().position(|row| row.cell(1).starts_with(b"OID") && name_key(row.cell(0)) == "olinkid")?;
     let assays = top.iter().find(|row| name_key(row.cell(0)) == "assay");
     Some((Top { header: Some(header), data: header + 1 }, assays))
+}
+
+/// Where the table of SomaScan's ADAT file lies, if `text` is one.
+pub(super) fn adat_table(text: &[u8]) -> Option<Range<usize>> {
+    let is_adat = text.starts_with(b"^HEADER") || text.starts_with(b"!Checksum");
+    let begin = is_adat.then(|| memmem::find(text, b"^TABLE_BEGIN")).flatten()?;
+    Some(begin + memchr2(b'\n', b'\r', &text[begin..])?..text.len())
 }

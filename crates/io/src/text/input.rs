@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use memchr::memrchr2;
 
 use super::gzip::Members;
-use super::typed::{Malformed, Needed};
+use super::typed::{Malformed, Needed, is_remark};
 use super::{Splitter, Storage, count_lines};
 use crate::error::Fault;
 use crate::memory::Growth;
@@ -117,7 +117,8 @@ impl Input {
             input.open_parquet(seekable)?;
         }
         input.read_head()?;
-        let mut letters = input.text.iter().filter(|byte| !byte.is_ascii_whitespace());
+        let letters = input.text.split(|&byte| byte == b'\n').skip_while(|line| is_remark(line)).flatten();
+        let mut letters = letters.filter(|byte| !byte.is_ascii_whitespace());
         match (letters.next(), letters.next()) {
             (Some(b'{'), Some(b'"')) => input.open_json()?,
             (Some(b'['), Some(b'{')) => {

@@ -6,7 +6,7 @@ use std::io::{BufRead, BufReader, Read};
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::Value;
 
-use super::typed::{Lines, Malformed, Needed, push_line};
+use super::typed::{Lines, Malformed, Needed, is_remark, push_line};
 use crate::limits;
 
 /// The keys and values of one object, in their order. A value that is not wanted is null.
@@ -54,7 +54,7 @@ pub(super) fn open(head: &[u8], file: impl Read + Send + 'static, needed: Needed
         if read.map_err(|cause| malformed(cause.to_string()))? == 0 {
             return Ok(());
         }
-        if !line.trim_ascii().is_empty() {
+        if !is_remark(&line) {
             let is_wanted = |key: &str| needed.get().is_none_or(|needed| needed.iter().any(|&at| keys[at] == key));
             let entries = record(&line, is_wanted).map_err(|cause| {
                 let cause = cause.to_string().replace(" at line 1 ", " at ");

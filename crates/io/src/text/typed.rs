@@ -56,3 +56,8 @@ pub(super) fn push_line(out: &mut Vec<u8>, text: &str) {
         push_text(out, text, b'\t');
     }
 }
+
+/// Whether a line among JSON records is blank, a comment or a code fence.
+pub(super) fn is_remark(line: &[u8]) -> bool {
+    matches!(line.trim_ascii(), [] | [b'#', ..] | [b'/', b'/', ..] | [b'`', b'`', b'`', ..])
+}

@@ -35,7 +35,7 @@ fn a_filled_table_becomes_parquet_with_all_its_rows_and_columns() {
 #[test]
 fn json_lines() {
     let text = "{\"who\": \"a\\tb\", \"tags\": [1], \"what\": 7, \"mark\": 4.5}\n\n{\"mark\": 2, \"what\": \"x\", \"who\": \"c\"}\n{\"who\": null, \"what\": 7, \"mark\": 1}\n";
-    assert_eq!(read(gzip(text)), "a\tb 7 4.5, c x 2");
+    assert_eq!(read(gzip(format!("```json\n{text}```\n"))), "a\tb 7 4.5, c x 2");
     let refused = |text: String, parts| assert_refused(read_ratings(source(text), &RatingsOptions::default()), parts);
     refused(text.replace("\"c\"}", "\"c\""), &["line 3", "JSON Lines"]);
     refused(text.replace(": 2,", ": \"good\","), &["line 3", "good"]);

@@ -64,6 +64,8 @@ fn any_table_of_features_samples_and_values() {
     ] {
         assert_eq!(shown(&table(long(header, more)).matrix), expected, "{header}");
     }
+    let unnamed_peptides = "protein,charge,run,intensity\nP,2,a,100\nP,2,a,900\nP,2,b,100\nQ,2,a,5\nQ,2,b,6\n";
+    assert_refused(read(unnamed_peptides, Default::default()), &["line 3", "second, different value"]);
     let doubtful = long("thing,mouse,mg,purity", ",?.25");
     assert_refused(
         read(&doubtful, Default::default()),

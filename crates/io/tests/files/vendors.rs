@@ -144,6 +144,14 @@ fn olink_has_its_samples_in_rows() {
 }
 
 #[test]
+fn somascan_has_its_aptamers_described_above_the_header() {
+    let form = "^HEADER\n!Version|1.2\n^TABLE_BEGIN\n||SeqId|1-1|2-8\n||EntrezGeneSymbol|A|B\n||Dilution|20|20\nScale|SampleId|||\n0.9|s1||100|?\n1.1|s2||300|400\n".replace('|', "\t");
+    let file = table(form.replace('?', "NA"));
+    assert_eq!(shown(&file.matrix), "s1 s2 | 1-1: 100 300 | 2-8: NaN 400");
+    assert_eq!((filled(&file), file.genes.unwrap().concat()), (form.replace('?', "9.5").into_bytes(), "AB".into()));
+}
+
+#[test]
 fn ms_dial_has_statistics_named_like_samples() {
     let above = ",,Class,a,a,NA,NA\n,,Injection order,1,2,NA,NA\n,,Batch ID,1,1,Average,Stdev\n".replace(',', "\t");
     let file = table(above + &with_header("Alignment ID|Average Mz|=MS/MS spectrum|a1|a2|a|a"));

@@ -117,11 +117,16 @@ impl Plan {
         let frame = rows.frame;
         let keys = Vec::from_iter((0..frame.width.0).filter(|column| !values.contains(column)).take(6));
         let pairs = keys.iter().flat_map(|&a| keys.iter().filter(move |&&b| a < b).map(move |&b| (a, b)));
-        let mut grids = pairs.filter_map(|(a, b)| {
-            let crossing = Crossing::of(rows, &[a], &[b]).filter(|crossing| crossing.is_full_grid(rows))?;
-            Some(if crossing.levels[0] >= crossing.levels[1] { (a, b) } else { (b, a) })
+        let named = frame.keys().first("sample|sample id|sample name|run|raw file|file name");
+        let grids = pairs.filter_map(|(a, b)| {
+            let is_named = named == Some(a) || named == Some(b);
+            let crossing = Crossing::of(rows, &[a], &[b]).filter(|crossing| is_named || crossing.is_full_grid(rows))?;
+            let is_turned = if is_named { named == Some(a) } else { crossing.levels[0] < crossing.levels[1] };
+            Some((crossing.pairs, if is_turned { (b, a) } else { (a, b) }))
         });
-        let (Some((feature, sample)), Some(&value)) = (grids.next(), values.first()) else {
+        let (Some((_, (feature, sample))), Some(&value)) =
+            (grids.min_by_key(|grid| std::cmp::Reverse(grid.0)), values.first())
+        else {
             return Ok(None);
         };
         let (features, samples, further, parts) = (vec![feature], vec![sample], Vec::new(), Vec::new());

@@ -179,8 +179,9 @@ impl Pivot<'_> {
             start = ends[2];
             let cells = &mut self.values[row];
             cells.resize(cells.len().max(sample + 1), f64::NAN);
-            // Of several peaks of one peptide ion, the highest counts.
-            if self.plan.parts.is_empty() && (cells[sample] - value).abs() > 1e-4 * value.abs() {
+            // Of several peaks of one peptide ion in a known tool's report, the highest counts.
+            let may_repeat = !self.plan.parts.is_empty() && !self.plan.spec.signature.is_empty();
+            if !may_repeat && (cells[sample] - value).abs() > 1e-4 * value.abs() {
                 return Err(self.conflict(row, sample, offset));
             }
             cells[sample] = cells[sample].max(value);

@@ -23,6 +23,7 @@
 //! # Ok::<(), absentia::Error>(())
 //! ```
 
+pub mod differential;
 mod error;
 pub mod matrix;
 mod model_file;

@@ -42,8 +42,11 @@ const CONTROLS: &str = "baseline before con control controls ctl ctr ctrl dmso h
 fn usual_reference(levels: &[String]) -> usize {
     let key = |level: &String| {
         let letters: String = level.chars().filter(|c| c.is_alphabetic()).flat_map(char::to_lowercase).collect();
+        let words = || level.split(|c: char| !c.is_alphabetic());
+        let is_control =
+            CONTROLS.split(' ').any(|name| name == letters || words().any(|word| word.eq_ignore_ascii_case(name)));
         let digits: String = level.chars().filter(|c| c.is_ascii_digit() || *c == '.').collect();
-        (!CONTROLS.split(' ').any(|name| name == letters), letters, digits.parse().unwrap_or(0.0), level.clone())
+        (!is_control, letters, digits.parse().unwrap_or(0.0), level.clone())
     };
     let keys: Vec<_> = levels.iter().map(key).collect();
     (0..levels.len()).reduce(|best, at| if keys[at] < keys[best] { at } else { best }).unwrap_or(0)
@@ -84,6 +87,7 @@ mod tests {
 
     #[test]
     fn the_usual_reference_is_a_control_or_else_comes_first_in_order() {
+        assert_eq!(usual_reference(&["dementia".into(), "Healthy donors".into()]), 1);
         let chosen =
             |levels: &[&'static str]| levels[usual_reference(&Vec::from_iter(levels.iter().map(|&x| x.into())))];
         assert_eq!(

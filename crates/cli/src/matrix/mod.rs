@@ -4,16 +4,23 @@ mod impute;
 mod reading;
 mod simulate;
 mod study;
+mod test;
 
 use crate::Console;
 use crate::options::{Effort, FITTING, one_of};
 use absentia::Error;
+use absentia::differential::Normalise;
 use absentia::matrix::{FitOptions, LogMode, Method, Missing};
 use clap::builder::TypedValueParser;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Write a table back with its gaps filled, and everything else as it was
+    /// Find the features that differ between groups of samples, with the gaps as evidence
+    #[command(
+        after_help = "Example:\n  absentia matrix test input.tsv --design design.tsv -o changes.tsv --report changes.html"
+    )]
+    Test(test::Test),
+    /// Write a table back with its gaps filled, and everything else as it was; to compare groups, use `test` instead
     #[command(
         after_help = "Example:\n  absentia matrix impute input.tsv -o filled.tsv --se errors.tsv --report filled.html"
     )]
@@ -24,14 +31,15 @@ pub enum Command {
     /// Show the size, the scale, the gaps and the suspect samples of a table, without a fit
     #[command(after_help = "Example:\n  absentia matrix inspect input.tsv --report input.html")]
     Inspect(study::Inspect),
-    /// Write a simulated input.tsv with its truth.tsv, region1.tsv and noise.tsv
-    #[command(after_help = "Example:\n  absentia matrix simulate -o . --rows 500 --columns 20")]
+    /// Write a simulated input.tsv with its truth.tsv: a table to fill, or a study to test
+    #[command(after_help = "Example:\n  absentia matrix simulate -o . --rows 500 --groups 2 --replicates 10")]
     Simulate(simulate::Simulate),
 }
 
 impl Command {
     pub fn run(self, seed: u64, console: &Console) -> Result<(), Error> {
         match self {
+            Self::Test(command) => command.run(console),
             Self::Impute(command) => command.run(seed, console),
             Self::Evaluate(command) => command.run(seed, console),
             Self::Inspect(command) => command.run(console),
@@ -42,6 +50,10 @@ impl Command {
 
 fn methods() -> impl TypedValueParser<Value = Method> {
     one_of(Method::ALL.iter().map(|&method| (method.name(), method)))
+}
+
+fn normalise_modes() -> impl TypedValueParser<Value = Normalise> {
+    one_of([("auto", Normalise::Auto), ("none", Normalise::None)])
 }
 
 #[derive(clap::Args)]

@@ -1,12 +1,14 @@
 """Estimates the missing values of a matrix when the gaps are not innocent.
 
 `Recommender` models ratings, where people choose what they rate. `Imputer` fills tables of
-measurements, where low values go undetected. `evaluate` compares methods on your own data, and
-`read_ratings` and `read_matrix` read the files that the `absentia` command reads.
+measurements, where low values go undetected, and `test` finds the features of such a table that
+differ between groups. `evaluate` compares methods on your own data, and `read_ratings` and
+`read_matrix` read the files that the `absentia` command reads.
 """
 
 from typing import TYPE_CHECKING, Any
 
+from ._differential import test
 from ._evaluate import evaluate
 from ._files import read_matrix, read_ratings
 from ._native import __version__
@@ -26,6 +28,7 @@ __all__ = [
     "evaluate",
     "read_matrix",
     "read_ratings",
+    "test",
 ]
 
 

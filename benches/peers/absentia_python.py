@@ -57,6 +57,10 @@ def matrix(job: str, folder: Path, settings: dict[str, Any]) -> Result:
     samples = np.ascontiguousarray(table.T)
     if job == "evaluate":
         return evaluate(model, samples)
+    if job == "test":
+        groups = pl.read_csv(folder / "design.tsv", separator="\t")["group"].to_list()
+        seconds, _ = best_time(lambda: absentia.test(samples, groups, n_jobs=model.n_jobs))
+        return {"seconds": seconds}
     seconds, filled = best_time(lambda: model.fit_transform(samples))
     return {"seconds": seconds, "error": nrmse(filled.T, table, folder)}
 

@@ -69,7 +69,8 @@ impl Job<'_> {
 /// Measures `row` on `data`, and returns its cells.
 pub fn measure(tools: &mut Tools, row: &Row, size: Size, data: Data, options: &Options) -> Result<Vec<String>> {
     let threads = options.threads.get();
-    let peer = row.peer.filter(|_| !options.no_peers);
+    let wanted = row.peer.filter(|_| !options.no_peers);
+    let peer = wanted.filter(|&peer| Tools::has(peer));
     let theirs = peer.map(|peer| tools.time_peer(peer, data, threads)).transpose()?;
     let method = row.method.iter().flat_map(|&method| ["--method", method]);
     let mut job =
@@ -83,7 +84,8 @@ pub fn measure(tools: &mut Tools, row: &Row, size: Size, data: Data, options: &O
 
     let ours = job.time(Front::Crate, threads)?;
     let mut cells = vec![row.name.to_owned(), data.to_string()];
-    cells.push(peer.map_or_else(String::new, |peer| peer.name.to_owned()));
+    let skipped = if peer.is_some() { "" } else { " (not installed)" };
+    cells.push(wanted.map_or_else(String::new, |peer| format!("{}{skipped}", peer.name)));
     cells.push(theirs.map_or_else(String::new, |theirs| seconds(theirs.seconds)));
     cells.push(peer.map_or_else(String::new, |peer| format!("{}x", peer.target)));
     for front in [Front::Crate, Front::Command, Front::Python] {

@@ -14,18 +14,20 @@ pub enum Data {
     Ratings([usize; 3]),
     /// Rows, columns and the percentage missing.
     Matrix([usize; 3]),
+    /// The same, with the columns in two groups.
+    Study([usize; 3]),
 }
 
 impl Data {
     pub fn side(self) -> &'static str {
         match self {
             Self::Ratings(_) => "ratings",
-            Self::Matrix(_) => "matrix",
+            Self::Matrix(_) | Self::Study(_) => "matrix",
         }
     }
 
     pub fn shape(self) -> [usize; 3] {
-        let (Self::Ratings(shape) | Self::Matrix(shape)) = self;
+        let (Self::Ratings(shape) | Self::Matrix(shape) | Self::Study(shape)) = self;
         shape
     }
 }
@@ -35,16 +37,26 @@ impl std::fmt::Display for Data {
         match *self {
             Self::Ratings([.., ratings]) => write!(f, "{}M ratings", ratings as f64 / 1e6),
             Self::Matrix([rows, columns, _]) => write!(f, "{rows} × {columns}"),
+            Self::Study([rows, columns, _]) => write!(f, "{rows} × {columns} in two groups"),
         }
     }
+}
+
+/// What in `benches/peers` times a peer.
+#[derive(Clone, Copy)]
+pub enum Program {
+    /// This function of `peers.py`.
+    Python(&'static str),
+    Libmf,
+    /// `limma.R`, which is skipped where R, limma or statmod is not installed.
+    Limma,
 }
 
 /// Another tool that does the same job.
 #[derive(Clone, Copy)]
 pub struct Peer {
     pub name: &'static str,
-    /// Its function in `benches/peers/peers.py`; LIBMF has a program of its own.
-    pub function: Option<&'static str>,
+    pub program: Program,
     /// How many times faster the crate should be.
     pub target: f64,
 }
@@ -78,6 +90,7 @@ pub struct Row {
 const LOGS: [Option<Data>; 2] =
     [Some(Data::Ratings([15_400, 1000, 300_000])), Some(Data::Ratings([50_000, 10_000, 4_500_000]))];
 const TABLES: [Option<Data>; 2] = [Some(Data::Matrix([1000, 50, 10])), Some(Data::Matrix([20_000, 50, 10]))];
+const STUDIES: [Option<Data>; 2] = [Some(Data::Study([5000, 20, 20])), Some(Data::Study([20_000, 100, 20]))];
 
 impl Row {
     const fn new(name: &'static str, data: [Option<Data>; 2], job: &'static str) -> Self {
@@ -89,7 +102,7 @@ impl Row {
     }
 
     const fn against(self, name: &'static str, function: &'static str, target: f64) -> Self {
-        Self { peer: Some(Peer { name, function: Some(function), target }), ..self }
+        Self { peer: Some(Peer { name, program: Program::Python(function), target }), ..self }
     }
 
     /// Whether the job is a fit, which should gain from a second thread.
@@ -108,7 +121,8 @@ impl Row {
     }
 }
 
-const LIBMF: Peer = Peer { name: "LIBMF", function: None, target: 2.0 };
+const LIBMF: Peer = Peer { name: "LIBMF", program: Program::Libmf, target: 2.0 };
+const LIMMA: Peer = Peer { name: "limma", program: Program::Limma, target: 2.0 };
 
 pub const ROWS: &[Row] = &[
     Row::new("read", LOGS, "read").against("Polars, pandas, SciPy", "polars", 1.5),
@@ -138,6 +152,7 @@ pub const ROWS: &[Row] = &[
     Row::new("evaluate-ratings", [LOGS[0], None], "evaluate"),
     Row::new("impute-default", TABLES, "impute").against("IterativeImputer", "iterative_imputer", 2.0),
     Row::new("impute-2fa", TABLES, "impute").with("2fa", &["--rank", "3"]).against("SciPy 2FA", "scipy_2fa", 4.0),
+    Row { peer: Some(LIMMA), ..Row::new("test-groups", STUDIES, "test") },
     Row::new("inspect-matrix", TABLES, "inspect"),
     Row::new("evaluate-matrix", [TABLES[0], None], "evaluate"),
 ];

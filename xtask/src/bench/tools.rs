@@ -1,7 +1,7 @@
 //! The programs that are timed, each built or installed on first use, and their inputs.
 
 use super::process::{self, Run};
-use super::rows::{Data, Peer};
+use super::rows::{Data, Peer, Program};
 use anyhow::{Context, Result};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -104,7 +104,8 @@ impl Tools {
         let folder = self.folder_of(data);
         std::fs::create_dir_all(&folder)?;
         let mut simulate = self.program("absentia-benches")?;
-        simulate.args([data.side(), "simulate"]).arg(&folder).args(["--seed", &self.seed.to_string(), "--shape"]);
+        let job = if matches!(data, Data::Study(_)) { "simulate-study" } else { "simulate" };
+        simulate.args([data.side(), job]).arg(&folder).args(["--seed", &self.seed.to_string(), "--shape"]);
         self.prepare(format!("simulating {data}"), simulate.args(data.shape().map(|n| n.to_string())))?;
         Ok(folder)
     }
@@ -135,6 +136,7 @@ impl Tools {
             "recommend" => vec!["recommend", model, "-o", "out.tsv"],
             "serve" => vec!["recommend", model, "--users", "user.txt"],
             "impute" => [&["impute", input, "-o", "out.tsv"], options].concat(),
+            "test" => vec!["test", input, "--design", "design.tsv", "-o", "out.tsv"],
             _ => vec![job, input],
         };
         let mut command = self.program("absentia")?;
@@ -162,17 +164,32 @@ impl Tools {
         process::self_timed(program.args(["--threads", &threads.to_string()]))
     }
 
+    /// Whether `peer` can be timed here. The others are installed on first use, but R's packages are not.
+    pub fn has(peer: Peer) -> bool {
+        let loads = || Command::new("Rscript").args(["-e", "library(limma); library(statmod)"]).output();
+        !matches!(peer.program, Program::Limma) || loads().is_ok_and(|output| output.status.success())
+    }
+
     /// Times a peer.
     pub fn time_peer(&mut self, peer: Peer, data: Data, threads: usize) -> Result<Run> {
-        let mut program = if let Some(function) = peer.function {
-            let mut script = self.script("peers.py", threads)?;
-            script.arg(function);
-            script
-        } else {
-            let (mut build, target) =
-                (Self::cargo_build(&["--manifest-path", "benches/peers/libmf/Cargo.toml"]), self.scratch.join("libmf"));
-            self.prepare("building LIBMF".into(), build.arg("--target-dir").arg(&target))?;
-            Command::new(target.join("release/libmf-peer"))
+        let mut program = match peer.program {
+            Program::Python(function) => {
+                let mut script = self.script("peers.py", threads)?;
+                script.arg(function);
+                script
+            }
+            Program::Libmf => {
+                let mut build = Self::cargo_build(&["--manifest-path", "benches/peers/libmf/Cargo.toml"]);
+                let target = self.scratch.join("libmf");
+                self.prepare("building LIBMF".into(), build.arg("--target-dir").arg(&target))?;
+                Command::new(target.join("release/libmf-peer"))
+            }
+            Program::Limma => {
+                let mut script = Command::new("Rscript");
+                script.arg(crate::root().join("benches/peers/limma.R"));
+                script.envs(THREAD_VARIABLES.map(|name| (name, threads.to_string())));
+                script
+            }
         };
         process::self_timed(program.arg(self.folder(data)?).arg(threads.to_string()))
     }

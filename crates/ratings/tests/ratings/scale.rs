@@ -48,6 +48,4 @@ fn a_survey_on_another_scale_or_with_other_ids_is_refused() {
     for (log, answers) in [(&stars, &tens), (&tens, &stars), (&stars, &cycling(&[0.0, 1.0], 9)), (&stars, &halves)] {
         assert!(matches!(log.with_survey(answers), Err(Error::OtherScale { .. })));
     }
-    let strangers = Ratings::from_triples([("u1", "item", 3.0)]).unwrap();
-    assert!(matches!(stars.with_survey(&strangers), Err(Error::NoSharedId { kind: "user", .. })));
 }

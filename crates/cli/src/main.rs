@@ -23,6 +23,7 @@ use std::process::ExitCode;
 Examples:
   absentia ratings fit log.csv -o ratings.model
   absentia matrix impute proteins.tsv -o filled.tsv
+  absentia matrix test proteins.tsv --design samples.tsv -o changes.tsv
 
 Results go to standard output or -o, and the summary to standard error.
 Exit status: 0 for success, 1 for bad data, 2 for bad usage."

@@ -32,10 +32,18 @@ fn the_commands_of_every_page_run() {
 #[test]
 fn every_command_has_an_example_that_runs() {
     let desk = Desk::new();
-    let ratings = ["simulate", "fit", "predict", "recommend", "evaluate", "survey", "inspect"]
-        .map(|job| format!("ratings {job}"));
-    let matrix = ["simulate", "impute", "evaluate", "inspect"].map(|job| format!("matrix {job}"));
-    for command in ratings.iter().chain(&matrix).map(String::as_str).chain(["completions"]) {
+    let jobs = |side: &str| {
+        let help = desk.ok(&format!("{side} --help"));
+        let listed = help.split_once("Commands:\n").unwrap().1.lines().take_while(|line| !line.is_empty());
+        let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+        let mut jobs: Vec<&str> = names.filter(|job| !["", "help"].contains(job)).collect();
+        // The others need its files.
+        jobs.sort_by_key(|&job| job != "simulate");
+        jobs.iter().map(|job| format!("{side} {job}")).collect::<Vec<_>>()
+    };
+    let commands = [jobs("ratings"), jobs("matrix"), vec!["upgrade".into(), "completions".into()]].concat();
+    assert!(commands.len() > 12, "{commands:?}");
+    for command in &commands {
         let help = desk.ok(&format!("{command} --help"));
         let example = help.split_once("Example:\n").expect("an example").1;
         assert!(example.contains(command));

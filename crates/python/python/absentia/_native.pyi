@@ -1,4 +1,4 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from os import PathLike
 from typing import Any, TypeAlias
 
@@ -97,3 +97,4 @@ class MatrixFile:
 
 def usual_columns(names: list[str]) -> list[int | None]: ...
 def read_ratings(path: _Path, spelling: _Options, layout: _Options) -> tuple[Log, list[str]]: ...
+def test(table: Table, design: _Options, options: _Options) -> tuple[_Results, list[str]]: ...

@@ -62,7 +62,6 @@ impl DesignSpec {
     }
 
     /// The positions among `names` of the design's samples, rising, and the design in that order.
-    #[allow(dead_code)]
     pub fn matched(self, names: &[String]) -> PyResult<(Vec<usize>, Design)> {
         self.table()?.matched(names).map_err(raise)
     }

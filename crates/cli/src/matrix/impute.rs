@@ -1,10 +1,11 @@
 //! `absentia matrix impute`.
 
 use super::reading::Reading;
-use super::{Settings, methods};
+use super::{Settings, methods, normalise_modes};
 use crate::Console;
 use crate::files::{Inputs, finish, is_standard, spare, title, write_model};
 use crate::options::one_of;
+use absentia::differential::{Normalise, sample_offsets};
 use absentia::io::{MatrixFile, Output};
 use absentia::matrix::{ApplyOptions, Matrix, Method, Model, Role};
 use absentia::{Error, ModelFile};
@@ -34,6 +35,9 @@ pub struct Impute {
     /// Write just the ids, any genes and the samples, on the modelled scale and with features in rows
     #[arg(long)]
     tidy: bool,
+    /// With --tidy, auto shifts each sample so that the features that appear unchanged line up [default: none]
+    #[arg(long, alias = "normalize", value_name = "HOW", requires = "tidy", value_parser = normalise_modes())]
+    normalise: Option<Normalise>,
     /// Leave the gaps of features with fewer observed values than this
     #[arg(long, value_name = "N", default_value_t = 0)]
     min_observed: usize,
@@ -66,7 +70,29 @@ fn draw_path(output: &Path, number: u64) -> PathBuf {
     }
 }
 
+/// `table` less each sample's offset, if there are any.
+fn shifted(mut table: Matrix, offsets: &[f64]) -> Matrix {
+    table.values_mut().iter_mut().zip(offsets.iter().cycle()).for_each(|(value, offset)| *value -= offset);
+    table
+}
+
 impl Impute {
+    /// What `--normalise` takes from each sample. It is learned from the observed cells of `filled` alone.
+    fn offsets(&self, file: &MatrixFile, filled: &Matrix, console: &Console) -> Result<Vec<f64>, Error> {
+        if self.normalise != Some(Normalise::Auto) {
+            return Ok(Vec::new());
+        }
+        let mut observed = filled.clone();
+        let cells = observed.values_mut().iter_mut().zip(file.matrix.values());
+        cells.filter(|(_, given)| given.is_nan()).for_each(|(cell, given)| *cell = *given);
+        let offsets = sample_offsets(&observed, file.design.as_ref())?.unwrap_or_default();
+        console.say([match offsets.iter().map(|offset| offset.abs()).reduce(f64::max) {
+            Some(most) => format!("Normalised: each sample was shifted, by at most {most:.2}."),
+            None => "Warning: the table has too few features to be normalised, and was not.".into(),
+        }]);
+        Ok(offsets)
+    }
+
     fn check(&self, method: Method) -> Result<(), Error> {
         let lacking = [
             ("--se", self.se.is_some() && !method.gives_uncertainty()),
@@ -148,8 +174,10 @@ impl Impute {
             }
             None => application.fill(control).map_err(about)?,
         };
+        let offsets = self.offsets(&file, &filled, console)?;
         for (output, number) in outputs.iter_mut().zip(1..) {
-            self.write(&file, &application.draw(seed, number, control).map_err(about)?, false, output)?;
+            let draw = application.draw(seed, number, control).map_err(about)?;
+            self.write(&file, &shifted(draw, &offsets), false, output)?;
         }
         if console.is_heard() || noise.is_some() || report.is_some() {
             let inspection = application.inspect();
@@ -160,7 +188,7 @@ impl Impute {
         }
         save.iter_mut().try_for_each(|output| write_model(&model, output))?;
         outputs.extend([se, noise, save, report].into_iter().flatten());
-        let written = self.write(&file, &filled, false, &mut output);
+        let written = self.write(&file, &shifted(filled, &offsets), false, &mut output);
         finish(output, written, outputs)
     }
 }

@@ -1,5 +1,6 @@
 //! The command, as users run it.
 
+mod differential;
 mod fixtures;
 mod manual;
 mod matrix;

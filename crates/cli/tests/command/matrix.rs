@@ -79,6 +79,23 @@ fn a_tool_s_intensities_are_logged_and_a_design_picks_among_them() {
 }
 
 #[test]
+fn normalising_takes_a_sample_s_offset_out_of_the_tidy_table() {
+    let desk = Desk::new();
+    let cell = |row: usize, column: usize| {
+        (row % 17) as f64 + ((row * 7 + column * 13) % 11) as f64 / 50.0 + f64::from(column == 0)
+    };
+    let row =
+        |row| format!("g{row},{}\n", Vec::from_iter((0..4).map(|column| cell(row, column).to_string())).join(","));
+    desk.write("t.csv", "id,s1,s2,s3,s4\n".to_owned() + &String::from_iter((0..200).map(row)));
+    let lead = |how: &str| {
+        let tidy = desk.ok(&format!("matrix impute t.csv --tidy --log never --method row-mean --normalise {how}"));
+        let number = |cell: &str| cell.parse::<f64>().unwrap();
+        cells(&tidy)[1..].iter().map(|row| number(row[1]) - number(row[2])).sum::<f64>() / 200.0
+    };
+    assert!((lead("none") - 1.0).abs() < 0.05 && lead("auto").abs() < 0.05);
+}
+
+#[test]
 fn two_kinds_of_columns_are_refused_with_the_option_to_type() {
     let desk = Desk::new();
     desk.write("peaks.csv", "id,a area,b area,a height,b height\np,1,2,3,4\n");

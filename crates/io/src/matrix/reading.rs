@@ -100,6 +100,7 @@ struct Reader<'a> {
     flagged: Vec<usize>,
     numbers: Numbers,
     design: Option<Design>,
+    notes: Vec<Message>,
     warnings: Vec<Message>,
 }
 
@@ -126,6 +127,7 @@ impl<'a> Reader<'a> {
             flagged,
             numbers,
             design: None,
+            notes: Vec::new(),
             warnings: Vec::new(),
         })
     }
@@ -207,7 +209,9 @@ impl<'a> Reader<'a> {
             let (gaps, names) =
                 (counted(gaps.iter().sum(), "gap"), listed(columns.iter().map(|&it| self.frame.name(it))));
             let cause = format!("{gaps} left in numeric columns that are not modelled: {names} (");
-            self.warnings.push(message![cause, Setting::Columns, " picks the columns)"]);
+            let is_chosen = !self.options.columns.is_empty() || self.design.is_some();
+            let remarks = if is_chosen { &mut self.notes } else { &mut self.warnings };
+            remarks.push(message![cause, Setting::Columns, " picks the columns)"]);
         }
     }
 
@@ -249,6 +253,7 @@ impl<'a> Reader<'a> {
         let kind = if frame.samples_in_rows { "of no sample" } else { "marked as decoy, contaminant or site-only" };
         detected.note(self.flagged.len(), "row", format!("{kind} kept out of the fit"));
         detected.note(frame.total_rows, "row", "of totals kept out of the fit");
+        detected.notes.append(&mut self.notes);
         detected
     }
 

@@ -108,7 +108,7 @@ fn with_samples_in_rows_every_numeric_column_is_a_variable() {
     assert_eq!(file.matrix.column_labels(), None);
     let file = read("patient,site,bmi,sex,weight", MatrixOptions::default().with_columns(vec!["bmi".into()]));
     assert_eq!(file.matrix.column_label(1), "41");
-    assert!(file.detected.warnings[0].to_string().starts_with("6 gaps left"));
+    assert!(file.detected.notes.iter().any(|note| note.to_string().starts_with("6 gaps left")));
 }
 
 #[test]

@@ -35,13 +35,13 @@ impl Survey {
 
 impl Ratings {
     /// Matches survey `answers` to this log by id. The log comes back with its scale widened to any
-    /// value that only the survey has.
+    /// value that only the survey has. The survey's users need not be in the log, since a follow-up asks
+    /// those who never answered.
     pub fn with_survey(&self, answers: &Ratings) -> Result<(Ratings, Survey), Error> {
         if answers.is_empty() {
             return Err(Error::Empty);
         }
         self.items().require_shared("item", answers.items().iter())?;
-        self.users().require_shared("user", answers.users().iter())?;
         let mut log = self.clone();
         log.scale = self.scale().covering(answers.by_user().values(), self.len())?;
         let (users, items) = (self.users().locate(answers.users()), self.items().locate(answers.items()));

@@ -1,159 +1,228 @@
-//! The estimate, and what follows from it.
+//! The estimate, as models keep it.
 
-use crate::curve::{Curve, basis};
-use crate::moments::Moments;
-use crate::survey::{Answers, belief};
+use crate::frame::Frame;
+use crate::survey::Answers;
 use crate::verdict::extremes;
-use crate::{Error, Profiles, Shape, Strength};
+use crate::{Correction, Error, Reason, Shape, Source, Strength};
 use absentia_numeric::kernels::dot;
-use absentia_numeric::newton::Posterior;
 use absentia_numeric::packed;
-use absentia_numeric::special::normalise;
+use absentia_numeric::random::uniform_at;
 use absentia_ratings::{Control, Ratings, Scale, Survey};
-use nalgebra::DVector;
-use serde::{Deserialize, Serialize};
-
-/// What an estimate rests on.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Source {
-    /// The log alone: generous users have more ratings if high values are rated more often.
-    Log,
-    /// The log alone, in which everyone was made to rate about as many items: well-liked items have
-    /// more ratings if high values are rated more often.
-    LogByItem,
-    /// A survey, with the estimate from the log as its prior.
-    Survey,
-}
-
-impl Source {
-    /// What must be true for the estimate to be right, as a clause to show beside it.
-    pub fn assumption(self) -> &'static str {
-        match self {
-            Self::Log => "how much people rate is otherwise unrelated to how generous they are",
-            Self::LogByItem => "the popularity of an item is otherwise unrelated to how well it is liked",
-            Self::Survey => "the survey's items were assigned at random and answered whatever people thought of them",
-        }
-    }
-}
+use nalgebra::DMatrix;
 
 absentia_numeric::validated! {
-    /// How the value of a rating bears on whether it is given. Every slice has one entry per level of the
-    /// log's scale.
+    /// How the value of a rating bears on whether it is given. Every slice has one entry for each of the
+    /// [`levels`](Self::levels).
     #[derive(Debug, Clone, PartialEq)]
     pub struct Selection {
+        #[serde(with = "packed")]
+        levels: Vec<f64>,
         #[serde(with = "packed")]
         log_odds: Vec<f64>,
         #[serde(with = "packed")]
         log_odds_errors: Vec<f64>,
+        /// That of the log-odds, levels × levels.
+        #[serde(with = "packed")]
+        covariance: Vec<f64>,
         #[serde(with = "packed")]
         observe_probabilities: Vec<f64>,
         #[serde(with = "packed")]
         unrated_shares: Vec<f64>,
         unrated_mean: f64,
         unrated_mean_error: f64,
+        /// Whether the estimate stands clear of chance and of confounding.
         significant: bool,
+        /// Why it is not known, if it is not.
+        unknown: Option<Reason>,
         source: Source,
         answers: usize,
+        survey: Answers,
+        /// The number of ratings in the log.
+        ratings: usize,
     }
+}
+
+/// An estimate without its covariance or its survey, as the first model files hold it. Each field is what the
+/// method of [`Selection`] with that name gives.
+#[derive(Debug, Clone, PartialEq)]
+#[allow(missing_docs)]
+pub struct Summary {
+    pub log_odds: Vec<f64>,
+    pub log_odds_errors: Vec<f64>,
+    pub observe_probabilities: Vec<f64>,
+    pub unrated_shares: Vec<f64>,
+    pub unrated_mean: f64,
+    pub unrated_mean_error: f64,
+    /// Whether the estimate stands clear of chance.
+    pub significant: bool,
+    pub source: Source,
+    pub answers: usize,
 }
 
 /// No estimate goes beyond this, so that its exponential is safe in single precision.
 const MAX_LOG_ODDS: f64 = 20.0;
+/// Beyond this many ratings, a random sample of users stands for the rest.
+const MAX_RATINGS: usize = 1_000_000;
+/// Selection is absent if the root mean square of σ over the ratings is below this, at about 95%. It can then
+/// move a mean by no more than so many standard deviations of the ratings.
+const NEGLIGIBLE: f64 = 0.3;
+
+pub(crate) fn centred(log_odds: &[f64]) -> Vec<f64> {
+    let centre = log_odds.iter().sum::<f64>() / log_odds.len() as f64;
+    log_odds.iter().map(|x| (x - centre).clamp(-MAX_LOG_ODDS, MAX_LOG_ODDS)).collect()
+}
+
+/// The variance of a function with this `gradient`, by the delta method.
+pub(crate) fn variance(covariance: &[f64], gradient: &[f64]) -> f64 {
+    covariance.chunks_exact(gradient.len()).zip(gradient).map(|(row, g)| g * dot(row, gradient)).sum::<f64>().max(0.0)
+}
+
+/// The standard error of each level's log-odds less their mean by these `weights`.
+fn contrast_errors(covariance: &[f64], weights: &[f64]) -> Vec<f64> {
+    let contrast =
+        |level: usize| weights.iter().enumerate().map(|(v, w)| f64::from(v == level) - w).collect::<Vec<_>>();
+    (0..weights.len()).map(|level| variance(covariance, &contrast(level)).sqrt()).collect()
+}
 
 impl Selection {
     /// Estimates the selection in `log`. A `survey` of randomly assigned items is matched to it by id, and
     /// counts in proportion to its size. The levels are those of the log and the survey together.
     pub fn fit(log: &Ratings, survey: Option<&Ratings>, control: &Control) -> Result<Self, Error> {
-        let (log, survey) = &Survey::matched(log, survey)?;
-        control.check()?;
-        let (scale, basis) = (log.scale(), basis(log.scale()));
-        let profiles = Profiles::of(log.by_user(), scale);
-        let user_profiles = has_quota(log, &profiles).then(|| Profiles::of(log.by_item(), scale));
-        let (source, moments) = match &user_profiles {
-            None => (Source::Log, Moments::new(log.by_user(), scale, &basis, &profiles)),
-            Some(profiles) => (Source::LogByItem, Moments::new(log.by_item(), scale, &basis, profiles)),
-        };
-        let curve = moments.map_or(Ok(Curve::UNKNOWN), |moments| Curve::fit(&moments, control))?;
-        let belief = match survey {
-            None => belief(&curve, &basis, 0.0),
-            Some(survey) => Answers::new(survey, scale, &profiles).update(&curve, &basis, control)?,
-        };
-        let mut selection = Self::implied_by(&belief, log, &profiles);
-        selection.answers = survey.as_ref().map_or(0, |survey| survey.answers().len());
-        (selection.source, selection.significant) = match survey {
-            None => (source, curve.significant),
-            Some(_) => (Source::Survey, selection.stands_out()),
-        };
-        Ok(selection)
+        let (log, survey) = Survey::matched(log, survey)?;
+        let answers = Answers::new(&log, survey.as_ref());
+        let sample = (log.len() > MAX_RATINGS).then(|| {
+            let share = MAX_RATINGS as f64 / log.len() as f64;
+            let mut kept: Vec<bool> = (0..log.users().len()).map(|user| uniform_at(0, user as u64) < share).collect();
+            answers.iter().filter_map(|answer| answer.user).for_each(|user| kept[user as usize] = true);
+            log.filter(|_, rating| kept[rating.user as usize])
+        });
+        let selection = Correction::new(sample.as_ref().unwrap_or(&log), answers, None, control)?.selection;
+        Ok(Self { ratings: log.len(), ..selection })
     }
 
-    fn implied_by(belief: &Posterior, log: &Ratings, profiles: &Profiles) -> Self {
-        let (values, count) = (log.scale().levels(), belief.mean.len());
-        let centre = belief.mean.iter().sum::<f64>() / count as f64;
-        let log_odds: Vec<f64> = belief.mean.iter().map(|x| (x - centre).clamp(-MAX_LOG_ODDS, MAX_LOG_ODDS)).collect();
-        let error = |weights: &[f64]| {
-            let weights = DVector::from_row_slice(weights);
-            weights.dot(&(&belief.covariance * &weights)).max(0.0).sqrt()
+    /// Restores the estimate for `log` from its `summary`, with those numbers unchanged. If they found no
+    /// selection, the shape is unknown unless their errors are small.
+    pub fn from_summary(summary: Summary, log: &Ratings) -> Result<Self, Error> {
+        let mut selection = Self::assemble(summary, log);
+        let levels = selection.levels.len();
+        selection.covariance = vec![0.0; levels * levels];
+        selection.validate().map_err(|_| Error::OtherLog)?;
+        // Independent errors, and one in the slope that makes up the error of the unrated mean.
+        let slope: Vec<f64> = selection.levels.iter().map(|value| value - selection.unrated_mean).collect();
+        let gradient: Vec<f64> = slope.iter().zip(&selection.unrated_shares).map(|(x, share)| x * share).collect();
+        let alone: f64 = gradient.iter().zip(&selection.log_odds_errors).map(|(g, error)| (g * error).powi(2)).sum();
+        let shared =
+            (selection.unrated_mean_error.powi(2) - alone).max(0.0) / dot(&gradient, &slope).powi(2).max(1e-12);
+        let entry = |v: usize, w: usize| {
+            shared * slope[v] * slope[w] + f64::from(v == w) * selection.log_odds_errors[v].powi(2)
         };
-        let error_of = |level: usize| {
-            let contrast: Vec<f64> = (0..count).map(|v| f64::from(v == level) - 1.0 / count as f64).collect();
-            error(&contrast)
-        };
+        selection.covariance = (0..levels * levels).map(|at| entry(at / levels, at % levels)).collect();
+        let shares = selection.unrated_shares.clone();
+        Ok(selection.judged(&shares, if levels == 1 { Reason::OneValue } else { Reason::Weak }))
+    }
 
-        let inverse_odds: Vec<f64> = log_odds.iter().map(|x| (-x).exp()).collect();
-        let mut shares = vec![0.0; count];
-        profiles.unselected(None, &inverse_odds, &mut shares);
-        // A trace of the overall shares keeps them defined when every cell is rated.
-        let mut unrated: Vec<f64> = shares.iter().map(|share| 1e-9 * share).collect();
-        for (item, counts) in profiles.iter().enumerate() {
-            let gaps = log.users().len() as f64 - f64::from(counts.iter().sum::<u32>());
-            profiles.unselected(Some(item), &inverse_odds, &mut shares);
-            unrated.iter_mut().zip(&shares).for_each(|(sum, share)| *sum += gaps * share);
+    pub(crate) fn new(
+        summary: Summary,
+        frame: &Frame,
+        covariance: &DMatrix<f64>,
+        survey: Answers,
+        reason: Reason,
+    ) -> Self {
+        let (covariance, levels, shares) = (covariance.as_slice().to_vec(), frame.heights.len(), frame.shares());
+        let log_odds_errors = contrast_errors(&covariance, &vec![1.0 / levels as f64; levels]);
+        let mut selection = Self { log_odds_errors, covariance, survey, ..Self::assemble(summary, &frame.log) };
+        if selection.source == Source::Survey {
+            selection.significant = selection.stands_out(&shares);
         }
-        let chance = |(rated, unrated): (&f64, &f64)| rated / (rated + unrated);
-        let observe_probabilities = profiles.totals().iter().zip(&unrated).map(chance).collect();
-        normalise(&mut unrated);
-        let unrated_mean = dot(&unrated, values);
-        let leverage: Vec<f64> =
-            unrated.iter().zip(values).map(|(share, value)| share * (value - unrated_mean)).collect();
+        selection.judged(&shares, reason)
+    }
+
+    fn assemble(summary: Summary, log: &Ratings) -> Self {
         Self {
-            log_odds,
-            log_odds_errors: (0..count).map(error_of).collect(),
-            observe_probabilities,
-            unrated_shares: unrated,
-            unrated_mean,
-            unrated_mean_error: error(&leverage),
-            significant: false,
-            source: Source::Log,
-            answers: 0,
+            levels: log.scale().levels().to_vec(),
+            log_odds: summary.log_odds,
+            log_odds_errors: summary.log_odds_errors,
+            covariance: Vec::new(),
+            observe_probabilities: summary.observe_probabilities,
+            unrated_shares: summary.unrated_shares,
+            unrated_mean: summary.unrated_mean,
+            unrated_mean_error: summary.unrated_mean_error,
+            significant: summary.significant,
+            unknown: None,
+            source: summary.source,
+            answers: summary.answers,
+            survey: Answers::default(),
+            ratings: log.len(),
         }
     }
 
-    /// Whether some level lies further from the average than chance explains.
-    fn stands_out(&self) -> bool {
-        self.log_odds.iter().zip(&self.log_odds_errors).any(|(x, error)| x.abs() > 2.5 * error)
+    /// Whether the slope of σ, or one of its levels, lies further from zero than chance explains.
+    fn stands_out(&self, shares: &[f64]) -> bool {
+        let mean = dot(shares, &self.levels);
+        let slope: Vec<f64> = shares.iter().zip(&self.levels).map(|(share, value)| share * (value - mean)).collect();
+        dot(&slope, &self.log_odds).abs() > 2.2 * self.variance(&slope).sqrt()
+            || self.log_odds.iter().zip(&self.log_odds_errors).any(|(x, error)| x.abs() > 2.5 * error)
+    }
+
+    /// Marks the estimate as unknown for this `reason`, unless it shows either a selection or its absence.
+    /// The levels count by their `shares`.
+    fn judged(mut self, shares: &[f64], reason: Reason) -> Self {
+        let root_mean_square = |x: Vec<f64>| x.iter().zip(shares).map(|(x, share)| share * x * x).sum::<f64>().sqrt();
+        let centre = dot(shares, &self.log_odds);
+        let size = root_mean_square(self.log_odds.iter().map(|x| x - centre).collect());
+        let error = root_mean_square(contrast_errors(&self.covariance, shares));
+        let present = self.significant && Strength::of(self.odds_ratio()) != Strength::None;
+        let reason =
+            if self.source == Source::Survey && reason != Reason::OneValue { Reason::SmallSurvey } else { reason };
+        // The items' popularity has too many other causes to show an absence on its own.
+        let absent = !matches!(reason, Reason::OneValue | Reason::EvenUsers) && size + 2.0 * error < NEGLIGIBLE;
+        self.unknown = (!absent && !present).then_some(reason);
+        self
     }
 
     fn validate(&self) -> Result<(), &'static str> {
-        let levels = self.log_odds.len();
-        let others = [&self.log_odds_errors, &self.observe_probabilities, &self.unrated_shares];
+        let levels = self.levels.len();
+        let others = [&self.log_odds, &self.log_odds_errors, &self.observe_probabilities, &self.unrated_shares];
         let sound = (1..=Scale::MAX_LEVELS).contains(&levels)
             && others.iter().all(|other| other.len() == levels)
+            && self.covariance.len() == levels * levels
             && self.log_odds.iter().all(|x| x.abs() <= MAX_LOG_ODDS)
             && self.observe_probabilities.iter().chain(&self.unrated_shares).all(|p| (0.0..=1.0).contains(p))
             && (self.unrated_mean + self.unrated_mean_error).is_finite();
         sound.then_some(()).ok_or("the selection estimate is damaged")
     }
 
+    pub(crate) fn is_of(&self, log: &Ratings) -> bool {
+        self.ratings == log.len() && self.levels == log.scale().levels() && self.survey.fit(log)
+    }
+
+    pub(crate) fn survey(&self) -> &Answers {
+        &self.survey
+    }
+
+    /// The variance that the error of σ gives to a function with this `gradient`.
+    pub(crate) fn variance(&self, gradient: &[f64]) -> f64 {
+        variance(&self.covariance, gradient)
+    }
+
+    /// Whether the errors can be stood behind. Without a survey they cannot, if the shape is unknown.
+    pub fn is_bounded(&self) -> bool {
+        self.unknown.is_none_or(|reason| reason == Reason::SmallSurvey)
+    }
+
+    /// The value of each level.
+    pub fn levels(&self) -> &[f64] {
+        &self.levels
+    }
+
     /// σ_v: what each level adds to the log-odds that a given user rates a given item, centred on
     /// zero. Multiplying a distribution of chosen ratings by exp(−σ_v) gives that of unrated cells.
+    /// Where the log cannot show them they are zero, or nearly.
     pub fn log_odds(&self) -> &[f64] {
         &self.log_odds
     }
 
-    /// The standard errors of [`log_odds`](Self::log_odds), if the [`Source::assumption`] holds.
+    /// The standard errors of [`log_odds`](Self::log_odds). They allow for as much confounding as is usual.
     pub fn log_odds_errors(&self) -> &[f64] {
         &self.log_odds_errors
     }
@@ -174,7 +243,8 @@ impl Selection {
         self.unrated_mean
     }
 
-    /// The standard error of [`unrated_mean`](Self::unrated_mean).
+    /// The standard error of [`unrated_mean`](Self::unrated_mean). Show it only if the estimate
+    /// [`is_bounded`](Self::is_bounded).
     pub fn unrated_mean_error(&self) -> f64 {
         self.unrated_mean_error
     }
@@ -187,12 +257,25 @@ impl Selection {
 
     /// How strong the bias is.
     pub fn strength(&self) -> Strength {
-        if self.significant { Strength::of(self.odds_ratio()) } else { Strength::None }
+        match self.unknown {
+            Some(_) => Strength::Unknown,
+            None if self.significant => Strength::of(self.odds_ratio()),
+            None => Strength::None,
+        }
     }
 
     /// Which values are favoured.
     pub fn shape(&self) -> Shape {
-        if self.strength() == Strength::None { Shape::Flat } else { Shape::of(&self.log_odds) }
+        match self.strength() {
+            Strength::Unknown => Shape::Unknown,
+            Strength::None => Shape::Flat,
+            _ => Shape::of(&self.log_odds),
+        }
+    }
+
+    /// Why the shape is unknown, if it is.
+    pub fn reason(&self) -> Option<Reason> {
+        self.unknown
     }
 
     /// What the estimate rests on.
@@ -200,19 +283,8 @@ impl Selection {
         self.source
     }
 
-    /// The number of survey answers that went into it.
+    /// The number of survey answers that went into it: those about pairs that are not in the log.
     pub fn answers(&self) -> usize {
         self.answers
     }
-}
-
-/// Whether the users' numbers of ratings vary far less than chance alone would make them, as when
-/// everyone is told to rate the same number. They then say nothing about selection.
-fn has_quota(log: &Ratings, profiles: &Profiles) -> bool {
-    let users = log.users().len() as f64;
-    let rated_share = |counts: &[u32]| f64::from(counts.iter().sum::<u32>()) / users;
-    let by_chance: f64 = profiles.iter().map(rated_share).map(|p| p * (1.0 - p)).sum();
-    let lengths = log.by_user().iter().map(|row| row.len() as f64);
-    absentia_numeric::stats::mean_variance(lengths)
-        .is_some_and(|(mean, variance)| mean >= 5.0 && variance < 0.4 * by_chance)
 }

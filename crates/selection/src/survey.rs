@@ -1,85 +1,119 @@
 //! Updating the estimate from the log with a survey.
 //!
-//! An answer about item d has level v with a probability proportional to A_vd exp(−σ_v), where A is
-//! the item's profile in the log. The prior on σ is centred on the estimate from the log. It is a
-//! mixture of widths, because the assumption behind that estimate may hold well or not at all: a
-//! few answers that agree with the log barely move it, and many that disagree replace it.
+//! An answer has level v with a probability proportional to P(v | rated) exp(−σ_v). The prior on σ is centred
+//! on the estimate from the log. It is a mixture of widths, because the assumption behind that estimate may
+//! hold well or not at all: a few answers that agree with the log barely move it, and many that disagree
+//! replace it.
 
-use crate::curve::{Curve, Pair, dot};
-use crate::profiles::Profiles;
-use absentia_numeric::Cancelled;
+use crate::curve::Curve;
+use crate::frame::Frame;
+use crate::outcome::{NODES, Outcome, add, multinomial};
 use absentia_numeric::newton::{self, Component, Expansion, Posterior};
-use absentia_ratings::{Control, Scale, Survey};
+use absentia_numeric::{Cancelled, packed};
+use absentia_ratings::{Answer, Control, Ratings, Survey};
 use nalgebra::{DMatrix, DVector};
-use std::collections::BTreeMap;
+use serde::{Deserialize, Serialize};
 
-/// The prior probability of each degree of doubt, and the error in the slope t that it allows.
-const DOUBTS: [(f64, f64); 4] = [(0.6, 0.1), (0.25, 0.4), (0.12, 1.0), (0.03, 3.0)];
+/// The prior probability of each width, and the further error in the slope t that it allows.
+const WIDTHS: [(f64, f64); 4] = [(0.5, 0.1), (0.3, 0.4), (0.16, 1.0), (0.04, 3.0)];
+/// Stands for a user or an item that the log lacks.
+const ABSENT: u32 = u32::MAX;
 
-/// The curve's normal belief about the log-odds σ of the levels. `doubt` widens it along the curve and
-/// lets single levels leave it.
-pub(crate) fn belief(curve: &Curve, basis: &[Pair], doubt: f64) -> Posterior {
-    let mut spread = curve.covariance;
-    spread[0][0] += doubt.powi(2);
-    spread[1][1] += (0.7 * doubt).powi(2);
-    let covariance = DMatrix::from_fn(basis.len(), basis.len(), |v, w| {
-        dot(spread.map(|row| dot(row, basis[v])), basis[w]) + if v == w { (0.35 * doubt).powi(2) } else { 0.0 }
-    });
-    Posterior { mean: DVector::from_fn(basis.len(), |v, _| dot(basis[v], curve.coefficients)), covariance }
+/// A survey's answers about pairs that are not in the log, by the log's indices.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Answers {
+    #[serde(with = "packed")]
+    users: Vec<u32>,
+    #[serde(with = "packed")]
+    items: Vec<u32>,
+    #[serde(with = "packed")]
+    values: Vec<f32>,
 }
 
-/// The answers of a survey, counted by item and by level.
-pub(crate) struct Answers<'a> {
-    profiles: &'a Profiles,
-    by_item: BTreeMap<Option<u32>, f64>,
-    by_level: DVector<f64>,
-}
-
-impl<'a> Answers<'a> {
-    pub fn new(survey: &Survey, scale: &Scale, profiles: &'a Profiles) -> Self {
-        let (mut by_item, mut by_level) = (BTreeMap::new(), DVector::zeros(scale.levels().len()));
-        for answer in survey.answers() {
-            *by_item.entry(answer.item).or_insert(0.0) += 1.0;
-            by_level[scale.level(answer.value)] += 1.0;
+impl Answers {
+    pub fn new(log: &Ratings, survey: Option<&Survey>) -> Self {
+        let mut answers = Self::default();
+        for answer in survey.map_or(&[][..], Survey::answers) {
+            let rating =
+                answer.user.zip(answer.item).and_then(|(user, item)| log.by_user().row(user as usize).get(item));
+            if rating.is_none() {
+                answers.users.push(answer.user.unwrap_or(ABSENT));
+                answers.items.push(answer.item.unwrap_or(ABSENT));
+                answers.values.push(answer.value);
+            }
         }
-        Self { profiles, by_item, by_level }
+        answers
     }
 
-    /// The posterior, averaged over the degrees of doubt by their evidence.
-    pub fn update(&self, curve: &Curve, basis: &[Pair], control: &Control) -> Result<Posterior, Cancelled> {
-        let component = |(weight, doubt)| {
-            Some(Component { weight, precision: belief(curve, basis, doubt).covariance.cholesky()?.inverse() })
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Answer> + Clone {
+        let known = |index: u32| (index != ABSENT).then_some(index);
+        let cells = self.users.iter().zip(&self.items).zip(&self.values);
+        cells.map(move |((&user, &item), &value)| Answer { user: known(user), item: known(item), value })
+    }
+
+    pub fn len(&self) -> usize {
+        self.iter().len()
+    }
+
+    /// Whether every index exists in `log`.
+    pub fn fit(&self, log: &Ratings) -> bool {
+        let inside = |index: Option<u32>, len: usize| index.is_none_or(|index| (index as usize) < len);
+        self.iter().all(|answer| inside(answer.user, log.users().len()) && inside(answer.item, log.items().len()))
+    }
+
+    /// The posterior of σ, averaged over the widths of the prior by their evidence.
+    pub fn update(
+        &self,
+        frame: &Frame,
+        outcome: &Outcome,
+        curve: &Curve,
+        control: &Control,
+    ) -> Result<Posterior, Cancelled> {
+        let component = |(weight, width)| {
+            Some(Component { weight, precision: belief(curve, &frame.heights, width).covariance.cholesky()?.inverse() })
         };
-        let components: Vec<Component> = DOUBTS.into_iter().filter_map(component).collect();
-        let prior = belief(curve, basis, 0.0);
-        let Some(broadest) = components.last() else {
+        let components: Vec<Component> = WIDTHS.into_iter().filter_map(component).collect();
+        let prior = belief(curve, &frame.heights, 0.0);
+        let Some(broadest) = components.last().filter(|_| self.len() > 0) else {
             return Ok(prior);
         };
-        newton::posterior(&prior.mean, &components, &broadest.precision, |at| self.likelihood(at), control)
+        newton::posterior(&prior.mean, &components, &broadest.precision, self.likelihood(frame, outcome), control)
     }
 
-    /// The log-likelihood of the answers, up to a constant.
-    fn likelihood(&self, log_odds: &DVector<f64>) -> Expansion {
-        let (levels, inverse_odds) = (log_odds.len(), log_odds.map(|x| (-x).exp()));
-        let mut sums =
-            Expansion { value: -self.by_level.dot(log_odds), gradient: -&self.by_level, ..Expansion::zeros(levels) };
-        let mut shares = DVector::zeros(levels);
-        for (item, &count) in &self.by_item {
-            self.profiles.unselected(item.map(|item| item as usize), inverse_odds.as_slice(), shares.as_mut_slice());
-            // The first share is A₀ exp(−σ₀) over the normaliser, which gives the normaliser away.
-            sums.value += count * (shares[0].ln() + log_odds[0]);
-            sums.gradient.axpy(count, &shares, 1.0);
-            sums.curvature.ger(-count, &shares, &shares, 1.0);
-            (0..levels).for_each(|v| sums.curvature[(v, v)] += count * shares[v]);
+    /// The log-likelihood of the answers as a function of σ.
+    fn likelihood(&self, frame: &Frame, outcome: &Outcome) -> impl Fn(&DVector<f64>) -> Expansion + use<> {
+        let levels = frame.heights.len();
+        let mut counts = vec![[0.0; NODES]; levels];
+        for Answer { user, item, value } in self.iter() {
+            add(&mut counts[frame.log.scale().level(value)], outcome.mean([user, item]), 1.0);
         }
-        sums
+        let at = |node: usize| {
+            let scores = DVector::from_fn(levels, |level, _| outcome.rated[node][level].ln());
+            (scores, DVector::from_fn(levels, |level, _| counts[level][node]))
+        };
+        let nodes: Vec<_> = (0..NODES).map(at).filter(|(_, counts)| counts.sum() > 0.0).collect();
+        move |log_odds| {
+            let each = nodes.iter().map(|(scores, counts)| multinomial(scores - log_odds, counts));
+            let sum = each.fold(Expansion::zeros(levels), Expansion::merge);
+            Expansion { gradient: -sum.gradient, ..sum }
+        }
     }
+}
+
+/// The curve's normal belief about the log-odds σ of the levels. A `width` adds to its error along the curve,
+/// and lets single levels leave it.
+fn belief(curve: &Curve, heights: &[f64], width: f64) -> Posterior {
+    let basis = DMatrix::from_fn(heights.len(), 2, |level, k| heights[level].powi(k as i32 + 1));
+    let further = [1.0, 0.7].map(|share: f64| (share * width).powi(2));
+    let error = DMatrix::from_fn(2, 2, |j, k| curve.error[(j, k)] + if j == k { further[k] } else { 0.0 });
+    let alone = DMatrix::identity(heights.len(), heights.len()) * (0.35 * width).powi(2);
+    let mean = &basis * DVector::from_row_slice(curve.coefficients.as_slice());
+    Posterior { mean, covariance: &basis * error * basis.transpose() + alone }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use absentia_ratings::Ratings;
 
     #[test]
     fn derivatives_equal_finite_differences() {
@@ -87,9 +121,9 @@ mod tests {
         let asked = [("b", "y", 1.0), ("c", "x", 2.0), ("c", "new", 1.0)];
         let [log, asked] = [&log[..], &asked[..]].map(|rows| Ratings::from_triples(rows.iter().copied()).unwrap());
         let (log, survey) = log.with_survey(&asked).unwrap();
-        let profiles = Profiles::of(log.by_user(), log.scale());
-        let answers = Answers::new(&survey, log.scale(), &profiles);
-        let at = DVector::from_row_slice(&[0.3, -0.2, 0.9]);
-        newton::check_derivatives(&at, 1e-4, 1e-6, |at| answers.likelihood(at));
+        let frame = Frame::new(&log, None).unwrap();
+        let outcome = Outcome::fit(&frame, &Control::default()).unwrap();
+        let likelihood = Answers::new(&log, Some(&survey)).likelihood(&frame, &outcome);
+        newton::check_derivatives(&DVector::from_row_slice(&[0.3, -0.2, 0.9]), 1e-4, 1e-6, likelihood);
     }
 }

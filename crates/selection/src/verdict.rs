@@ -1,13 +1,95 @@
 //! The estimate in words.
 
+use crate::evidence::Evidence;
+use crate::frame::{Frame, USERS};
+use crate::rows::RowEvidence;
 use serde::{Deserialize, Serialize};
+
+/// What an estimate rests on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Source {
+    /// The log alone: if high values are rated more often, generous users and well-liked items have more ratings.
+    Log,
+    /// The log alone, in which only the items can be compared, as when everyone gave as many ratings.
+    LogByItem,
+    /// A survey, with the estimate from the log as its prior.
+    Survey,
+}
+
+impl Source {
+    /// What must be true for the estimate to be right, as a clause to show beside it.
+    pub fn assumption(self) -> &'static str {
+        match self {
+            Self::Log => {
+                "how much people rate, and how often an item is rated, otherwise have little to do with how high their ratings are"
+            }
+            Self::LogByItem => "how often an item is rated otherwise has little to do with how well it is liked",
+            Self::Survey => "the survey's items were assigned at random and answered whatever people thought of them",
+        }
+    }
+}
+
+/// Why the selection is unknown.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Reason {
+    /// Every rating has the same value.
+    OneValue,
+    /// Everyone gave about as many ratings, and the items alone do not settle it.
+    EvenUsers,
+    /// The users point one way and the items the other.
+    Conflict,
+    /// The evidence points to low values being rated more often, but has an ordinary explanation too.
+    Contrary,
+    /// The evidence is too weak either way.
+    Weak,
+    /// The survey is too small to settle it.
+    SmallSurvey,
+}
+
+impl Reason {
+    /// The reason to give if the `evidence` of the users and of the items should settle nothing.
+    pub(crate) fn of(frame: &Frame, evidence: &Evidence) -> Self {
+        let [users, items] = evidence.sides.each_ref().map(|side| side.as_ref().map_or(0.0, RowEvidence::z_score));
+        if frame.heights.len() == 1 {
+            Self::OneValue
+        } else if !evidence.compares(USERS) && frame.listed.is_none() {
+            Self::EvenUsers
+        } else if users.min(items) > -2.0 {
+            Self::Weak
+        } else if users.max(items) > 2.0 {
+            Self::Conflict
+        } else {
+            Self::Contrary
+        }
+    }
+}
+
+/// A clause such as "every rating has the same value".
+impl std::fmt::Display for Reason {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::OneValue => "every rating has the same value",
+            Self::EvenUsers => "too few users differ in how many ratings they gave, and the items alone do not settle it",
+            Self::Conflict => "the users point one way and the items the other, so their numbers of ratings have other causes",
+            Self::Contrary => "low ratings go with many ratings, which may mean that people rate what they dislike, or only that busy users are harsher",
+            Self::Weak => "the log is too small or too uneven either to show one or to rule one out",
+            Self::SmallSurvey => "the survey is too small either to show one or to rule one out",
+        })
+    }
+}
 
 /// How much likelier the most favoured value is to be rated than the least.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Strength {
-    /// Under 1.25 times the odds, or no more than chance could explain.
+    /// The data can neither show a selection nor rule one out.
+    Unknown,
+    /// The data rule out any selection that would matter.
     None,
     /// Under twice the odds.
     Mild,
@@ -22,7 +104,10 @@ pub enum Strength {
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Shape {
+    /// The data can neither show a selection nor rule one out.
+    Unknown,
     /// None: the strength is [`Strength::None`].
+    #[serde(rename = "none")]
     Flat,
     /// High values.
     Rising,
@@ -52,11 +137,11 @@ impl Strength {
 }
 
 impl Shape {
-    /// The shape of log-odds that are not flat. An end counts if it stands out by a third of the range.
+    /// The shape of log-odds that are not flat. An end counts if it stands out by a fifth of the range.
     pub(crate) fn of(log_odds: &[f64]) -> Self {
         let (low, high) = extremes(log_odds);
         let (first, last) = (log_odds[0], log_odds[log_odds.len() - 1]);
-        let margin = (high - low) / 3.0;
+        let margin = (high - low) / 5.0;
         let (raised, lowered) = (first.min(last) - low, high - first.max(last));
         if raised > margin.max(lowered) {
             Self::UShaped
@@ -70,10 +155,11 @@ impl Shape {
     }
 }
 
-/// One lower-case word: `none`, `mild`, `moderate` or `strong`.
+/// One lower-case word: `unknown`, `none`, `mild`, `moderate` or `strong`.
 impl std::fmt::Display for Strength {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(match self {
+            Self::Unknown => "unknown",
             Self::None => "none",
             Self::Mild => "mild",
             Self::Moderate => "moderate",
@@ -86,7 +172,8 @@ impl std::fmt::Display for Strength {
 impl std::fmt::Display for Shape {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(match self {
-            Self::Flat => "no value is clearly rated more often than another",
+            Self::Unknown => "which values get rated is unknown",
+            Self::Flat => "every value is about as likely to be rated",
             Self::Rising => "people rate what they like more often",
             Self::Falling => "people rate what they dislike more often",
             Self::UShaped => "people rate what they love or hate more often",

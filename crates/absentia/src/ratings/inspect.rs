@@ -1,13 +1,15 @@
 //! What a log shows before any model is fitted.
 
 use super::Ratings;
-use crate::words::{count, digits, percent};
+pub use crate::selection::Bias;
+use crate::words::{count, percent};
 use crate::{Cell, Control, Error, Results};
-use absentia_selection::{Selection, Strength};
+use absentia_selection::{Correction, Eligible, Selection};
 use serde::Serialize;
 
 /// One level of the scale.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Level {
     /// Its value.
     pub value: f64,
@@ -23,48 +25,9 @@ pub struct Level {
     pub chance_rated: f64,
 }
 
-/// The selection bias of a log.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Bias {
-    /// The odds of being rated at the most favoured value over those at the least.
-    pub odds_ratio: f64,
-    /// The estimated mean of the unrated cells.
-    pub unrated_mean: f64,
-    /// Its standard error, if the assumption holds.
-    pub unrated_mean_error: f64,
-    /// How strong the bias is and which way it goes, in plain words.
-    pub verdict: String,
-    /// What the estimate rests on.
-    pub assumption: String,
-}
-
-impl Bias {
-    pub(super) fn of(selection: &Selection, log: &Ratings) -> Self {
-        let (odds_ratio, unrated_mean) = (selection.odds_ratio(), selection.unrated_mean());
-        let verdict = match selection.strength() {
-            _ if log.scale().levels().len() == 1 => {
-                "Every rating has the same value, so selection bias cannot be estimated.".into()
-            }
-            Strength::None => "No selection bias was found: every value seems about as likely to be rated.".into(),
-            strength => format!(
-                "Selection bias is {strength}: {}, at up to {} times the odds. Logged ratings average {}; unrated items would average about {}.",
-                selection.shape(),
-                digits(odds_ratio, 2),
-                digits(log.mean(), 3),
-                digits(unrated_mean, 3),
-            ),
-        };
-        let basis = match selection.answers() {
-            0 => "Without a survey, this rests on the assumption".into(),
-            answers => format!("This rests on {} to the survey, and on the assumption", count(answers, "answer")),
-        };
-        let assumption = format!("{basis} that {}.", selection.source().assumption());
-        Self { odds_ratio, unrated_mean, unrated_mean_error: selection.unrated_mean_error(), verdict, assumption }
-    }
-}
-
 /// The size, scale and selection bias of a log.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Inspection {
     /// The number of users.
     pub users: usize,
@@ -94,17 +57,20 @@ pub struct Inspection {
 
 /// The size and scale of a log, in plain words.
 pub(super) fn describe(log: &Ratings) -> Vec<String> {
-    let [ratings, users, items] = [(log.len(), "rating"), (log.users().len(), "user"), (log.items().len(), "item")]
-        .map(|(n, noun)| count(n, noun));
-    let mut lines = vec![format!(
-        "{ratings} by {users} of {items} ({} of all pairs). Scale: {}.",
-        percent(density(log)),
-        log.scale()
-    )];
-    lines.extend((log.repeats() > 0).then(|| {
-        format!("Dropped {}: a repeated pair keeps its latest rating.", count(log.repeats(), "earlier rating"))
-    }));
-    lines
+    let noun = if log.is_clicks() { "click" } else { "rating" };
+    let [ratings, users, items] =
+        [(log.len(), noun), (log.users().len(), "user"), (log.items().len(), "item")].map(|(n, noun)| count(n, noun));
+    let size = format!("{ratings} by {users} of {items} ({} of all pairs).", percent(density(log)));
+    let (size, repeats) = if log.is_clicks() {
+        (size, format!("Merged {}.", count(log.repeats(), "repeated click")))
+    } else {
+        let dropped = count(log.repeats(), "earlier rating");
+        (
+            format!("{size} Scale: {}.", log.scale()),
+            format!("Dropped {dropped}: a repeated pair keeps its latest rating."),
+        )
+    };
+    [size].into_iter().chain((log.repeats() > 0).then_some(repeats)).collect()
 }
 
 fn density(log: &Ratings) -> f64 {
@@ -113,34 +79,53 @@ fn density(log: &Ratings) -> f64 {
 
 /// Inspects `log`, with the answers to a `survey` if there are any.
 pub fn inspect(log: &Ratings, survey: Option<&Ratings>, control: &Control) -> Result<Inspection, Error> {
-    let log = super::checks::checked(log, survey)?;
-    let selection = Selection::fit(&log, survey, control)?;
-    let answered = survey.map(|survey| (log.scale().counts(survey.by_user().values().iter().copied()), survey.len()));
-    let level = |(at, ratings): (usize, usize)| Level {
-        value: log.scale().levels()[at],
-        ratings,
-        log_share: ratings as f64 / log.len() as f64,
-        survey_share: answered.as_ref().map(|(counts, total)| counts[at] as f64 / *total as f64),
-        unrated_share: selection.unrated_shares()[at],
-        chance_rated: selection.observe_probabilities()[at],
-    };
-    Ok(Inspection {
-        users: log.users().len(),
-        items: log.items().len(),
-        ratings: log.len(),
-        repeats: log.repeats(),
-        density: density(&log),
-        mean: log.mean(),
-        scale: log.scale().to_string(),
-        survey_ratings: survey.map(Ratings::len),
-        survey_mean: survey.map(Ratings::mean),
-        levels: log.level_counts().into_iter().enumerate().map(level).collect(),
-        selection: Bias::of(&selection, &log),
-        size: describe(&log),
-    })
+    Inspection::of(log, survey, None, control)
 }
 
 impl Inspection {
+    /// Like [`inspect`], with the unrated cells limited to the `eligible` pairs if there are any.
+    pub fn of(
+        log: &Ratings,
+        survey: Option<&Ratings>,
+        eligible: Option<&Eligible>,
+        control: &Control,
+    ) -> Result<Self, Error> {
+        let log = super::checks::checked(log, survey)?;
+        let selection = match eligible {
+            None => Selection::fit(&log, survey, control)?,
+            Some(_) => Correction::fit(&log, survey, eligible, control)?.selection().clone(),
+        };
+        let answered =
+            survey.map(|survey| (log.scale().counts(survey.by_user().values().iter().copied()), survey.len()));
+        let level = |(at, ratings): (usize, usize)| Level {
+            value: log.scale().levels()[at],
+            ratings,
+            log_share: ratings as f64 / log.len() as f64,
+            survey_share: answered.as_ref().map(|(counts, total)| counts[at] as f64 / *total as f64),
+            unrated_share: selection.unrated_shares()[at],
+            chance_rated: selection.observe_probabilities()[at],
+        };
+        Ok(Self {
+            users: log.users().len(),
+            items: log.items().len(),
+            ratings: log.len(),
+            repeats: log.repeats(),
+            density: density(&log),
+            mean: log.mean(),
+            scale: log.scale().to_string(),
+            survey_ratings: survey.map(Ratings::len),
+            survey_mean: survey.map(Ratings::mean),
+            levels: log.level_counts().into_iter().enumerate().map(level).collect(),
+            selection: Bias::of(&selection, &log),
+            size: describe(&log),
+        })
+    }
+
+    /// Every figure, as JSON.
+    pub fn to_json(&self) -> Result<String, Error> {
+        serde_json::to_string(self).map_err(|cause| Error::Data(cause.to_string()))
+    }
+
     /// One row per level of the scale.
     pub fn results(&self) -> Results {
         Results::of(self.levels.iter().map(|level| {
@@ -157,6 +142,6 @@ impl Inspection {
 
     /// The findings in plain words.
     pub fn summary(&self) -> Vec<String> {
-        [&self.size[..], &[self.selection.verdict.clone(), self.selection.assumption.clone()]].concat()
+        [&self.size[..], &self.selection.sentences()].concat()
     }
 }

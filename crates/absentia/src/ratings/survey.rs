@@ -2,9 +2,10 @@
 
 use super::Ratings;
 use crate::Error;
+use crate::selection::{Eligible, survey_margin};
 use crate::words::{count, digits};
 use absentia_io::{Output, TableWriter};
-use absentia_numeric::{random::rng, stats::mean_variance};
+use absentia_numeric::random::rng;
 
 /// Unrated pairs drawn uniformly and without replacement, to be rated as a survey.
 #[derive(Debug, Clone)]
@@ -12,26 +13,19 @@ pub struct SurveyPlan<'a> {
     log: &'a Ratings,
     /// The (user, item) ids, grouped by user.
     pub pairs: Vec<(&'a str, &'a str)>,
+    listed: bool,
 }
 
 impl<'a> SurveyPlan<'a> {
     /// The most pairs that a survey can have.
     pub const MAX_SIZE: usize = 10_000_000;
 
-    /// Draws `size` pairs, or every unrated pair if there are fewer.
+    /// Draws `size` pairs of the log's users and items, or every unrated pair if there are fewer.
     pub fn draw(log: &'a Ratings, size: usize, seed: u64) -> Result<Self, Error> {
-        if !(1..=Self::MAX_SIZE).contains(&size) {
-            return Err(Error::Usage(format!("a survey has 1 to {}, not {size}", count(Self::MAX_SIZE, "pair"))));
-        }
         let (users, items) = (log.users(), log.items());
-        let unrated = users.len() * items.len() - log.len();
-        if unrated == 0 {
-            return Err(Error::Data("every user has rated every item, so there is nothing to ask".into()));
-        }
         // Number the unrated cells user by user, draw numbers, and walk to each.
-        let mut drawn = rand::seq::index::sample(&mut rng(seed, 0), unrated, size.min(unrated)).into_vec();
-        drawn.sort_unstable();
-        let (mut drawn, mut before, mut pairs) = (drawn.into_iter().peekable(), 0, Vec::new());
+        let mut drawn = numbers(users.len() * items.len() - log.len(), size, seed)?.into_iter().peekable();
+        let (mut before, mut pairs) = (0, Vec::new());
         for (user, row) in users.iter().zip(log.by_user().iter()) {
             let (end, mut skipped) = (before + items.len() - row.len(), 0);
             while let Some(number) = drawn.next_if(|&number| number < end) {
@@ -42,7 +36,17 @@ impl<'a> SurveyPlan<'a> {
             }
             before = end;
         }
-        Ok(Self { log, pairs })
+        Ok(Self { log, pairs, listed: false })
+    }
+
+    /// Like [`draw`](Self::draw), from the `eligible` pairs if there are any. People who never answered are among them.
+    pub fn draw_among(log: &'a Ratings, eligible: Option<&'a Eligible>, size: usize, seed: u64) -> Result<Self, Error> {
+        let Some(eligible) = eligible else {
+            return Self::draw(log, size, seed);
+        };
+        let unrated = eligible.unrated(log)?;
+        let pairs = numbers(unrated.len(), size, seed)?.into_iter().map(|number| unrated[number]).collect();
+        Ok(Self { log, pairs, listed: true })
     }
 
     /// Writes the table `user item`.
@@ -53,18 +57,33 @@ impl<'a> SurveyPlan<'a> {
 
     /// What that many answers buy, in plain words.
     pub fn summary(&self) -> Vec<String> {
-        let ratings = self.log.by_user().values().iter().map(|&value| f64::from(value));
-        let (spread, size) = (mean_variance(ratings).map_or(0.0, |(_, variance)| variance.sqrt()), self.pairs.len());
-        let margin = |spread: f64| digits(1.96 * spread / (size as f64).sqrt(), 2);
-        let people = self.pairs.chunk_by(|a, b| a.0 == b.0).count();
+        let (size, people) = (self.pairs.len(), self.pairs.chunk_by(|a, b| a.0 == b.0).count());
+        let among = if self.listed {
+            "the eligible pairs"
+        } else {
+            "the log's users and items; if not everyone could rate everything, list who was eligible"
+        };
         vec![
-            format!("Drew {} at random, for {}.", count(size, "unrated pair"), count(people, "user")),
+            format!("Drew {} at random, for {}, among {among}.", count(size, "unrated pair"), count(people, "user")),
             format!(
                 "That many answers pin the mean of the unrated items to about ±{} (95%, if they spread as the log does), and each value's share to ±{} percentage points or better. Four times as many halve both.",
-                margin(spread),
-                margin(50.0),
+                digits(survey_margin(self.log, size), 2),
+                digits(1.96 * 50.0 / (size as f64).sqrt(), 2),
             ),
             "Add a `rating` column and pass the file as --survey. Ask for an answer to every pair: if people may skip, the bias comes back.".into(),
         ]
     }
+}
+
+/// `size` different numbers below `unrated`, rising; all of them if they are fewer.
+fn numbers(unrated: usize, size: usize, seed: u64) -> Result<Vec<usize>, Error> {
+    if !(1..=SurveyPlan::MAX_SIZE).contains(&size) {
+        return Err(Error::Usage(format!("a survey has 1 to {}, not {size}", count(SurveyPlan::MAX_SIZE, "pair"))));
+    }
+    if unrated == 0 {
+        return Err(Error::Data("every pair is rated, so there is nothing to ask".into()));
+    }
+    let mut drawn = rand::seq::index::sample(&mut rng(seed, 0), unrated, size.min(unrated)).into_vec();
+    drawn.sort_unstable();
+    Ok(drawn)
 }

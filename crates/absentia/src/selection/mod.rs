@@ -1,3 +1,7 @@
 //! Jobs about who chose to rate.
 
-pub use absentia_selection::Selection;
+mod bias;
+
+pub use absentia_selection::{Eligible, Reason, Selection, Shape};
+pub use bias::Bias;
+pub(crate) use bias::survey_margin;

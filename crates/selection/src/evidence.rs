@@ -1,0 +1,60 @@
+//! All that a log says of its own selection.
+
+use crate::effects::Effects;
+use crate::frame::{Count, Frame, ITEMS, USERS};
+use crate::instrument::freedom;
+use crate::interaction::Interaction;
+use crate::outcome::Outcome;
+use crate::response::Response;
+use crate::rows::{Row, RowEvidence};
+use absentia_numeric::special::normalise;
+use absentia_numeric::stats::mean;
+use nalgebra::Vector2;
+
+pub(crate) struct Evidence {
+    /// That of the users and of the items, where they can be compared.
+    pub sides: [Option<RowEvidence>; 2],
+    pub interaction: Option<Interaction>,
+    /// The probability that the users had a quota of several ratings.
+    pub quota: f64,
+}
+
+impl Evidence {
+    pub fn gather(frame: &Frame, outcome: &Outcome) -> Self {
+        let effects = &outcome.effects;
+        let basis: Vec<Vector2<f64>> = frame.heights.iter().map(|&x| Vector2::new(x, x * x)).collect();
+        let on_squares = Effects::fit(frame, &basis.iter().map(|x| x.y).collect::<Vec<_>>(), 1);
+        let response = Response::fit(frame);
+        let chances: Vec<f32> = response.odds(frame).map(|odds| (odds / (1.0 + odds)) as f32).collect();
+        let mut quota = 0.0;
+        let sides = [USERS, ITEMS].map(|side| {
+            let columns = [&effects[1 - side], &on_squares[1 - side]].map(|effects| &effects.left_out[..]);
+            let rows = Row::all(frame, side, &basis, columns, &chances);
+            let free = freedom(&rows);
+            if side == USERS {
+                quota = (1.0 - free) * mean(rows.iter().map(|row| f64::from(row.count.rated > 1.0))).unwrap_or(0.0);
+            }
+            let shares = mean_shares(frame, side, &effects[side]);
+            RowEvidence::new(&rows, &effects[side], (&basis, &shares), response.variances[side], free)
+        });
+        let interaction = Interaction::new(frame, outcome, &basis, chances);
+        Self { sides, interaction, quota }
+    }
+
+    /// Whether the rows of one side could be compared.
+    pub fn compares(&self, side: usize) -> bool {
+        self.sides[side].as_ref().is_some_and(|rows| rows.free > 0.5)
+    }
+}
+
+/// The share of each level, averaged over rows.
+fn mean_shares(frame: &Frame, side: usize, effects: &Effects) -> Vec<f64> {
+    let weight = |count: &Count| effects.precision(count.rated) / count.rated.max(1.0);
+    let weights: Vec<f64> = frame.counts[side].iter().map(weight).collect();
+    let mut shares = vec![0.01 * effects.precision(1.0); frame.heights.len()];
+    for (&row, &level) in frame.rows(side).iter().zip(&frame.levels) {
+        shares[usize::from(level)] += weights[row as usize];
+    }
+    normalise(&mut shares);
+    shares
+}

@@ -58,6 +58,11 @@ impl Measure {
         }
     }
 
+    /// The number of groups in which anything was counted.
+    pub fn groups(&self) -> usize {
+        self.groups.iter().filter(|&&(_, count)| count > 0.0).count()
+    }
+
     /// The figure; `None` if nothing was counted.
     pub fn value(&self) -> Option<f64> {
         self.over(0..self.groups.len())

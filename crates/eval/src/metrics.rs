@@ -21,10 +21,15 @@ pub fn gain(scale: &Scale, rating: f64) -> f64 {
     x.clamp(0.0, 10.0).exp2() - 1.0
 }
 
+/// The weight in DCG of the item at this `rank`, from zero.
+pub fn discount(rank: usize) -> f64 {
+    1.0 / (rank as f64 + 2.0).log2()
+}
+
 /// NDCG@`length` of one user's (score, gain) pairs, which are reordered. `None` if nothing has any gain.
 pub fn ndcg(items: &mut [(f64, f64)], length: usize) -> Option<f64> {
     let discount = |rank: usize| {
-        if rank < length { 1.0 / (rank as f64 + 2.0).ln() } else { 0.0 }
+        if rank < length { discount(rank) } else { 0.0 }
     };
     items.sort_by(|a, b| b.1.total_cmp(&a.1));
     let ideal: f64 = items.iter().enumerate().map(|(rank, item)| item.1 * discount(rank)).sum();
@@ -39,8 +44,10 @@ pub fn ndcg(items: &mut [(f64, f64)], length: usize) -> Option<f64> {
 }
 
 /// Where a top-N list ends.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Cutoff {
+    /// The scores on the list, falling.
+    best: Vec<f32>,
     score: f32,
     tied_share: f64,
 }
@@ -59,13 +66,19 @@ impl Cutoff {
         }
         let above = best.partition_point(|&kept| kept > score);
         let tied = scores.iter().filter(|&&other| other == score).count();
-        Self { score, tied_share: (best.len() - above) as f64 / tied.max(1) as f64 }
+        Self { score, tied_share: (best.len() - above) as f64 / tied.max(1) as f64, best }
     }
 
     /// The chance that an item with this score is on the list.
     #[inline]
     pub fn chance(&self, score: f32) -> f64 {
         if score == self.score { self.tied_share } else { f64::from(score > self.score) }
+    }
+
+    /// The expected [`discount`] of an item with this score; zero off the list.
+    pub fn discount(&self, score: f32) -> f64 {
+        let ranks = self.best.partition_point(|&kept| kept > score)..self.best.partition_point(|&kept| kept >= score);
+        self.chance(score) * ranks.clone().map(discount).sum::<f64>() / ranks.len().max(1) as f64
     }
 }
 
@@ -110,6 +123,9 @@ mod tests {
             let expected = all.iter().map(dcg).sum::<f64>() / all.len() as f64 / dcg(&orders(&gains, Vec::new())[0]);
             let mut pairs: Vec<(f64, f64)> = items.iter().map(|item| (item.0.into(), item.1.into())).collect();
             prop_assert!((ndcg(&mut pairs, top).unwrap() - expected).abs() < 1e-12);
+            let place = |order: &Vec<usize>| order.iter().take(top).position(|&item| item == 0).map_or(0.0, discount);
+            let expected = all.iter().map(place).sum::<f64>() / all.len() as f64;
+            prop_assert!((Cutoff::of(&scores, top).discount(scores[0]) - expected).abs() < 1e-12);
             let listed = all.iter().filter(|order| order.iter().take(top).any(|&item| item == 0)).count();
             prop_assert!((Cutoff::of(&scores, top).chance(scores[0]) - listed as f64 / all.len() as f64).abs() < 1e-12);
         }

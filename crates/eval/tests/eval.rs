@@ -50,6 +50,7 @@ fn rating_figures_match_a_hand_worked_case() {
         (accuracy.log_loss, -(3.0 * 0.1f64.ln() + 2.0 * 0.6f64.ln()) / 5.0),
         (accuracy.ndcg[0].clone(), (1.0 / 15.0 + 1.0 / 31.0) / 2.0),
         (lists.recall, (0.0 + 0.5) / 2.0),
+        (lists.ndcg, (0.0 + 1.0) / 2.0),
     ] {
         assert!((measure.value().unwrap() - exact).abs() < 1e-12, "{measure:?} against {exact}");
     }

@@ -1,9 +1,11 @@
-//! The exposure model: a recommender that learns from which items people chose to rate, as well as
-//! from the ratings that they gave.
+//! The exposure model: a recommender that learns from which items people chose, as well as from any ratings that
+//! they gave.
 //!
-//! Several factorisations describe each user and item. A regression, fitted on ratings that they have
-//! not seen, turns their scores into a distribution over the scale: that is [`Setting::Chosen`]. The
-//! [`Selection`] estimate, and a survey if there is one, correct it for [`Setting::Asked`].
+//! Lists come from a ranker: neighbours, factors and popularity propose candidates, and a small network that is fitted
+//! on held-out items orders them. That is all that a [log of clicks](Ratings::from_clicks) needs.
+//!
+//! Given ratings, a regression also turns the scores of three factorisations into a distribution over the scale: that
+//! is [`Setting::Chosen`]. The [`Selection`] estimate, and a survey if there is one, correct it for [`Setting::Asked`].
 //!
 //! ```
 //! use absentia_exposure::{Control, Exposure, ExposureSettings, Ratings, Recommender, Setting};
@@ -24,25 +26,28 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod affinity;
-mod contenders;
 mod factors;
-mod features;
 mod fit;
-mod fold;
-mod kin;
 mod link;
-mod model;
-mod newcomers;
-mod ranker;
-mod regression;
-mod survey;
-mod sweep;
+mod predictor;
+mod ranking;
+mod serving;
 
-pub use absentia_ratings::{Control, RatingModel, Ratings, Recommender, Setting};
-pub use absentia_selection::Selection;
+pub use absentia_als::Error as FactorsError;
+#[doc(no_inline)]
+pub use absentia_ratings::{Error as RatingsError, *};
+pub use absentia_selection::{Error as SelectionError, Selection};
 pub use fit::ExposureSettings;
-pub use model::Exposure;
+pub use link::survey::SurveyEffect;
+pub use serving::{Exposure, Stage};
+
+/// Fills `cell` outside its lock, because the work may run other rayon jobs on this thread.
+fn filled<T>(cell: &std::sync::OnceLock<T>, fill: impl FnOnce() -> T) -> &T {
+    cell.get().unwrap_or_else(|| {
+        let value = fill();
+        cell.get_or_init(|| value)
+    })
+}
 
 /// Why the model could not be fitted or loaded.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]

@@ -90,13 +90,15 @@ fn answers(model: &dyn RatingModel) -> Vec<f64> {
 /// Lists that are made together are the top of a full sort of each user's scores.
 fn check_lists(model: &dyn RatingModel) {
     let recommender = Recommender::new(model);
+    let (log, excluded) = (model.log(), recommender.items(model.log().items().iter().skip(1).take(1)));
     for (top, setting) in [(3, Setting::Chosen), (100, Setting::Chosen), (3, Setting::Asked)] {
-        let shortlist = Shortlist { top, setting, exclude: &[1], ..Shortlist::default() };
+        let shortlist = Shortlist { top, setting, exclude: Some(&excluded), ..Shortlist::default() };
         let requests: Vec<_> = model.log().users().iter().take(20).map(|id| (id, shortlist)).collect();
         for (list, (id, _)) in recommender.rank_many(&requests).iter().zip(&requests) {
-            let mut sorted: Vec<(u32, f32)> =
-                recommender.user(id).with_scores(&shortlist, |scores| (0..).zip(scores.iter().copied()).collect());
-            sorted.retain(|&(_, score)| score > f32::NEG_INFINITY);
+            let (user, mut scores) = (recommender.user(id), vec![f32::NAN; log.items().len()]);
+            user.state().score_all(setting, &mut scores);
+            let mut sorted: Vec<(u32, f32)> = (0..).zip(scores).collect();
+            sorted.retain(|(item, _)| *item != 1 && !user.rated.contains(item));
             sorted.sort_by(|a, b| (b.1 + 0.0).total_cmp(&(a.1 + 0.0)));
             sorted.truncate(top);
             let listed: Vec<_> = list.items.iter().map(|item| (item.index, item.score)).collect();

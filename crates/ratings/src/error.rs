@@ -16,6 +16,12 @@ pub enum Error {
     /// A split by time was asked of a log without times.
     #[error("a split by time needs a timestamp on every rating")]
     NoTimes,
+    /// The time at which to split a log leaves one side empty.
+    #[error("the log has no ratings before that date, or none from it on")]
+    OutsideTimes,
+    /// A survey was given with a log of clicks, or holds only clicks itself.
+    #[error("a survey needs ratings, both in it and in the log, and clicks have none")]
+    Clicks,
     /// A survey or history does not use the scale of the log.
     #[error("these ratings are on another scale ({found}) than the log ({expected})")]
     OtherScale {

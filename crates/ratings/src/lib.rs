@@ -17,12 +17,14 @@ mod columns;
 #[cfg(feature = "contract")]
 pub mod contract;
 mod error;
+mod history;
 mod ids;
 mod model;
 mod ratings;
 mod recommender;
 mod saved;
 mod scale;
+mod select;
 mod sparse;
 pub mod split;
 mod survey;
@@ -32,6 +34,7 @@ pub use absentia_numeric::{Cancelled, Control, Progress, SettingError, StopReaso
 pub use builder::RatingsBuilder;
 pub use columns::Columns;
 pub use error::Error;
+pub use history::{History, UpdatedHistory};
 pub use ids::{Id, Ids};
 pub use model::{Estimate, Output, Prediction, RatingModel, Setting, UserState};
 pub use ratings::{Rating, Ratings};
@@ -39,4 +42,4 @@ pub use recommender::{Known, Recommender, User};
 pub use scale::Scale;
 pub use sparse::{Row, Sparse};
 pub use survey::{Answer, Survey};
-pub use top::{List, Ranked, Shortlist};
+pub use top::{ItemSet, List, Ranked, Shortlist};

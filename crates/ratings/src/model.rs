@@ -1,6 +1,6 @@
 //! What a rating model can be asked.
 
-use crate::{Ratings, Row, Scale, Trace};
+use crate::{History, Ratings, Row, Scale, Trace};
 use serde::{Deserialize, Serialize};
 
 /// The question that a prediction answers. Models that ignore selection answer both alike.
@@ -93,6 +93,12 @@ pub trait RatingModel: Send + Sync {
         self.infer_user(self.log().by_user().row(user as usize))
     }
 
+    /// What the model makes of a user with ratings that its log lacks, which are [usable](Row::usable). A model
+    /// overrides this if it uses more than the ratings themselves.
+    fn updated_user(&self, history: History<'_>) -> Box<dyn UserState + '_> {
+        self.infer_user(history.ratings)
+    }
+
     /// [`UserState::score_all`] for a few users of the log at once, one row of `scores` each. A model
     /// overrides this where it can read its items once for all of them; a user's scores must not
     /// depend on who else is in the batch.
@@ -102,11 +108,15 @@ pub trait RatingModel: Send + Sync {
         }
     }
 
-    /// Like [`score_users`](Self::score_users), but only each user's best `wanted` unrated items, and
-    /// those that tie with them, must have their score. Any other may have minus infinity, so a model
-    /// that can bound its scores overrides this to skip most items.
-    fn score_contenders(&self, users: &[u32], setting: Setting, _wanted: usize, scores: &mut [f32]) {
-        self.score_users(users, setting, scores);
+    /// Whether lists come from scoring every item. If not, they come from [`UserState::contenders`].
+    fn sweeps(&self, _setting: Setting) -> bool {
+        true
+    }
+
+    /// The items that are most like `item`, with their similarity; none for an item that the model has not seen.
+    /// `None` if the model has no notion of that.
+    fn similar_items(&self, _item: Option<u32>) -> Option<Vec<(f32, u32)>> {
+        None
     }
 }
 
@@ -119,4 +129,22 @@ pub trait UserState: Send + Sync {
     /// Writes the score of every item into `scores`, which has one slot per item. They are the scores
     /// of [`predict`](Self::predict), to single precision.
     fn score_all(&self, setting: Setting, scores: &mut [f32]);
+
+    /// Writes the score of each of `items`, if the model has a quicker way than one [`predict`](Self::predict)
+    /// after another. Returns whether it has.
+    fn score_items(&self, _setting: Setting, _items: &[u32], _scores: &mut [f32]) -> bool {
+        false
+    }
+
+    /// For a model that does not [sweep](RatingModel::sweeps): unrated items with their scores, among which the best
+    /// `wanted` are to be found. With a `wanted` of zero, they are certain to outscore all other unrated items.
+    fn contenders(&self, _setting: Setting, _wanted: usize) -> Option<Vec<(f32, u32)>> {
+        None
+    }
+
+    /// For a model with [similar items](RatingModel::similar_items): for each of `items`, the rated item that most
+    /// supports it.
+    fn reasons(&self, _items: &[u32]) -> Option<Vec<Option<u32>>> {
+        None
+    }
 }

@@ -58,10 +58,10 @@ impl Ratings {
     }
 
     /// Builds a log of clicks from (user, item) pairs. A repeated pair counts for more.
-    pub fn from_clicks<U: AsRef<str>, I: AsRef<str>>(pairs: impl IntoIterator<Item = (U, I)>) -> Result<Self, Error> {
+    pub fn from_clicks<U: Id, I: Id>(pairs: impl IntoIterator<Item = (U, I)>) -> Result<Self, Error> {
         let mut builder = RatingsBuilder::default();
         for (user, item) in pairs {
-            builder.push(user.as_ref(), item.as_ref(), 1.0, None)?;
+            builder.push(user, item, 1.0, None)?;
         }
         builder.build_clicks()
     }
@@ -129,7 +129,7 @@ impl Ratings {
     }
 
     /// When each rating was given, in the order of [`by_user`](Self::by_user). A rating without a time
-    /// has `i64::MIN`. Times are not saved.
+    /// has `i64::MIN`.
     pub fn times(&self) -> Option<&[i64]> {
         Some(&self.store.details.times[..]).filter(|times| !times.is_empty())
     }
@@ -140,7 +140,7 @@ impl Ratings {
     }
 
     /// How often each pair of a log of clicks was clicked, in the order of [`by_user`](Self::by_user);
-    /// `None` if once each. Counts are not saved.
+    /// `None` if once each.
     pub fn counts(&self) -> Option<&[f32]> {
         Some(&self.store.details.counts[..]).filter(|counts| !counts.is_empty())
     }

@@ -1,8 +1,8 @@
 //! Any rating model, served by id.
 
+use crate::UpdatedHistory;
 use crate::{Error, Id, Prediction, RatingModel, Ratings, Row, Scale, Setting, UserState};
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 
 /// Which of a pair's ids the model knows anything about.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -53,14 +53,15 @@ impl<'a> Recommender<'a> {
     }
 
     /// Serves `model` with `history` added to what it knows of each user, known or new. A rating in
-    /// the history replaces the log's rating of the same pair.
+    /// the history replaces the log's rating of the same pair, and counts as later than all of the log. For a
+    /// model of clicks every entry is a click, and for a model of ratings a click is a high rating.
     pub fn with_history(model: &'a dyn RatingModel, history: &'a Ratings) -> Result<Self, Error> {
         let log = model.log();
         // A history may well hold only low ratings, so just its extremes are held to the scale.
         let extremes = [history.scale().min() as f32, history.scale().max() as f32];
-        log.scale()
-            .covering(&extremes, log.len())
-            .map_err(|_| Error::OtherScale { expected: log.scale().to_string(), found: history.scale().to_string() })?;
+        if !log.is_clicks() && !history.is_clicks() && log.scale().covering(&extremes, log.len()).is_err() {
+            return Err(Error::OtherScale { expected: log.scale().to_string(), found: history.scale().to_string() });
+        }
         Ok(Self { model, history: Some((history, log.items().locate(history.items()))) })
     }
 
@@ -87,14 +88,14 @@ impl<'a> Recommender<'a> {
     pub fn knows(&self, id: impl Id) -> bool {
         let (log, id) = (self.model.log(), &*id.text());
         let logged = log.users().index(id).is_some_and(|user| !log.by_user().row(user as usize).is_empty());
-        logged || self.added(id).next().is_some()
+        logged || self.is_updated(id)
     }
 
-    /// The history's ratings by this user of items that the model knows.
-    pub(crate) fn added(&self, id: &str) -> impl Iterator<Item = (u32, f32)> {
-        self.history.iter().flat_map(move |(history, items)| {
+    /// Whether the history has a rating by this user of an item that the model knows.
+    pub(crate) fn is_updated(&self, id: &str) -> bool {
+        self.history.as_ref().is_some_and(|(history, places)| {
             let row = history.users().index(id).map(|user| history.by_user().row(user as usize));
-            row.unwrap_or_default().iter().filter_map(|(item, value)| Some((items[item as usize]?, value)))
+            row.unwrap_or_default().indices.iter().any(|&item| places[item as usize].is_some())
         })
     }
 
@@ -102,34 +103,48 @@ impl<'a> Recommender<'a> {
     pub fn user(&self, id: impl Id) -> User<'a> {
         let (model, log, id) = (self.model, self.model.log(), &*id.text());
         let index = log.users().index(id);
-        let logged = index.map(|user| log.by_user().row(user as usize)).unwrap_or_default();
-        let mut added = self.added(id).peekable();
-        if added.peek().is_none() {
-            let state = index.map_or_else(|| model.fold_in(logged), |user| model.known_user(user));
-            return User { log, state, rated: Cow::Borrowed(logged.indices) };
+        if let Some((history, places)) = self.history.as_ref().filter(|_| self.is_updated(id))
+            && let Some(row) = history.users().index(id)
+        {
+            return self.updated(UpdatedHistory::new(log, index, history.history(row), places, history.is_clicks()));
         }
-        self.with_ratings(logged.iter().chain(added).collect())
+        let rated = index.map(|user| log.by_user().row(user as usize)).unwrap_or_default();
+        let state = index.map_or_else(|| model.infer_user(Row::default()), |user| model.known_user(user));
+        User { model, state, rated: Cow::Borrowed(rated.indices) }
     }
 
-    /// Someone who is known only by these (item, rating) pairs. Items that the model lacks are passed over.
+    /// Someone who is known only by these (item, rating) pairs. Items that the model lacks are passed over. For
+    /// a model of clicks, any number will do as the rating.
     pub fn newcomer<I: Id>(&self, ratings: impl IntoIterator<Item = (I, f64)>) -> Result<User<'a>, Error> {
+        let (model, log) = (self.model, self.model.log());
         let history = match Ratings::from_triples(ratings.into_iter().map(|(item, value)| ("", item, value))) {
-            Err(Error::Empty) => return Ok(self.with_ratings(BTreeMap::new())),
+            Err(Error::Empty) => {
+                return Ok(User { model, state: model.infer_user(Row::default()), rated: Cow::default() });
+            }
             history => history?,
         };
-        Ok(self.with_ratings(Recommender::with_history(self.model, &history)?.added("").collect()))
+        Recommender::with_history(model, &history)?;
+        Ok(self.updated(UpdatedHistory::new(
+            log,
+            None,
+            history.history(0),
+            &log.items().locate(history.items()),
+            false,
+        )))
     }
 
-    fn with_ratings(&self, ratings: BTreeMap<u32, f32>) -> User<'a> {
-        let (model, log) = (self.model, self.model.log());
-        let (indices, values): (Vec<u32>, Vec<f32>) = ratings.into_iter().unzip();
-        User { log, state: model.fold_in(Row { indices: &indices, values: &values }), rated: Cow::Owned(indices) }
+    fn updated(&self, updated: UpdatedHistory) -> User<'a> {
+        User {
+            model: self.model,
+            state: self.model.updated_user(updated.history()),
+            rated: Cow::Owned(updated.indices),
+        }
     }
 }
 
 /// One user of a [`Recommender`], ready for any number of questions.
 pub struct User<'a> {
-    pub(crate) log: &'a Ratings,
+    pub(crate) model: &'a dyn RatingModel,
     pub(crate) state: Box<dyn UserState + 'a>,
     pub(crate) rated: Cow<'a, [u32]>,
 }
@@ -147,14 +162,14 @@ impl User<'_> {
 
     /// The prediction for the item with this id. It is always the model's, even for a rated item.
     pub fn predict(&self, item: impl Id, setting: Setting) -> Prediction {
-        let probabilities = &mut [0.0; Scale::MAX_LEVELS][..self.log.scale().levels().len()];
-        self.state.predict(self.log.items().index(&item.text()), setting, probabilities)
+        let probabilities = &mut [0.0; Scale::MAX_LEVELS][..self.model.log().scale().levels().len()];
+        self.state.predict(self.model.log().items().index(&item.text()), setting, probabilities)
     }
 
     /// The probability of each level of the scale, if the model gives a distribution.
     pub fn probabilities(&self, item: impl Id, setting: Setting) -> Option<Vec<f64>> {
-        let mut probabilities = vec![f64::NAN; self.log.scale().levels().len()];
-        self.state.predict(self.log.items().index(&item.text()), setting, &mut probabilities);
+        let mut probabilities = vec![f64::NAN; self.model.log().scale().levels().len()];
+        self.state.predict(self.model.log().items().index(&item.text()), setting, &mut probabilities);
         (!probabilities[0].is_nan()).then_some(probabilities)
     }
 }

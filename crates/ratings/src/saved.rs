@@ -1,5 +1,6 @@
 //! How a log is serialised: by user only, and one byte a rating where the scale allows.
 
+use crate::ratings::Details;
 use crate::{Error, Ids, Ratings, Scale, Sparse};
 use absentia_numeric::packed;
 use serde::{Deserialize, Serialize};
@@ -18,6 +19,11 @@ struct Saving<'a> {
     levels: Vec<u8>,
     #[serde(with = "packed")]
     values: &'a [f32],
+    clicks: bool,
+    #[serde(with = "packed")]
+    times: &'a [i64],
+    #[serde(with = "packed")]
+    counts: &'a [f32],
 }
 
 /// `values` is filled for a continuous scale, and `levels` for any other.
@@ -34,6 +40,12 @@ struct Loaded {
     levels: Vec<u8>,
     #[serde(with = "packed")]
     values: Vec<f32>,
+    #[serde(default)]
+    clicks: bool,
+    #[serde(default, with = "packed")]
+    times: Vec<i64>,
+    #[serde(default, with = "packed")]
+    counts: Vec<f32>,
 }
 
 impl Serialize for Ratings {
@@ -44,8 +56,10 @@ impl Serialize for Ratings {
         } else {
             (values.iter().map(|&value| scale.level(value) as u8).collect(), &[][..])
         };
-        Saving { users: self.users(), items: self.items(), scale, offsets, indices, levels, values }
-            .serialize(serializer)
+        let times = self.times().unwrap_or_default();
+        let (users, items, clicks, counts) =
+            (self.users(), self.items(), self.is_clicks(), self.counts().unwrap_or_default());
+        Saving { users, items, scale, offsets, indices, levels, values, clicks, times, counts }.serialize(serializer)
     }
 }
 
@@ -57,7 +71,7 @@ impl<'de> Deserialize<'de> for Ratings {
 
 impl Loaded {
     fn checked(self) -> Result<Ratings, Error> {
-        let Self { users, items, scale, offsets, indices, levels, mut values } = self;
+        let Self { users, items, scale, offsets, indices, levels, mut values, clicks, times, counts } = self;
         if !scale.is_continuous() {
             let mut value_of = [f32::NAN; 256];
             value_of.iter_mut().zip(scale.levels()).for_each(|(value, &level)| *value = level as f32);
@@ -71,6 +85,11 @@ impl Loaded {
         if by_user.rows() != users.len() || users.is_empty() || items.is_empty() {
             return Err(Error::Inconsistent("the ids do not match the shape"));
         }
-        Ok(Ratings::assemble((users, items), scale, by_user, Default::default()))
+        let whole = [times.len(), counts.len()].iter().all(|length| [0, by_user.values().len()].contains(length));
+        if !whole || !counts.iter().all(|&count| count > 0.0) {
+            return Err(Error::Inconsistent("the times or the counts do not match the ratings"));
+        }
+        let details = Details { times, counts, clicks, repeats: 0 };
+        Ok(Ratings::assemble((users, items), scale, by_user, details))
     }
 }

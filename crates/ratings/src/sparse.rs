@@ -135,6 +135,20 @@ impl Sparse {
         Self { columns: self.rows(), offsets, indices, values }
     }
 
+    /// The transpose, with empty rows for the columns that `keep` does not accept.
+    #[must_use]
+    pub fn transposed_where(&self, keep: impl Fn(u32) -> bool) -> Self {
+        let mut kept = Self { columns: self.columns, offsets: vec![0], indices: Vec::new(), values: Vec::new() };
+        for row in self.iter() {
+            for (column, value) in row.iter().filter(|&(column, _)| keep(column)) {
+                kept.indices.push(column);
+                kept.values.push(value);
+            }
+            kept.offsets.push(kept.indices.len() as u32);
+        }
+        kept.transposed()
+    }
+
     /// Reorders one value per entry, such as a weight, into the order of the transpose.
     pub fn transpose_entries<T: Copy + Default>(&self, entries: &[T]) -> Vec<T> {
         self.scatter(&offsets_of(&self.indices, self.columns), |_, at| entries[at])

@@ -44,6 +44,17 @@ pub fn by_time(log: &Ratings, fraction: f64) -> Result<Split, Error> {
     Ok(by_position(log, |at| times[at] > last_kept || (tied && times[at] == last_kept)))
 }
 
+/// Holds out the ratings from `start` on. It is in the unit of the log's times, or is in seconds where they are in
+/// milliseconds, microseconds or nanoseconds.
+pub fn from_time(log: &Ratings, start: f64) -> Result<Split, Error> {
+    let times = log.times().filter(|times| !times.contains(&i64::MIN)).ok_or(Error::NoTimes)?;
+    let (first, last) =
+        times.iter().fold((i64::MAX, i64::MIN), |(first, last), &time| (first.min(time), last.max(time)));
+    let mut in_each_unit = [1.0, 1e3, 1e6, 1e9].into_iter().map(|unit| (start * unit).ceil() as i64);
+    let start = in_each_unit.find(|&start| first < start && start <= last).ok_or(Error::OutsideTimes)?;
+    Ok(by_position(log, |at| times[at] >= start))
+}
+
 /// Holds out `fraction` of the users whole. Returns the split, whose `test` is half of those users'
 /// ratings, and the other half as the history from which to fold them in.
 pub fn new_users(log: &Ratings, fraction: f64, seed: u64) -> (Split, Ratings) {

@@ -41,6 +41,9 @@ impl Ratings {
         if answers.is_empty() {
             return Err(Error::Empty);
         }
+        if self.is_clicks() || answers.is_clicks() {
+            return Err(Error::Clicks);
+        }
         self.items().require_shared("item", answers.items().iter())?;
         let mut log = self.clone();
         log.scale = self.scale().covering(answers.by_user().values(), self.len())?;

@@ -6,7 +6,7 @@ use crate::words::{digits, percent};
 use absentia_ratings::Survey;
 
 /// The log on the scale that it shares with the survey.
-pub(super) fn checked(log: &Ratings, survey: Option<&Ratings>) -> Result<Ratings, Error> {
+pub(crate) fn checked(log: &Ratings, survey: Option<&Ratings>) -> Result<Ratings, Error> {
     refuse_stray_value(log)?;
     let Some(survey) = survey else {
         return Ok(log.clone());
@@ -35,7 +35,7 @@ fn refuse_stray_value(log: &Ratings) -> Result<(), Error> {
         if let Some((user, item, _)) = stray.flatten() {
             let [low, high] = [low, high].map(|value| digits(value, 2));
             return Err(Error::Data(format!(
-                "user `{user}` gave item `{item}` {level}, far from the other ratings (about {low} to {high}); correct it, or pass --missing-value {level}"
+                "user `{user}` gave item `{item}` {level}, far from the other ratings (about {low} to {high}); correct it, or pass --missing-value {level}, or --implicit if the values are counts"
             )));
         }
     }

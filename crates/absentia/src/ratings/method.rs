@@ -2,11 +2,11 @@
 
 use super::{RatingModel, Ratings};
 use crate::names::{named, refuse_lacking};
-use crate::words::count;
+use crate::words::{count, fitted};
 use crate::{Control, Error};
 use absentia_baselines::{
     Biases, BiasesSettings, Constant, ItemKnn, ItemKnnSettings, LogisticMf, LogisticMfSettings, Mf, MfSettings,
-    Popularity,
+    Popularity, RecentPopularity,
 };
 use absentia_exposure::{Exposure, ExposureSettings};
 use absentia_mixture::{Missing, Mixture, MixtureSettings};
@@ -35,6 +35,8 @@ named! {
         Constant = "constant",
         /// Items ranked by how often they are rated; it predicts no rating.
         Popularity = "popularity",
+        /// The same in the last tenth of the log, by time.
+        RecentPopularity = "recent-popularity",
     }
 }
 
@@ -42,6 +44,11 @@ impl Method {
     /// Whether the method models selection, and so can learn from a survey.
     pub fn takes_survey(self) -> bool {
         matches!(self, Self::Exposure | Self::CptV | Self::LogitVd)
+    }
+
+    /// Whether the method can rank the items of a log of clicks.
+    pub fn takes_clicks(self) -> bool {
+        matches!(self, Self::Exposure | Self::Popularity | Self::RecentPopularity)
     }
 
     fn is_mixture(self) -> bool {
@@ -107,6 +114,10 @@ impl FitOptions {
         }
     }
 
+    fn for_mf(&self) -> MfSettings {
+        MfSettings::default().with_rank(self.rank).with_max_iter(self.max_iter).with_tol(self.tol).with_seed(self.seed)
+    }
+
     /// Fails if a setting, or a survey, is given that the method lacks.
     pub fn check(&self, with_survey: bool) -> Result<(), Error> {
         self.check_among(&[self.method], with_survey)
@@ -141,6 +152,7 @@ pub(super) enum Fitted {
     Biases(Box<Biases>),
     Constant(Box<Constant>),
     Popularity(Box<Popularity>),
+    RecentPopularity(Box<RecentPopularity>),
 }
 
 impl Fitted {
@@ -174,11 +186,7 @@ impl Fitted {
                 let settings = LogisticMfSettings::default().with_rank(rank).with_max_iter(max_iter).with_tol(tol);
                 Self::LogisticMf(LogisticMf::fit(log, &settings.with_seed(seed), control)?.into())
             }
-            Method::Mf => {
-                let settings =
-                    MfSettings::default().with_rank(rank).with_max_iter(max_iter).with_tol(tol).with_seed(seed);
-                Self::Mf(Mf::fit(log, &settings, control)?.into())
-            }
+            Method::Mf => Self::Mf(Mf::fit(log, &options.for_mf(), control)?.into()),
             Method::ItemKnn => {
                 let form = if paper { ItemKnnSettings::paper() } else { ItemKnnSettings::default() };
                 let settings = form.with_seed(seed);
@@ -190,7 +198,18 @@ impl Fitted {
             }
             Method::Constant => Self::Constant(Constant::fit(log)?.into()),
             Method::Popularity => Self::Popularity(Popularity::fit(log)?.into()),
+            Method::RecentPopularity => Self::RecentPopularity(RecentPopularity::fit(log)?.into()),
         })
+    }
+
+    pub fn weighted(log: &Ratings, weights: &[f32], options: &FitOptions, control: &Control) -> Result<Self, Error> {
+        if (options.method, options.paper) != (Method::Mf, false) {
+            return Err(Error::Usage(format!(
+                "only mf in its usual form takes weights, and this is {}",
+                options.method
+            )));
+        }
+        Ok(Self::Mf(Mf::fit_weighted(log, Some(weights), &options.for_mf(), control)?.into()))
     }
 
     pub fn model(&self) -> &dyn RatingModel {
@@ -203,6 +222,7 @@ impl Fitted {
             Self::Biases(model) => &**model,
             Self::Constant(model) => &**model,
             Self::Popularity(model) => &**model,
+            Self::RecentPopularity(model) => &**model,
         }
     }
 
@@ -219,12 +239,13 @@ impl Fitted {
             Self::Biases(_) => Method::Biases,
             Self::Constant(_) => Method::Constant,
             Self::Popularity(_) => Method::Popularity,
+            Self::RecentPopularity(_) => Method::RecentPopularity,
         }
     }
 
     pub fn selection(&self) -> Option<&Selection> {
         match self {
-            Self::Exposure(model) => Some(model.selection()),
+            Self::Exposure(model) => Some(model.selection()).filter(|_| !model.log().is_clicks()),
             Self::Mixture(model) => model.selection(),
             _ => None,
         }
@@ -238,10 +259,28 @@ impl Fitted {
         }
     }
 
-    /// The settings that were given or chosen, in words.
-    pub fn details(&self) -> Vec<String> {
+    /// What was fitted and how the fit ended, in words.
+    pub fn summary(&self) -> Vec<String> {
+        let (method, model) = (self.method(), self.model());
+        let mut lines = match self {
+            Self::Exposure(model) => describe_exposure(model),
+            _ => vec![fitted(method.name(), self.details(), model.trace())],
+        };
+        if model.log().scale().levels().len() == 1 && !model.log().is_clicks() {
+            lines.push(if method.takes_clicks() {
+                "The ratings are all equal, so they are ranked as clicks.".into()
+            } else {
+                format!("Warning: the ratings are all equal, so {method} cannot tell items apart; the default method ranks them as clicks.")
+            });
+        }
+        if method == Method::RecentPopularity && model.log().times().is_none() {
+            lines.push("Warning: the log has no times, so this is plain popularity.".into());
+        }
+        lines
+    }
+
+    fn details(&self) -> Vec<String> {
         match self {
-            Self::Exposure(model) => vec![count(model.rank(), "factor")],
             Self::Mixture(model) => {
                 vec![format!("{} class{}", model.classes(), if model.classes() == 1 { "" } else { "es" })]
             }
@@ -250,4 +289,22 @@ impl Fitted {
             _ => Vec::new(),
         }
     }
+}
+
+fn describe_exposure(model: &Exposure) -> Vec<String> {
+    let stages = |converged: bool| {
+        let stages = model.stages().iter().filter(|stage| stage.converged == converged && stage.iterations > 0);
+        stages
+            .map(|stage| format!("{} ({})", stage.name, count(stage.iterations, "step")))
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
+    let mut line = format!("Method exposure: {}.", count(model.rank(), "factor"));
+    for (outcome, stages) in [("Converged", stages(true)), ("Ran all their iterations", stages(false))] {
+        if !stages.is_empty() {
+            line += &format!(" {outcome}: {stages}.");
+        }
+    }
+    let recency = "Lists are for what comes next: they weigh recency as the end of the log suggests.";
+    [line].into_iter().chain(model.uses_time().then(|| recency.into())).collect()
 }

@@ -9,20 +9,23 @@ mod predict;
 mod recommend;
 mod report;
 mod scores;
+mod similar;
 mod simulate;
 mod survey;
 
 pub use absentia_eval::simulate::{Choice, RatingsSimulation, SimulatedRatings};
 pub use absentia_ratings::{
-    Columns, Estimate, Ids, Known, List, Output, Prediction, Ranked, RatingModel, Ratings, RatingsBuilder, Recommender,
-    Scale, Setting, Shortlist, User,
+    Columns, Estimate, Id, Ids, ItemSet, Known, List, Output, Prediction, Ranked, RatingModel, Ratings, RatingsBuilder,
+    Recommender, Scale, Setting, Shortlist, User,
 };
+pub(crate) use checks::checked;
 pub use evaluate::{EvaluateOptions, SplitKind, evaluate};
 pub use inspect::{Bias, Inspection, Level, inspect};
 pub use method::{FitOptions, Method};
 pub use model::Model;
 pub use predict::{Pairs, Predictions, predict};
 pub use recommend::{Candidates, RecommendOptions, Recommendations};
-pub use scores::{Evaluation, Figures, Group, Scores};
+pub use scores::{Evaluation, Figures, Group, ListFigures, Scores};
+pub use similar::SimilarItems;
 pub use simulate::write_simulation;
 pub use survey::SurveyPlan;

@@ -3,11 +3,13 @@
 use super::checks::checked;
 use super::inspect::{Bias, describe};
 use super::method::Fitted;
-use super::{FitOptions, Method, RatingModel, Ratings, Recommender};
-use crate::words::{digits, fitted, percent};
+use super::{FitOptions, Method, RatingModel, Ratings, Recommender, Setting};
+use crate::words::{digits, percent};
 use crate::{Control, Error};
 
+use absentia_exposure::Exposure;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 /// A rating model of any method, which can be saved. It holds the log that it was fitted on, to leave
 /// rated items out of lists and to add new ratings to old ones.
@@ -16,12 +18,14 @@ pub struct Model {
     settings: Option<FitOptions>,
     #[serde(rename = "parameters")]
     fitted: Fitted,
+    #[serde(default)]
+    metadata: BTreeMap<String, String>,
     #[serde(skip)]
     pub(crate) migration: Option<String>,
 }
 
 impl Model {
-    /// Fits `log`, the ratings that people chose to give. A `survey` holds ratings of randomly assigned
+    /// Fits `log`, the ratings that people chose to give, or their clicks. A `survey` holds ratings of randomly assigned
     /// items, and is matched to the log by id.
     pub fn fit(
         log: &Ratings,
@@ -29,11 +33,62 @@ impl Model {
         options: &FitOptions,
         control: &Control,
     ) -> Result<Self, Error> {
+        let log = Self::prepare(log, survey, options, control)?;
+        Ok(Self::of(Fitted::new(&log, survey, options, control)?, Some(options)))
+    }
+
+    /// Fits `mf` with a weight for each rating, in the order of [`Ratings::iter`].
+    pub fn fit_weighted(
+        log: &Ratings,
+        weights: &[f32],
+        options: &FitOptions,
+        control: &Control,
+    ) -> Result<Self, Error> {
+        let log = Self::prepare(log, None, options, control)?;
+        Ok(Self::of(Fitted::weighted(&log, weights, options, control)?, Some(options)))
+    }
+
+    fn prepare(
+        log: &Ratings,
+        survey: Option<&Ratings>,
+        options: &FitOptions,
+        control: &Control,
+    ) -> Result<Ratings, Error> {
         options.check(survey.is_some())?;
         control.check()?;
-        let log = checked(log, survey)?;
-        let fitted = Fitted::new(&log, survey, options, control)?;
-        Ok(Self { settings: Some(options.clone()), fitted, migration: None })
+        if log.is_clicks() && !options.method.takes_clicks() && options.method != Method::Constant {
+            let method = options.method;
+            return Err(Error::Data(format!(
+                "{method} predicts ratings, and this log has only clicks; exposure and popularity rank those"
+            )));
+        }
+        checked(log, survey)
+    }
+
+    fn of(fitted: Fitted, settings: Option<&FitOptions>) -> Self {
+        Self { settings: settings.cloned(), fitted, metadata: BTreeMap::new(), migration: None }
+    }
+
+    /// An exposure model that was fitted again for the sake of an earlier release's file.
+    pub(crate) fn refitted(model: Exposure, note: String) -> Self {
+        Self { migration: Some(note), ..Self::of(Fitted::Exposure(model.into()), None) }
+    }
+
+    /// This model with a note of the caller's own, which is saved with it.
+    #[must_use]
+    pub fn with_metadata(mut self, key: &str, value: &str) -> Self {
+        self.metadata.insert(key.into(), value.into());
+        self
+    }
+
+    /// The note under `key`.
+    pub fn metadata(&self, key: &str) -> Option<&str> {
+        self.metadata.get(key).map(String::as_str)
+    }
+
+    /// The selection estimate, if the method makes one.
+    pub fn selection(&self) -> Option<&absentia_selection::Selection> {
+        self.fitted.selection()
     }
 
     /// The settings that it was fitted with, unless it comes from a file that did not record them.
@@ -64,6 +119,13 @@ impl Model {
         Recommender::with_history(self.rating_model(), history).map_err(|error| Error::from(error).about("the history"))
     }
 
+    /// The share of each user's clicks or high ratings in `test` that is in their `top` unrated items, averaged over
+    /// the users who have any.
+    pub fn recall(&self, test: &Ratings, top: usize, control: &Control) -> Result<Option<f64>, Error> {
+        let lists = absentia_eval::ranking::score(&self.recommender(None)?, test, top, Setting::Chosen, control)?;
+        Ok(lists.recall.value())
+    }
+
     /// The selection bias that the model corrects for, if it corrects for any.
     pub fn bias(&self) -> Option<Bias> {
         Some(Bias::of(self.fitted.selection()?, self.rating_model().log()))
@@ -78,7 +140,7 @@ impl Model {
     pub fn summary(&self) -> Vec<String> {
         let model = self.rating_model();
         let mut lines = describe(model.log());
-        lines.push(fitted(self.method().name(), self.fitted.details(), model.trace()));
+        lines.extend(self.fitted.summary());
         lines.extend(self.bias().into_iter().flat_map(|bias| [bias.verdict, bias.assumption]));
         if let Some(chances) = self.observe_probabilities() {
             let each = |(name, chance): (String, f64)| format!("{name}: {}", percent(chance));

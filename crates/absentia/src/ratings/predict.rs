@@ -50,8 +50,7 @@ pub struct Predictions<'a> {
     width: usize,
 }
 
-/// Predicts `pairs`, with the whole distribution if `probabilities` is set. It is an error if they share
-/// no id at all with the model, as every answer would be the same.
+/// Predicts `pairs`, with the whole distribution if `probabilities` is set. Any id may be unknown.
 pub fn predict<'a>(
     recommender: &Recommender<'a>,
     pairs: Pairs<'a>,
@@ -66,9 +65,6 @@ pub fn predict<'a>(
     }
     let (log, levels) = (model.log(), model.log().scale().levels().len());
     let known_users: Vec<bool> = pairs.user_ids.iter().map(|id| recommender.knows(id)).collect();
-    if !known_users.contains(&true) {
-        log.items().require_shared("user or item", pairs.item_ids.iter())?;
-    }
     let items = log.items().locate(pairs.item_ids);
     let item = |at: usize| items[pairs.items[at] as usize];
     let known = (0..len).map(|at| Known::of(known_users[pairs.users[at] as usize], item(at).is_some())).collect();
@@ -103,6 +99,15 @@ pub fn predict<'a>(
 }
 
 impl Predictions<'_> {
+    /// Fails if the pairs share no id at all with the model, so that every answer is the same. In a whole file,
+    /// that is a mistake.
+    pub fn require_known(&self) -> Result<(), Error> {
+        if self.known.iter().all(|&known| known == Known::None) {
+            self.log.items().require_shared("user or item", self.pairs.item_ids.iter())?;
+        }
+        Ok(())
+    }
+
     /// Writes the table `user item mean median score known`, and `p_VALUE` for each level if there are
     /// probabilities.
     pub fn write(&self, output: &mut Output) -> Result<(), Error> {

@@ -1,6 +1,6 @@
 //! The HTML reports on ratings.
 
-use super::scores::Pick;
+use super::scores::{LIST_NDCG, Pick, RECALL};
 use super::{Evaluation, Figures, Group, Inspection, Level, Scores};
 use absentia_report::{Figure, Report, Series};
 
@@ -32,16 +32,17 @@ impl Evaluation {
     pub fn report(&self, name: &str) -> String {
         let mut report =
             Report::new(format!("Rating methods on {name}")).list(self.summary()).table(&self.results().for_report());
-        let charts: [(&str, &str, Pick); 4] = [
+        let charts: [(&str, &str, Pick); 5] = [
             ("RMSE", "lower", |figures| figures.rmse),
             ("MAE", "lower", |figures| figures.mae),
             ("NDCG@5", "higher", |figures| figures.ndcg_at_5),
-            ("Recall@10", "higher", |figures| figures.recall_at_10),
+            (&format!("Recall@{}", self.top), "higher", RECALL),
+            (&format!("NDCG of the top {}", self.top), "higher", LIST_NDCG),
         ];
         type Set = fn(&Scores) -> Option<&Figures>;
         let sets: [(&str, Set); 2] = [
             ("hold-out of the log", |scores| scores.holdout.as_ref()),
-            ("random ratings", |scores| scores.test.as_ref()),
+            (if self.test_of_clicks { "test clicks" } else { "random ratings" }, |scores| scores.test.as_ref()),
         ];
         for &users in Group::ALL {
             for (metric, better, pick) in charts {

@@ -18,8 +18,28 @@ named! {
     }
 }
 
+/// What is measured of one method on one set of ratings.
+#[derive(Default)]
+pub(super) struct Measured {
+    pub accuracy: Accuracy,
+    pub lists: Option<Lists>,
+}
+
+/// How good one method's lists are, out of all the items that a user has not rated.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ListFigures {
+    /// The number of users who have a click or a high rating to find.
+    pub users: usize,
+    /// The share of those that is on a user's list.
+    pub recall: Option<Figure>,
+    /// NDCG of the list, with a gain of 1 for each of them.
+    pub ndcg: Option<Figure>,
+}
+
 /// One method's figures on one set of ratings. A figure that the method lacks is `None`.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Figures {
     /// The number of ratings scored.
     pub ratings: usize,
@@ -35,14 +55,25 @@ pub struct Figures {
     pub log_loss: Option<Figure>,
     /// NDCG@5 among each user's scored ratings.
     pub ndcg_at_5: Option<Figure>,
-    /// On the hold-out: the share of highly rated items that are in the top 10 of all unseen items.
+    /// The number of users who have two or more to order.
+    pub ordered_users: usize,
+    /// On the hold-out and on test clicks: the lists of length [`Evaluation::top`].
+    pub lists: Option<ListFigures>,
+    /// Their recall, if that length is 10.
     pub recall_at_10: Option<Figure>,
-    /// On the hold-out: the share of the items that is in anyone's top 10.
+    /// The share of the items that is on any of those lists.
     pub coverage: Option<f64>,
 }
 
 impl Figures {
-    pub(super) fn new(ratings: usize, own: &Accuracy, first: &Accuracy, seed: u64) -> Self {
+    pub(super) fn new(ratings: usize, own: &Measured, first: &Measured, top: usize, seed: u64) -> Self {
+        let lists = own.lists.as_ref().zip(first.lists.as_ref()).map(|(own, first)| ListFigures {
+            users: own.users,
+            recall: Figure::of(&own.recall, &first.recall, seed),
+            ndcg: Figure::of(&own.ndcg, &first.ndcg, seed),
+        });
+        let (coverage, own, first) =
+            (own.lists.as_ref().and_then(|lists| lists.coverage), &own.accuracy, &first.accuracy);
         let figure = |pick: fn(&Accuracy) -> &Measure| Figure::of(pick(own), pick(first), seed);
         Self {
             ratings,
@@ -52,18 +83,17 @@ impl Figures {
             rmse: Figure::of(&own.mse.root(), &first.mse.root(), seed),
             log_loss: figure(|accuracy| &accuracy.log_loss),
             ndcg_at_5: figure(|accuracy| &accuracy.ndcg[4]),
-            recall_at_10: None,
-            coverage: None,
+            ordered_users: own.ndcg[4].groups(),
+            lists,
+            recall_at_10: lists.filter(|_| top == 10).and_then(|lists| lists.recall),
+            coverage,
         }
-    }
-
-    pub(super) fn with_lists(self, own: &Lists, first: &Lists, seed: u64) -> Self {
-        Self { recall_at_10: Figure::of(&own.recall, &first.recall, seed), coverage: own.coverage, ..self }
     }
 }
 
 /// One method on one group of users.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Scores {
     /// The method.
     pub method: Method,
@@ -77,9 +107,16 @@ pub struct Scores {
 
 /// A comparison of rating methods.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Evaluation {
     /// How the log was split.
     pub split: SplitKind,
+    /// The length of the lists.
+    pub top: usize,
+    /// Whether the log holds clicks, or ratings that are all equal.
+    pub log_of_clicks: bool,
+    /// Whether the test set does.
+    pub test_of_clicks: bool,
     /// Whether the test figures come from cross-validating on the survey.
     pub cross_validated: bool,
     /// How many of the scored random ratings are of pairs that the log has too.
@@ -108,33 +145,74 @@ fn error_cells(prefix: &str, figures: Option<&Figures>) -> Vec<(String, Cell)> {
     [&[size][..], &errors].concat()
 }
 
+pub(super) const RECALL: Pick = |figures| figures.lists?.recall;
+pub(super) const LIST_NDCG: Pick = |figures| figures.lists?.ndcg;
+
+/// A figure, followed by its interval and its paired difference from the first method.
+fn full_cells(name: String, figure: Option<Figure>) -> impl Iterator<Item = (String, Cell)> {
+    let interval = Figure::interval_cells(&name, figure);
+    [(name, Figure::cell(figure))].into_iter().chain(interval)
+}
+
 impl Evaluation {
     pub(super) fn has_test(&self) -> bool {
         self.test_pairs_in_log.is_some()
     }
 
-    /// One row per group of users and method. The last columns are the interval of the RMSE that
-    /// matters most, and its paired difference from the first method.
+    /// The number of users, and then recall and NDCG in full.
+    fn list_cells(&self, prefix: &str, figures: Option<&Figures>) -> Vec<(String, Cell)> {
+        let users = figures.and_then(|figures| figures.lists).map_or(0, |lists| lists.users);
+        let mut cells = vec![(
+            if prefix.is_empty() { "holdout_users".into() } else { format!("{prefix}users") },
+            Cell::Count(users),
+        )];
+        for (name, pick) in [("recall", RECALL), ("ndcg", LIST_NDCG)] {
+            cells.extend(full_cells(format!("{prefix}{name}@{}", self.top), figures.and_then(pick)));
+        }
+        cells
+    }
+
+    fn cells(&self, scores: &Scores) -> Vec<(String, Cell)> {
+        let (holdout, test) = (scores.holdout.as_ref(), scores.test.as_ref());
+        let mut cells =
+            vec![("method".into(), scores.method.name().into()), ("users".into(), scores.users.name().into())];
+        let (mut lists, coverage) =
+            (self.list_cells("", holdout), Cell::Number(holdout.and_then(|figures| figures.coverage)));
+        let has_graded_test = self.has_test() && !self.test_of_clicks;
+        if self.log_of_clicks {
+            cells.extend(lists.into_iter().chain([("coverage".into(), coverage)]));
+            if has_graded_test {
+                cells.push(("test_users".into(), Cell::Count(test.map_or(0, |figures| figures.ordered_users))));
+                cells.extend(full_cells("test_ndcg@5".into(), test.and_then(|figures| figures.ndcg_at_5)));
+            }
+        } else {
+            cells.extend(
+                error_cells("holdout", holdout).into_iter().chain([lists.remove(1), ("coverage".into(), coverage)]),
+            );
+            cells.extend(error_cells("test", test).into_iter().filter(|_| has_graded_test));
+            let (name, main) = if has_graded_test { ("test_rmse", test) } else { ("holdout_rmse", holdout) };
+            cells.extend(Figure::interval_cells(name, main.and_then(|figures| figures.rmse)).into_iter().chain(lists));
+        }
+        cells.extend(self.list_cells("test_", test).into_iter().filter(|_| self.test_of_clicks));
+        cells
+    }
+
+    /// One row per group of users and method. The figures of lists, and the RMSE that matters most, have their
+    /// intervals and their paired differences from the first method.
     pub fn results(&self) -> Results {
-        Results::of(self.results.iter().map(|scores| {
-            let (holdout, test) = (scores.holdout.as_ref(), scores.test.as_ref());
-            let mut cells =
-                vec![("method".into(), scores.method.name().into()), ("users".into(), scores.users.name().into())];
-            cells.extend(error_cells("holdout", holdout));
-            cells.push(("recall@10".into(), Figure::cell(holdout.and_then(|figures| figures.recall_at_10))));
-            cells.push(("coverage".into(), Cell::Number(holdout.and_then(|figures| figures.coverage))));
-            let (name, main) = if self.has_test() { ("test_rmse", test) } else { ("holdout_rmse", holdout) };
-            cells.extend(error_cells("test", test).into_iter().filter(|_| self.has_test()));
-            cells.extend(Figure::interval_cells(name, main.and_then(|figures| figures.rmse)));
-            cells
-        }))
+        Results::of(self.results.iter().map(|scores| self.cells(scores)))
     }
 
     /// How to read the results.
     pub fn summary(&self) -> Vec<String> {
         let mut lines = self.size.clone();
-        lines.push(format!("The hold-out ({} split) holds ratings that people chose to give, so it says little about the items that they did not.", self.split));
+        lines.push(if self.log_of_clicks {
+            format!("Lists of {} are drawn from all unseen items, and scored on the held-out clicks ({} split).", self.top, self.split)
+        } else {
+            format!("The hold-out ({} split) holds ratings that people chose to give, so it says little about the items that they did not.", self.split)
+        });
         lines.push(match self.test_pairs_in_log {
+            None if self.log_of_clicks => "To score them on later clicks of your own, add those with --test.".into(),
             None => "To measure those, add ratings of random items with --test or --survey.".into(),
             Some(shared) if self.cross_validated => {
                 format!("Test figures are cross-validated on the survey; {} also in the log.", pairs_are(shared))

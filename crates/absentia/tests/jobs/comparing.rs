@@ -23,7 +23,8 @@ fn overwritten(ratings: &Ratings, pairs: &Ratings, value: f64) -> Ratings {
 /// If no prediction moves when `changed` scored ratings are set to 1, 3 and 5, the total squared error
 /// is a parabola in that value, whose second difference is exactly 8 for each of them.
 fn assert_blind(runs: [Evaluation; 3], changed: usize, set: fn(&ratings::Scores) -> Option<&Figures>) {
-    for &method in Method::ALL.iter().filter(|&&method| method != Method::Popularity) {
+    for &method in Method::ALL.iter().filter(|method| !matches!(method, Method::Popularity | Method::RecentPopularity))
+    {
         let [low, middle, high] = runs.each_ref().map(|run| {
             let figures = run.results.iter().filter(|scores| scores.method == method).filter_map(set);
             figures.map(|figures| figures.mse.unwrap().interval.value * figures.ratings as f64).sum::<f64>()

@@ -26,7 +26,8 @@ fn predictions_keep_the_order_of_their_pairs() {
         assert_eq!(found.probabilities[5 * at..][..5], user.probabilities(item, Setting::Chosen).unwrap());
     }
     let foreign = Pairs { user_ids: &ids(&["u1"]), item_ids: &ids(&["i1"]), users: &[0], items: &[0] };
-    assert!(matches!(predict(&recommender, foreign, Setting::Asked, false, &Control::default()), Err(Error::Data(_))));
+    let found = predict(&recommender, foreign, Setting::Asked, false, &Control::default()).unwrap();
+    assert!(found.known == [Known::None] && matches!(found.require_known(), Err(Error::Data(_))));
 }
 
 #[test]

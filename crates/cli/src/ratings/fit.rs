@@ -46,7 +46,7 @@ impl Settings {
 
 #[derive(clap::Args)]
 pub struct Fit {
-    /// The ratings that people chose to give; - is standard input
+    /// The ratings that people chose to give, or their clicks; - is standard input
     log: PathBuf,
     /// Where to save the model
     #[arg(short, long, value_name = "MODEL")]
@@ -81,7 +81,7 @@ impl Fit {
 
 #[derive(clap::Args)]
 pub struct Evaluate {
-    /// The ratings that people chose to give; - is standard input
+    /// The ratings that people chose to give, or their clicks; - is standard input
     log: PathBuf,
     /// Which part of the log is held out
     #[arg(long, default_value_t, value_parser = one_of(SplitKind::ALL.iter().map(|&split| (split.name(), split))))]
@@ -89,7 +89,13 @@ pub struct Evaluate {
     /// The share of the ratings, or of the users, that is held out
     #[arg(long, value_name = "SHARE", default_value_t = EvaluateOptions::default().holdout)]
     holdout: f64,
-    /// Ratings of randomly assigned items, for scoring only
+    /// With --split time: hold out everything from this date on, such as 2024-03-01
+    #[arg(long, conflicts_with = "holdout")]
+    date: Option<String>,
+    /// The length of the lists that are scored
+    #[arg(long, value_name = "N", default_value_t = EvaluateOptions::default().top)]
+    top: usize,
+    /// Ratings of randomly assigned items, or clicks that the log lacks, for scoring only
     #[arg(long, value_name = "FILE")]
     test: Option<PathBuf>,
     /// Ratings of randomly assigned items to learn from; without --test, they are cross-validated
@@ -108,6 +114,8 @@ pub struct Evaluate {
 
 impl Evaluate {
     pub fn run(self, seed: u64, console: &Console) -> Result<(), Error> {
+        let format = self.reading.options().time_format;
+        let date = self.date.as_ref().map(|date| absentia::io::read_time(date, format.as_deref())).transpose()?;
         let findings =
             self.findings.open(&Inputs::new([Some(&self.log), self.survey.as_ref(), self.test.as_ref()])?)?;
         let log = self.reading.log(&self.log, console)?;
@@ -118,6 +126,8 @@ impl Evaluate {
             .with_methods(self.method)
             .with_split(self.split)
             .with_holdout(self.holdout)
+            .with_date(date)
+            .with_top(self.top)
             .with_fit(fit);
         let found = ratings::evaluate(&log, survey.as_ref(), test.as_ref(), &options, &console.control);
         let found = found.map_err(|error| error.about(self.log.display()))?;

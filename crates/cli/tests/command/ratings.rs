@@ -1,5 +1,8 @@
 //! `absentia ratings`.
 
+#[path = "lists.rs"]
+mod lists;
+
 use crate::{Desk, RATING_METHODS, cells};
 
 #[test]
@@ -57,9 +60,7 @@ fn mismatched_files_are_refused_by_name() {
     desk.write("cut.tsv", "user\titem\trating\n1\t1\t4\n2\t1\t3\n3\t1");
     desk.write("tens.tsv", "user\titem\trating\n1\t1\t10\n2\t1\t7\n");
     desk.write("foreign.tsv", "user\titem\trating\nu1\ti1\t4\n");
-    desk.write("pairs.tsv", "user\titem\n1\t1\n2\t2\n");
     desk.fails("ratings fit cut.tsv -o out", 1, &["cut.tsv", "4"]);
-    desk.fails("ratings fit pairs.tsv -o out", 1, &["pairs.tsv", "rating"]);
     desk.fails("ratings fit log.tsv --survey tens.tsv -o out", 1, &["tens.tsv", "another scale"]);
     desk.fails("ratings fit log.tsv --survey foreign.tsv -o out", 1, &["foreign.tsv", "`i1`"]);
     desk.fails("ratings predict m foreign.tsv -o out", 1, &["foreign.tsv", "no user or item id"]);

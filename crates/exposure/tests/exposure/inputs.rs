@@ -1,10 +1,10 @@
 //! Other scales, odd logs and surveys, and settings.
 
 use crate::{fit, mf, mse};
-use absentia_eval::simulate::{Choice, RatingsSimulation};
+use absentia_eval::simulate::RatingsSimulation;
 use absentia_exposure::{Control, Error, Exposure, ExposureSettings, RatingModel, Ratings, Recommender, Setting};
 use absentia_numeric::random::uniform_at;
-use absentia_ratings::{Shortlist, contract, split};
+use absentia_ratings::{contract, split};
 
 /// A tenth of the cells at random, with opinions from about −2 to 2 that `rate` puts on a scale.
 fn random_cells(users: u64, items: u64, rate: impl Fn(f64) -> f64) -> Ratings {
@@ -102,18 +102,15 @@ fn a_batch_gives_each_user_their_own_scores() {
 }
 
 #[test]
-fn skipping_hopeless_items_leaves_the_lists_as_they_were() {
-    for choice in [Choice::Random, Choice::Taste] {
-        let simulation =
-            RatingsSimulation::default().with_users(2000).with_items(2500).with_ratings(130_000).with_choice(choice);
-        let model = fit(&simulation.run().unwrap().log.filter(|_, rating| rating.user != 3), None);
-        let recommender = Recommender::new(&model);
-        let shortlist = |top| Shortlist { top, exclude: &[0, 1, 2], ..Shortlist::default() };
-        for top in [1, 10, 200] {
-            let requests: Vec<_> = model.log().users().iter().take(300).map(|user| (user, shortlist(top))).collect();
-            for (list, (user, shortlist)) in recommender.rank_many(&requests).iter().zip(&requests) {
-                assert_eq!(list.items, recommender.user(user).rank(shortlist));
-            }
+fn asked_takes_the_shown_selection_off_chosen() {
+    let data = RatingsSimulation::default().with_users(600).with_items(100).with_ratings(9000).run().unwrap();
+    for survey in [None, Some(&data.survey)] {
+        let model = fit(&data.log, survey);
+        let saved = serde_json::to_value(&model).unwrap();
+        let [asked, chosen] = ["asked", "chosen"].map(|setting| saved["predictor"][setting].as_array().unwrap());
+        for ((asked, chosen), log_odds) in asked.iter().zip(chosen).rev().zip(model.selection().log_odds().iter().rev())
+        {
+            assert!((chosen.as_f64().unwrap() - asked.as_f64().unwrap() - log_odds).abs() < 1e-4);
         }
     }
 }
@@ -125,6 +122,7 @@ fn settings_are_followed_or_refused() {
     let model =
         fit(&log, ExposureSettings::default().with_rank(2).with_max_iter(7).with_tol(0.0).with_seed(1)).unwrap();
     assert!(model.rank() <= 2 && model.trace().objective.len() == 7);
+    assert!(model.trace().stop == absentia_exposure::StopReason::MaxIterations && !model.stages()[0].converged);
     for settings in [usual().with_rank(usize::MAX), usual().with_max_iter(0), usual().with_tol(f64::NAN)] {
         assert!(matches!(fit(&log, settings), Err(Error::Factors(_))));
     }

@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod inputs;
+mod lists;
 
 use absentia_baselines::{Mf, MfSettings};
 use absentia_eval::prediction;

@@ -51,7 +51,9 @@ proptest! {
         expected.truncate(top);
         let model = model(scores);
         let recommender = Recommender::new(&model);
-        let shortlist = Shortlist { top, candidates: candidates.as_deref(), exclude: &exclude, include_rated, ..Shortlist::default() };
+        let (candidates, exclude) = (candidates.map(|ids| recommender.items(ids)), recommender.items(exclude));
+        let shortlist = Shortlist::default().with_top(top).with_include_rated(include_rated);
+        let shortlist = shortlist.with_candidates(candidates.as_ref()).with_exclude(&exclude);
         let alone = recommender.user("0").rank(&shortlist);
         prop_assert_eq!(alone.iter().map(|ranked| ranked.index).collect::<Vec<_>>(), expected);
         let many = recommender.rank_many(&[("stranger", shortlist), ("1", shortlist), ("0", shortlist)]);
@@ -74,4 +76,13 @@ fn a_history_adds_to_the_log_and_replaces_repeats() {
     assert!(lists[0].items.iter().map(|ranked| ranked.item).eq(["2", "4", "5"]));
     let percent = Ratings::from_triples([("0", "1", 80.0)]).unwrap();
     assert!(matches!(Recommender::with_history(&model, &percent), Err(Error::OtherScale { .. })));
+}
+
+#[test]
+fn a_click_is_a_high_rating_that_replaces_none() {
+    let log = Ratings::from_triples([("a", "x", 1.0), ("b", "y", 5.0), ("b", "z", 2.0)]).unwrap();
+    let (model, clicks) = (Fixed(log, vec![0.0; 3], Trace::default()), [("a", "x"), ("a", "y"), ("a", "y")]);
+    let history = Ratings::from_clicks(clicks).unwrap();
+    let user = Recommender::with_history(&model, &history).unwrap().user("a");
+    assert_eq!(user.predict("z", Setting::Asked).score, 1.0 + 4.0);
 }

@@ -40,6 +40,17 @@ fn a_split_by_time_holds_out_the_latest() {
 }
 
 #[test]
+fn a_split_at_a_date_finds_the_unit_of_the_times() {
+    let mut builder = RatingsBuilder::default();
+    (0..20).for_each(|second| builder.push("a", second, 1.0, Some((1_700_000_000 + second) * 1000)).unwrap());
+    let log = builder.build().unwrap();
+    for start in [1_700_000_015.0, 1_700_000_015_000.0] {
+        assert!(split::from_time(&log, start).unwrap().test.iter().map(|r| r.item).eq(15..20));
+    }
+    assert_eq!(split::from_time(&full(), 20.0).unwrap_err(), Error::OutsideTimes);
+}
+
+#[test]
 fn new_users_leave_nothing_in_training() {
     let (split, history) = split::new_users(&full(), 0.2, 0);
     assert_partition(&[&split.train, &split.test, &history]);

@@ -21,10 +21,12 @@ pub(super) enum Fitted {
 }
 
 impl Fitted {
-    pub fn migrate(mut self, _control: &Control) -> Result<Model, Error> {
+    pub fn migrate(mut self, control: &Control) -> Result<Model, Error> {
+        if let Self::Exposure(model) = self {
+            return model.migrate(control);
+        }
         let selected = match &mut self {
             Self::Mixture(model) => model.selection.as_mut().zip(Some(&model.log)),
-            Self::Exposure(model) => Some((&mut model.selection, &model.log)),
             _ => None,
         };
         if let Some((selection, log)) = selected {

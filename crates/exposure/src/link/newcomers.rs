@@ -4,13 +4,13 @@
 //! made someone choose what they rated. So users of the log are cut down to a few ratings, and the
 //! regression is corrected to predict, from those, what it predicts from their whole history.
 
-use crate::Exposure;
-use crate::features::{FEATURES, Pair};
+use crate::link::features::{FEATURES, Pair};
 use crate::link::moments;
-use crate::regression::single;
+use crate::link::regression::single;
+use crate::predictor::Predictor;
 use absentia_numeric::newton::{self, Expansion};
 use absentia_numeric::{Cancelled, kernels::dot, random::uniform_at, special::normalise};
-use absentia_ratings::{Control, Row, Setting, UserState};
+use absentia_ratings::{Control, History, Ratings, Row, Setting};
 use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
@@ -40,7 +40,7 @@ pub(crate) fn novelty(ratings: usize) -> f32 {
 }
 
 /// A random unrated cell, as seen from a history that has been cut short.
-struct Lesson {
+struct Case {
     pair: Pair<f32>,
     novelty: f64,
     /// The distribution that the short history gives without a correction.
@@ -49,27 +49,23 @@ struct Lesson {
     target: f64,
 }
 
-impl Exposure {
+impl Predictor {
     /// The correction, per unit of [`novelty`]: what to add to w₁, and last a shift along B₁.
-    pub(crate) fn fit_newcomers(&self, seed: u64, control: &Control) -> Result<Vec<f32>, Cancelled> {
-        let (lessons, heights) = (self.lessons(seed), self.link.heights());
-        let features = self.link.features(&lessons.iter().map(|lesson| lesson.pair).collect::<Vec<_>>());
-        let design = DMatrix::from_fn(FEATURES + 1, lessons.len(), |k, at| {
-            lessons[at].novelty * features[at].get(k).map_or(1.0, |&x| x.into())
+    pub(crate) fn fit_newcomers(&self, log: &Ratings, seed: u64, control: &Control) -> Result<Vec<f32>, Cancelled> {
+        let (cases, heights) = (self.cases(log, seed), self.link.heights());
+        let features = self.link.features(&cases.iter().map(|case| case.pair).collect::<Vec<_>>());
+        let design = DMatrix::from_fn(FEATURES + 1, cases.len(), |k, at| {
+            cases[at].novelty * features[at].get(k).map_or(1.0, |&x| x.into())
         });
         let expand = |correction: &DVector<f64>| {
             let (shifts, mut weighted) = (design.tr_mul(correction), design.clone());
-            let (mut value, mut surprises) = (0.0, DVector::zeros(lessons.len()));
-            for (at, (lesson, &shift)) in lessons.iter().zip(&shifts).enumerate() {
-                let mut chances: Vec<f64> = lesson
-                    .chances
-                    .iter()
-                    .zip(&heights)
-                    .map(|(chance, height)| chance * (shift * height).exp())
-                    .collect();
-                value += shift * lesson.target - normalise(&mut chances).ln();
+            let (mut value, mut surprises) = (0.0, DVector::zeros(cases.len()));
+            for (at, (case, &shift)) in cases.iter().zip(&shifts).enumerate() {
+                let mut chances: Vec<f64> =
+                    case.chances.iter().zip(&heights).map(|(chance, height)| chance * (shift * height).exp()).collect();
+                value += shift * case.target - normalise(&mut chances).ln();
                 let (mean, variance) = moments(&chances, &heights);
-                surprises[at] = lesson.target - mean;
+                surprises[at] = case.target - mean;
                 weighted.column_mut(at).scale_mut(variance);
             }
             Expansion { value, gradient: &design * surprises, curvature: weighted * design.transpose() }
@@ -84,29 +80,32 @@ impl Exposure {
         )?))
     }
 
-    fn lessons(&self, seed: u64) -> Vec<Lesson> {
-        let (by_user, heights) = (self.log.by_user(), self.link.heights());
+    fn cases(&self, log: &Ratings, seed: u64) -> Vec<Case> {
+        let (by_user, heights) = (log.by_user(), self.link.heights());
         let users: Vec<usize> = (0..by_user.rows()).filter(|&user| by_user.row(user).len() >= ESTABLISHED).collect();
         let imitations = USERS.min(users.len() * HISTORIES.len());
         let imitate = |at: usize| {
             let (user, seed) = (users[at * users.len() / imitations], seed.wrapping_add(at as u64));
             let rated = by_user.row(user);
             let (indices, values) = sample(rated, HISTORIES[at % HISTORIES.len()], seed);
-            let (whole, cut) = (self.user(user as u32), self.stranger(Row { indices: &indices, values: &values }));
+            let (whole, cut) = (
+                self.rater(log, log.history(user as u32)),
+                self.rater(log, History::of(Row { indices: &indices, values: &values })),
+            );
             let drawn = (1..=ITEMS).map(|k| (uniform_at(seed, k << 32) * by_user.columns() as f64) as u32);
-            let lesson = |item| {
+            let case = |item| {
                 let mut chances = heights.clone();
                 whole.predict(Some(item), Setting::Asked, &mut chances);
                 let target = dot(&chances, &heights);
                 cut.predict(Some(item), Setting::Asked, &mut chances);
-                Lesson {
+                Case {
                     pair: cut.person.pair(&self.factors, Some(item)),
                     novelty: novelty(indices.len()).into(),
                     chances,
                     target,
                 }
             };
-            drawn.filter(|&item| rated.get(item).is_none()).map(lesson).collect::<Vec<_>>()
+            drawn.filter(|&item| rated.get(item).is_none()).map(case).collect::<Vec<_>>()
         };
         (0..imitations).into_par_iter().flat_map_iter(imitate).collect()
     }

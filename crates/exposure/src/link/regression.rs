@@ -1,6 +1,6 @@
 //! Fitting the weights of the [`Link`].
 
-use crate::features::{FEATURES, FIRST_PRODUCT, RATING};
+use crate::link::features::{FEATURES, FIRST_PRODUCT, RATING};
 use crate::link::{Examples, HABITS, INTERCEPTS, Link, SHAPES};
 use absentia_als::dot;
 use absentia_numeric::gemm::{View, gemm_f32};
@@ -151,7 +151,7 @@ pub(crate) fn single(weights: &DVector<f64>) -> Vec<f32> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::features::{Pair, gather};
+    use crate::link::features::{Pair, gather};
     use absentia_numeric::random::uniform_at;
     use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 

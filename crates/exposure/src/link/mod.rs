@@ -7,7 +7,13 @@
 //! where φ are the features, Bⱼ are polynomials that shift, spread and skew the distribution, and h
 //! are the user's and the item's habits. It is log-linear, so selection on the value only changes α.
 
-use crate::features::{FEATURES, LANES, Pair, Units, expand, gather};
+pub(crate) mod features;
+pub(crate) mod holdout;
+pub(crate) mod newcomers;
+pub(crate) mod regression;
+pub(crate) mod survey;
+
+use absentia_numeric::lanes::LANES;
 use absentia_numeric::{
     kernels::{dot, exp},
     packed, stats,
@@ -15,6 +21,7 @@ use absentia_numeric::{
 use absentia_ratings::Scale;
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
+use features::{FEATURES, Pair, Units, expand, gather};
 use nalgebra::DVector;
 use serde::{Deserialize, Serialize};
 

@@ -1,19 +1,17 @@
 //! Holding ratings out of the first stage, for the second to learn from.
 
 use crate::factors::{Factors, Person};
-use crate::features::COUNT;
 use crate::link::Examples;
-use crate::newcomers::{HISTORIES, sample};
-use crate::ranker::{self, Question};
+use crate::link::features::COUNT;
+use crate::link::newcomers::{HISTORIES, sample};
 use crate::{Error, ExposureSettings};
+use absentia_als::Schedule;
 use absentia_numeric::{parallel, random::uniform_at};
-use absentia_ratings::{Control, Ratings, Row};
+use absentia_ratings::{Control, Ratings, Row, Trace};
 
 /// A fold holds out one rating in this many, or fewer if that would be more than [`MOST_HELD_OUT`].
 pub(crate) const FOLDS: usize = 10;
 const MOST_HELD_OUT: f64 = 40_000.0;
-/// The questions that the ranking is fitted on, over all folds.
-const QUESTIONS: usize = 4000;
 /// The users who are also shown as newcomers, over all folds. A log may have no short histories, or
 /// only those of people who found little to like, and a newcomer is neither.
 const NEWCOMERS: usize = 800;
@@ -23,8 +21,8 @@ const MOST_PER_NEWCOMER: usize = 2;
 /// Factors fitted without some ratings, and what they make of those.
 pub(crate) struct Fold {
     pub factors: Factors,
+    pub traces: [Trace; 3],
     pub examples: Examples,
-    pub questions: Vec<Question>,
 }
 
 impl Fold {
@@ -32,7 +30,9 @@ impl Fold {
     pub fn fit(
         log: &Ratings,
         (fold, folds): (usize, usize),
+        log_odds: &[f64],
         settings: &ExposureSettings,
+        schedule: Schedule<'_>,
         control: &Control,
     ) -> Result<Self, Error> {
         let share = (MOST_HELD_OUT / log.len() as f64).min(1.0 / FOLDS as f64);
@@ -40,8 +40,8 @@ impl Fold {
         let seed = !settings.seed;
         let held = |at: usize| (uniform_at(seed, at as u64) / share) as usize == fold;
         let (held_out, train) = (log.filter(|at, _| held(at)), log.filter(|at, _| !held(at)));
-        let mut factors = Factors::new(&train, settings)?;
-        factors.fit(&train, settings.schedules(log.len(), false), control)?;
+        let mut factors = Factors::new(&train, log_odds, settings.rank, settings.seed)?;
+        let traces = factors.fit(&train, schedule, control)?;
 
         let users: Vec<usize> =
             (0..log.users().len()).filter(|&user| !held_out.by_user().row(user).is_empty()).collect();
@@ -73,14 +73,12 @@ impl Fold {
         };
         let mut examples = Examples::default();
         parallel::map_blocks(users.len(), 512, describe).into_iter().for_each(|part| examples.append(part));
-        let questions = ranker::questions(&factors, &train, &held_out, QUESTIONS / folds, seed.rotate_left(32));
-        Ok(Self { factors, examples, questions })
+        Ok(Self { factors, traces, examples })
     }
 
-    /// Adds the examples and questions of `other`, and keeps these factors.
-    pub fn merge(mut self, mut other: Self) -> Self {
+    /// Adds the examples of `other`, and keeps these factors.
+    pub fn merge(mut self, other: Self) -> Self {
         self.examples.append(other.examples);
-        self.questions.append(&mut other.questions);
         self
     }
 }

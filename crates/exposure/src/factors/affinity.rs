@@ -1,16 +1,15 @@
 //! Factorisations in which an unrated cell counts as a zero.
 
-use crate::factors::AFFINITIES;
 use absentia_als::Error;
 use absentia_als::{Als, AlsSettings, Axis, Problem, Schedule, Unrated, dot};
 use absentia_numeric::{packed, parallel};
-use absentia_ratings::{Control, Ratings, Row, Scale};
+use absentia_ratings::{Control, Ratings, Row, Scale, Trace};
 use serde::{Deserialize, Serialize};
 
 /// What an affinity is made to reproduce.
 pub(crate) struct Recipe {
-    /// The worth of a rating, given its position on the scale from 0 to 1.
-    pub worth: fn(f32) -> f32,
+    /// The worth of a rating at the bottom of the scale and at the top, with a straight line between.
+    pub worth: [f32; 2],
     /// The weight of an unrated cell, where a rated one has 1.
     pub unrated_weight: f64,
     /// The penalty, as a share of the largest singular value that chance alone would give.
@@ -20,14 +19,17 @@ pub(crate) struct Recipe {
     pub damping: [f32; 2],
 }
 
-/// The recipe of each affinity, in the order of their numbers in [`factors`](crate::factors).
-pub(crate) const RECIPES: [Recipe; AFFINITIES] = [
-    Recipe { worth: |_| 1.0, unrated_weight: 0.3, penalty: 0.5, damping: [0.25, 0.0] },
-    Recipe { worth: |x| (x + 0.1) * (x + 0.1), unrated_weight: 0.2, penalty: 0.5, damping: [0.25, 0.0] },
-    Recipe { worth: |_| 1.0, unrated_weight: 0.3, penalty: 0.55, damping: [0.25, 0.25] },
-    Recipe { worth: |x| x, unrated_weight: 0.006, penalty: 0.33, damping: [0.0, 0.0] },
-    Recipe { worth: |x| 1.0 - x, unrated_weight: 0.006, penalty: 0.3, damping: [0.0, 0.0] },
-];
+/// See [`IMPLICIT`](super::IMPLICIT).
+pub(crate) const IMPLICIT: Recipe =
+    Recipe { worth: [1.0, 1.0], unrated_weight: 0.3, penalty: 0.55, damping: [0.25, 0.25] };
+/// See [`ALL_RANK`](super::ALL_RANK). Where low ratings are the more likely to be given, as with complaints, an
+/// unrated cell is a vote for the top instead, and the worths turn round with the `log_odds` of being rated.
+pub(crate) fn all_rank(log_odds: &[f64]) -> Recipe {
+    let turn = ((log_odds[0] - log_odds[log_odds.len() - 1]) / 2.0).clamp(0.0, 1.0) as f32;
+    Recipe { worth: [turn, 1.0 - turn], unrated_weight: 0.006, penalty: 0.33, damping: [0.0, 0.0] }
+}
+/// The ranker's factors: whether an item is picked and rated highly.
+pub(crate) const LIKES: Recipe = Recipe { worth: [0.0, 1.0], unrated_weight: 0.2, penalty: 0.5, damping: [0.0, 0.0] };
 
 /// How strongly each user is drawn to each item.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -59,13 +61,13 @@ fn damped(count: usize, power: f32) -> f32 {
 impl Targets {
     /// Targets with a root mean square of one over `log`.
     fn new(recipe: &Recipe, log: &Ratings) -> Self {
-        let levels = log.scale().levels();
+        let (levels, [bottom, top]) = (log.scale().levels(), recipe.worth);
         let step = (levels[levels.len() - 1] - levels[0]) / (levels.len() - 1).max(1) as f64;
         let even = !log.scale().is_continuous()
             && levels.windows(2).all(|pair| (pair[1] - pair[0] - step).abs() < 1e-3 * step);
         let mut targets = Self {
             scale: log.scale().clone(),
-            worths: (0..levels.len()).map(|level| (recipe.worth)(position(log.scale(), level))).collect(),
+            worths: (0..levels.len()).map(|level| bottom + (top - bottom) * position(log.scale(), level)).collect(),
             per_step: if even && step > 1e-20 { (1.0 / step) as f32 } else { 0.0 },
             user_damping: recipe.damping[0],
             item_scales: log.by_item().iter().map(|row| damped(row.len(), recipe.damping[1])).collect(),
@@ -122,17 +124,18 @@ impl Affinity {
     }
 
     /// Sweeps on from the present factors.
-    pub fn fit(&mut self, log: &Ratings, schedule: Schedule<'_>, control: &Control) -> Result<(), Error> {
+    pub fn fit(&mut self, log: &Ratings, schedule: Schedule<'_>, control: &Control) -> Result<Trace, Error> {
         let user_scales: Vec<f32> =
             log.by_user().iter().map(|row| damped(row.len(), self.targets.user_damping)).collect();
         let scales = [&user_scales, &self.targets.item_scales];
         let targets = |axis: Axis, row: usize, ratings: Row<'_>, out: &mut [f32]| {
             self.targets.write(ratings, scales[axis as usize][row], scales[1 - axis as usize], out);
         };
-        self.als.fit(&Problem { log, targets: &targets, weights: None, features: None }, schedule, control)?;
+        let trace =
+            self.als.fit(&Problem { log, targets: &targets, weights: None, features: None }, schedule, control)?;
         let [user, item] = [Axis::Users, Axis::Items].map(|axis| self.als.factors(axis).mean());
         self.average = dot(&user, &item).max(1e-9);
-        Ok(())
+        Ok(trace)
     }
 
     pub fn fold_in(&self, ratings: Row<'_>) -> Vec<f32> {

@@ -1,8 +1,7 @@
 //! What the second stage sees of a pair. Everything works on sixteen pairs at once.
 
 use crate::factors::{
-    AFFINITIES, ALL_RANK, DISLIKES, Factors, INFORMED, ITEM_KIND, LIKES, MODELS, PICKS, PLAIN, Person, SORTS,
-    USER_KIND, without_bias,
+    AFFINITIES, ALL_RANK, EXPLICIT, Factors, IMPLICIT, ITEM_SLOPES, MODELS, Person, USER_SLOPES, without_bias,
 };
 use absentia_als::dot;
 use absentia_numeric::kernels::{exp, ln};
@@ -10,10 +9,39 @@ use absentia_numeric::stats::mean;
 use fearless_simd::{f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
-pub(crate) const LANES: usize = 16;
-pub(crate) const FEATURES: usize = 36;
+pub(crate) const FEATURES: usize = NAMES.len();
+/// The features, in the order of [`expand`].
+pub(crate) const NAMES: [&str; 27] = [
+    "rating",
+    "user bias",
+    "activity",
+    "novelty",
+    "user low",
+    "user high",
+    "item bias",
+    "popularity",
+    "item low",
+    "item high",
+    "taste",
+    "user slopes",
+    "item slopes",
+    "ln implicit",
+    "all rank",
+    "ln all rank",
+    "rating squared",
+    "rating cubed",
+    "rating by activity",
+    "rating by popularity",
+    "rating by ln all rank",
+    "activity by ln all rank",
+    "user bias by item bias",
+    "user bias by taste",
+    "novelty by user bias",
+    "novelty by item bias",
+    "novelty by ln all rank",
+];
 /// The features from here on are products of others.
-pub(crate) const FIRST_PRODUCT: usize = 25;
+pub(crate) const FIRST_PRODUCT: usize = 16;
 /// The feature that is [`Pair::rating`].
 pub(crate) const RATING: usize = 0;
 /// Added to an affinity, in units of a typical rated cell's, before its logarithm is taken.
@@ -25,22 +53,22 @@ pub(crate) struct Pair<T> {
     /// The inner product in each model, without biases.
     pub scores: [T; MODELS],
     /// The user's and the item's [`own`] numbers.
-    pub own: [[T; 5]; 2],
+    pub own: [[T; 4]; 2],
 }
 
 /// Where the log count stands in [`own`].
-pub(crate) const COUNT: usize = 2;
+pub(crate) const COUNT: usize = 1;
 
-/// What a user or item brings to every pair: its two biases, its log count, and its habits for the
+/// What a user or item brings to every pair: its bias, its log count, and its habits for the
 /// lowest and the highest level.
 #[inline(always)]
-pub(crate) fn own<T: Copy>(plain_bias: T, informed_bias: T, profile: &[T]) -> [T; 5] {
-    [plain_bias, informed_bias, profile[0], profile[1], profile[profile.len() - 1]]
+pub(crate) fn own<T: Copy>(bias: T, profile: &[T]) -> [T; 4] {
+    [bias, profile[0], profile[1], profile[profile.len() - 1]]
 }
 
 impl Person {
-    pub fn own(&self) -> [f32; 5] {
-        own(self.rows[PLAIN][0], self.rows[INFORMED][0], &self.profile)
+    pub fn own(&self) -> [f32; 4] {
+        own(self.rows[EXPLICIT][0], &self.profile)
     }
 
     /// The inner product with an item in one model, without biases.
@@ -49,20 +77,19 @@ impl Person {
     }
 
     pub fn pair(&self, factors: &Factors, item: Option<u32>) -> Pair<f32> {
-        let bias = |model| factors.item_row(model, item)[0];
         Pair {
             scores: std::array::from_fn(|model| self.score(factors, model, item)),
-            own: [self.own(), own(bias(PLAIN), bias(INFORMED), factors.item_profile(item))],
+            own: [self.own(), own(factors.item_row(EXPLICIT, item)[0], factors.item_profile(item))],
         }
     }
 }
 
-impl<T: Copy + std::ops::Add<Output = T> + std::ops::Mul<f32, Output = T>> Pair<T> {
-    /// The standardised rating that the two rating models predict on average.
+impl<T: Copy + std::ops::Add<Output = T>> Pair<T> {
+    /// The standardised rating that the explicit factors predict.
     #[inline(always)]
     pub fn rating(&self) -> T {
         let [user, item] = &self.own;
-        (user[0] + item[0] + self.scores[PLAIN] + user[1] + item[1] + self.scores[INFORMED]) * 0.5
+        user[0] + item[0] + self.scores[EXPLICIT]
     }
 }
 
@@ -78,7 +105,7 @@ pub(crate) fn gather<S: Simd>(simd: S, pairs: &[Pair<f32>]) -> Pair<f32x16<S>> {
 
 /// The logarithm of an affinity that is in units of a typical rated cell's.
 #[inline(always)]
-pub(crate) fn ln_affinity<S: Simd>(affinity: f32x16<S>) -> f32x16<S> {
+fn ln_affinity<S: Simd>(affinity: f32x16<S>) -> f32x16<S> {
     ln(affinity.max(0.0) + AFFINITY_FLOOR)
 }
 
@@ -105,44 +132,28 @@ impl Units {
 /// The features of the regression.
 #[inline(always)]
 pub(crate) fn expand<S: Simd>(pair: &Pair<f32x16<S>>, units: &Units) -> [f32x16<S>; FEATURES] {
-    let scales = &units.scales;
-    let (picks, likes, all_rank) = (
-        pair.scores[PICKS] * scales[PICKS],
-        pair.scores[LIKES] * scales[LIKES],
-        pair.scores[ALL_RANK] * scales[ALL_RANK],
-    );
-    let dislikes = pair.scores[DISLIKES] * scales[DISLIKES];
+    let all_rank = pair.scores[ALL_RANK] * units.scales[ALL_RANK];
     let (ln_all_rank, rating) = (ln_affinity(all_rank), pair.rating());
-    let [[plain_user, user, activity, user_low, user_high], [plain_item, item, popularity, item_low, item_high]] =
-        pair.own;
+    let [[user, activity, user_low, user_high], [item, popularity, item_low, item_high]] = pair.own;
     // One over one more than the number of ratings.
     let novelty = exp(-activity);
     let (taste, activity, popularity) =
-        (pair.scores[INFORMED], activity - units.counts[0], popularity - units.counts[1]);
+        (pair.scores[EXPLICIT], activity - units.counts[0], popularity - units.counts[1]);
     [
         rating,
-        plain_user,
         user,
         activity,
         novelty,
         user_low,
         user_high,
-        plain_item,
         item,
         popularity,
         item_low,
         item_high,
-        pair.scores[PLAIN],
         taste,
-        pair.scores[ITEM_KIND],
-        pair.scores[USER_KIND],
-        dislikes,
-        ln_affinity(dislikes),
-        picks,
-        ln_affinity(picks),
-        ln_affinity(pair.scores[SORTS] * scales[SORTS]),
-        likes,
-        ln_affinity(likes),
+        pair.scores[USER_SLOPES],
+        pair.scores[ITEM_SLOPES],
+        ln_affinity(pair.scores[IMPLICIT] * units.scales[IMPLICIT]),
         all_rank,
         ln_all_rank,
         rating * rating,

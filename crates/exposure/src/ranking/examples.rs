@@ -1,0 +1,168 @@
+//! The examples that the second stage learns from.
+
+use super::corrections::Correction;
+use super::features::FEATURES;
+use super::graph::Graph;
+use super::holdout::{Fold, PARTS, Role};
+use super::network::{ABSENT, Example, Network};
+use super::query::Query;
+use absentia_numeric::lanes::{LANES, Lanes};
+use absentia_numeric::random::uniform_at;
+use absentia_ratings::{History, Ratings, Row};
+use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd_macros::simd;
+
+/// The lengths of the histories that newcomers are given.
+pub(super) const LENGTHS: [usize; 10] = [1, 3, 0, 1, 8, 2, 20, 1, 5, 60];
+
+/// Examples for the ranking of candidates, of the other items, and for each [`Correction`].
+#[derive(Default)]
+pub(super) struct Examples {
+    pub candidates: Vec<Example>,
+    pub others: Vec<Example>,
+    pub counted: Vec<Example>,
+    pub future: Vec<Example>,
+}
+
+impl Examples {
+    pub fn merge(mut self, mut other: Self) -> Self {
+        self.candidates.append(&mut other.candidates);
+        self.others.append(&mut other.others);
+        self.counted.append(&mut other.counted);
+        self.future.append(&mut other.future);
+        self
+    }
+}
+
+/// Makes the examples of one user after another.
+pub(super) struct Teacher<'a> {
+    pub fold: &'a Fold<'a>,
+    pub graph: &'a Graph,
+    pub train: &'a Ratings,
+    pub examples: Examples,
+}
+
+impl Teacher<'_> {
+    /// The positions among a user's ratings of those in this `role`.
+    fn positions(&self, user: u32, role: Role) -> Vec<usize> {
+        self.fold.roles(user).enumerate().filter(|&(_, own)| own == role).map(|(at, _)| at).collect()
+    }
+
+    /// The highly rated items at these positions, rising.
+    fn liked(&self, user: u32, positions: &[usize]) -> Vec<u32> {
+        let (ratings, scale) = (self.fold.log.by_user().row(user as usize), self.train.scale());
+        let high = scale.high_level();
+        let mut liked: Vec<u32> = positions
+            .iter()
+            .filter(|&&at| scale.level(ratings.values[at]) >= high)
+            .map(|&at| ratings.indices[at])
+            .collect();
+        liked.sort_unstable();
+        liked
+    }
+
+    pub fn add_known(&mut self, user: u32) {
+        let liked = self.liked(user, &self.positions(user, Role::HeldOut));
+        self.add(self.train.history(user), &liked, 1.0, user.into());
+    }
+
+    pub fn add_newcomer(&mut self, user: u32, number: usize) {
+        let (whole, seed) = (self.fold.log.history(user), self.fold.seed.wrapping_add(number as u64));
+        let mut positions = self.positions(user, Role::HeldOut);
+        positions.sort_by_cached_key(|&at| uniform_at(seed, at as u64).to_bits());
+        let length = LENGTHS[number % LENGTHS.len()].min(positions.len() * (PARTS - 1) / PARTS);
+        let (shown, hidden) = positions.split_at_mut(length);
+        shown.sort_unstable();
+        let (indices, values): (Vec<u32>, Vec<f32>) =
+            shown.iter().map(|&at| (whole.ratings.indices[at], whole.ratings.values[at])).unzip();
+        let counts: Vec<f32> = shown.iter().filter_map(|&at| whole.counts.get(at).copied()).collect();
+        let history = History::of(Row { indices: &indices, values: &values }).with_counts(&counts);
+        // They have more to find than a user of whom a part is held out, but do not count for more.
+        self.add(history, &self.liked(user, hidden), 1.0 / PARTS as f32, number as u64);
+    }
+
+    /// Adds the examples of someone who went on to like `liked`, each of which stands for a `share` of an item.
+    fn add(&mut self, history: History<'_>, liked: &[u32], share: f32, number: u64) {
+        if liked.is_empty() {
+            return;
+        }
+        let query = Query::new(self.graph, self.train, history);
+        // Between every item counting alike, which is efficient, and every user, which is what recall measures.
+        let weight = (share / liked.len() as f32).sqrt();
+        self.examples.candidates.extend(example(&query, &query.candidates, liked, weight, None));
+        if history.counts.len() > 1 {
+            self.examples.counted.extend(example(&query, &query.candidates, liked, weight, Some(Correction::Counts)));
+        }
+        let is_other = |item: &u32| !query.has_rated(*item) && query.candidates.binary_search(item).is_err();
+        let drawn = (0..2 * LANES as u64).map(|k| uniform_at(self.fold.seed ^ 2, number << 8 | k));
+        let drawn = drawn.map(|uniform| (uniform * self.train.items().len() as f64) as u32);
+        let found = liked.iter().copied().step_by(liked.len().div_ceil(LANES));
+        let others: Vec<u32> = found.chain(drawn).filter(is_other).take(2 * LANES).collect();
+        self.examples.others.extend(example(&query, &others, liked, weight, None));
+    }
+
+    pub fn add_future(&mut self, user: u32) {
+        let liked = self.liked(user, &self.positions(user, Role::Future));
+        if liked.is_empty() || (self.fold.is_newcomer(user) && self.fold.roles(user).any(|role| role == Role::HeldOut))
+        {
+            return;
+        }
+        let query = Query::new(self.graph, self.train, self.train.history(user));
+        let ratings = self.fold.log.by_user().row(user as usize);
+        let earlier: Vec<u32> = self.positions(user, Role::HeldOut).iter().map(|&at| ratings.indices[at]).collect();
+        let items: Vec<u32> =
+            query.candidates.iter().copied().filter(|item| earlier.binary_search(item).is_err()).collect();
+        self.examples.future.extend(example(
+            &query,
+            &items,
+            &liked,
+            (liked.len() as f32).sqrt().recip(),
+            Some(Correction::Time),
+        ));
+    }
+}
+
+/// `None` if none of `items` is liked. An example for a `correction` has its features after the usual ones.
+fn example(
+    query: &Query<'_>,
+    items: &[u32],
+    liked: &[u32],
+    weight: f32,
+    correction: Option<Correction>,
+) -> Option<Example> {
+    #[simd]
+    fn describe<S: Simd>(simd: S, query: &Query<'_>, items: &[u32], correction: Option<Correction>) -> Vec<Lanes> {
+        let mut features = Vec::with_capacity(items.len().div_ceil(LANES) * FEATURES);
+        for items in items.chunks(LANES) {
+            let signals = query.signals(simd, items);
+            features.extend(query.features(simd, &signals));
+            if let Some(correction) = correction {
+                correction.describe(simd, query, &signals, &mut features);
+            }
+        }
+        features
+    }
+    let is_liked = |item: &u32| liked.binary_search(item).is_ok();
+    let lanes = |spare: f32, value: &dyn Fn(&u32) -> f32| {
+        items.chunks(LANES).map(|items| Lanes::from_fn(|lane| items.get(lane).map_or(spare, value))).collect()
+    };
+    items.iter().any(is_liked).then(|| Example {
+        features: dispatch!(Level::new(), simd => describe(simd, query, items, correction)),
+        offsets: lanes(ABSENT, &|_| 0.0),
+        targets: lanes(0.0, &|item| weight * f32::from(is_liked(item))),
+    })
+}
+
+/// Replaces the usual features of an example for a `correction` by an offset: their score by `network`.
+#[simd]
+pub(super) fn offset_by<S: Simd>(simd: S, network: &Network, correction: Correction, mut example: Example) -> Example {
+    let mut features = Vec::with_capacity(example.offsets.len() * correction.features());
+    for (all, offsets) in example.features.chunks_mut(FEATURES + correction.features()).zip(&mut example.offsets) {
+        let (usual, own) = all.split_at_mut(FEATURES);
+        let score = network.score(simd, usual);
+        offsets.set(offsets.get(simd).simd_gt(ABSENT).select(score, offsets.get(simd)));
+        correction.complete(own, score);
+        features.extend_from_slice(own);
+    }
+    Example { features, ..example }
+}

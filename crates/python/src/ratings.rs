@@ -3,7 +3,7 @@
 use absentia::ModelFile;
 use absentia::ratings::{
     self, Candidates, Columns, EvaluateOptions, FitOptions, Known, Model, Ratings, RecommendOptions, Recommendations,
-    Setting,
+    Setting, SimilarItems,
 };
 use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
@@ -44,6 +44,28 @@ impl Settings {
     }
 }
 
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Comparison {
+    methods: Vec<String>,
+    split: String,
+    holdout: f64,
+    date: Option<f64>,
+    top: usize,
+}
+
+impl Comparison {
+    fn options(&self) -> PyResult<EvaluateOptions> {
+        let methods = self.methods.iter().map(|name| name.parse()).collect::<Result<_, _>>().map_err(raise)?;
+        Ok(EvaluateOptions::default()
+            .with_methods(methods)
+            .with_split(self.split.parse().map_err(raise)?)
+            .with_holdout(self.holdout)
+            .with_date(self.date)
+            .with_top(self.top))
+    }
+}
+
 /// What predicting and recommending both take.
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
@@ -71,7 +93,9 @@ struct Shortlist {
     candidate_users: Option<Py<Column>>,
     candidate_items: Option<Py<Column>>,
     exclude: Option<(Py<Column>, Py<Column>)>,
+    exclude_items: Option<Py<Column>>,
     include_rated: bool,
+    explain: bool,
 }
 
 impl Shortlist {
@@ -86,6 +110,8 @@ impl Shortlist {
                 (_, None) => Candidates::All,
             })
             .with_exclude(self.exclude.as_ref().map(|(users, items)| Column::pairs(users.get(), items.get())))
+            .with_exclude_items(self.exclude_items.as_ref().map(|items| &items.get().ids))
+            .with_explain(self.explain)
             .with_include_rated(self.include_rated)
     }
 }
@@ -102,20 +128,26 @@ impl Log {
         items: &Column,
         values: PyReadonlyArray1<'_, f32>,
         times: Option<PyReadonlyArray1<'_, f64>>,
+        clicks: bool,
         threads: usize,
     ) -> PyResult<Self> {
         let (values, times) = (values.to_vec()?, times.map(|times| times.to_vec()).transpose()?);
         let build = |_: &_| {
             let (user_ids, item_ids, times) =
                 (users.ids.clone(), items.ids.clone(), Columns::whole_times(times.unwrap_or_default()));
-            Ok(Columns { user_ids, item_ids, users: users.codes.clone(), items: items.codes.clone(), values, times }
-                .build()?)
+            let columns =
+                Columns { user_ids, item_ids, users: users.codes.clone(), items: items.codes.clone(), values, times };
+            Ok(if clicks { columns.build_clicks() } else { columns.build() }?)
         };
         run(py, threads, build).map(Self)
     }
 
     fn __len__(&self) -> usize {
         self.0.len()
+    }
+
+    fn is_clicks(&self) -> bool {
+        self.0.is_clicks()
     }
 
     /// The distinct users and items.
@@ -129,27 +161,20 @@ impl Log {
         arrays.set_item("offsets", PyArray1::from_slice(py, rows.offsets()))?;
         arrays.set_item("items", PyArray1::from_slice(py, rows.indices()))?;
         arrays.set_item("values", PyArray1::from_slice(py, rows.values()))?;
+        arrays.set_item("counts", self.0.counts().map(|counts| PyArray1::from_slice(py, counts)))?;
         arrays.set_item("times", self.0.times().map(|times| PyArray1::from_slice(py, times)))?;
         Ok(arrays)
     }
 
-    #[expect(clippy::too_many_arguments, reason = "these are the keywords of one Python function")]
     fn evaluate<'py>(
         &self,
         py: Python<'py>,
         survey: Option<&Self>,
         test: Option<&Self>,
-        methods: Vec<String>,
-        split: &str,
-        holdout: f64,
+        comparison: Comparison,
         settings: Settings,
     ) -> PyResult<Bound<'py, PyDict>> {
-        let methods = methods.iter().map(|name| name.parse()).collect::<Result<_, _>>().map_err(raise)?;
-        let options = EvaluateOptions::default()
-            .with_methods(methods)
-            .with_split(split.parse().map_err(raise)?)
-            .with_holdout(holdout)
-            .with_fit(settings.options()?);
+        let options = comparison.options()?.with_fit(settings.options()?);
         let (survey, test) = (survey.map(|log| &log.0), test.map(|log| &log.0));
         let evaluation =
             run(py, settings.threads, |control| ratings::evaluate(&self.0, survey, test, &options, control))?;
@@ -158,24 +183,52 @@ impl Log {
 }
 
 #[pyclass(frozen, module = "absentia._native")]
-pub struct RatingModel(Model);
+pub struct RatingModel(pub Model);
 
-/// Recommendations as columns. A user is a position among those who were asked for.
+/// Lists as columns. The owner of a list is a position among the users or items that were asked for.
 #[derive(Default)]
 struct Lists {
-    users: Vec<i64>,
+    owners: Vec<i64>,
     ranks: Vec<i64>,
     items: Vec<i64>,
     scores: Vec<f32>,
+    /// Items of the log, with −1 for none.
+    reasons: Vec<i64>,
     personal: Vec<bool>,
 }
+
+impl Lists {
+    fn push(&mut self, owner: usize, list: &[ratings::Ranked<'_>]) {
+        self.owners.resize(self.owners.len() + list.len(), owner as i64);
+        self.ranks.extend(1..=list.len() as i64);
+        self.items.extend(list.iter().map(|item| i64::from(item.index)));
+        self.scores.extend(list.iter().map(|item| item.score));
+    }
+}
+
+/// Under this key a model notes what kind of table its Python caller is to get.
+const TABLES: &str = "python.tables";
 
 with_model_file! {
     impl RatingModel for Model {
         #[staticmethod]
-        fn fit(py: Python<'_>, log: &Log, survey: Option<&Log>, settings: Settings) -> PyResult<Self> {
+        fn fit(py: Python<'_>, log: &Log, survey: Option<&Log>, weights: Option<PyReadonlyArray1<'_, f32>>, tables: Option<&str>, settings: Settings) -> PyResult<Self> {
             let (options, survey) = (settings.options()?, survey.map(|survey| &survey.0));
-            run(py, settings.threads, |control| Model::fit(&log.0, survey, &options, control)).map(Self)
+            let weights = weights.map(|weights| weights.to_vec()).transpose()?;
+            let model = run(py, settings.threads, |control| match (&weights, survey) {
+                (Some(weights), None) => Model::fit_weighted(&log.0, weights, &options, control),
+                (Some(_), Some(_)) => Err(absentia::Error::Usage("no method takes both weights and a survey".into())),
+                (None, _) => Model::fit(&log.0, survey, &options, control),
+            })?;
+            Ok(Self(tables.into_iter().fold(model, |model, kind| model.with_metadata(TABLES, kind))))
+        }
+
+        fn recall(&self, py: Python<'_>, test: &Log, top: usize, threads: usize) -> PyResult<f64> {
+            Ok(run(py, threads, |control| self.0.recall(&test.0, top, control))?.unwrap_or(f64::NAN))
+        }
+
+        fn tables(&self) -> Option<&str> {
+            self.0.metadata(TABLES)
         }
 
         fn log(&self) -> Log {
@@ -201,11 +254,35 @@ with_model_file! {
             let options = shortlist.options(serving.setting()?);
             let lists = run(py, serving.threads, |control| self.lists(options, serving.history(), control))?;
             let table = PyDict::new(py);
-            table.set_item("user", lists.users.into_pyarray(py))?;
+            table.set_item("user", lists.owners.into_pyarray(py))?;
             table.set_item("rank", lists.ranks.into_pyarray(py))?;
             table.set_item("item", lists.items.into_pyarray(py))?;
             table.set_item("score", lists.scores.into_pyarray(py))?;
+            if options.explain {
+                table.set_item("because", lists.reasons.into_pyarray(py))?;
+            }
             table.set_item("personal", lists.personal.into_pyarray(py))?;
+            Ok(table)
+        }
+
+        /// The columns `item rank similar score`. An `item` is a position among those that were asked for.
+        fn similar<'py>(&self, py: Python<'py>, items: Option<&Column>, top: usize, threads: usize) -> PyResult<Bound<'py, PyDict>> {
+            let lists = run(py, threads, |control| {
+                let (recommender, mut all, mut position) = (self.0.recommender(None)?, Lists::default(), 0);
+                SimilarItems::new(&recommender, items.map(|items| &items.ids), top)?.for_each_batch(control, |_, lists| {
+                    for list in lists {
+                        all.push(position, list);
+                        position += 1;
+                    }
+                    Ok(())
+                })?;
+                Ok(all)
+            })?;
+            let table = PyDict::new(py);
+            table.set_item("item", lists.owners.into_pyarray(py))?;
+            table.set_item("rank", lists.ranks.into_pyarray(py))?;
+            table.set_item("similar", lists.items.into_pyarray(py))?;
+            table.set_item("score", lists.scores.into_pyarray(py))?;
             Ok(table)
         }
     }
@@ -250,16 +327,15 @@ impl RatingModel {
         let (recommender, known) = (self.0.recommender(history)?, self.0.rating_model().log().users().len());
         let everyone = options.users.is_none() && !matches!(options.candidates, Candidates::Pairs(_));
         let (mut all, mut position) = (Lists::default(), 0);
-        Recommendations::new(&recommender, options)?.for_each_batch(control, |users, lists| {
+        let (found, items) = (Recommendations::new(&recommender, options)?, self.0.rating_model().log().items());
+        found.for_each_batch(control, |users, lists| {
+            let place = |reason: Option<&str>| reason.and_then(|item| items.index(item)).map_or(-1, i64::from);
+            all.reasons.extend(found.reasons(users, lists).into_iter().flatten().map(place));
             for (user, list) in users.iter().zip(lists) {
                 let newcomer =
                     history.filter(|_| everyone && position >= known).and_then(|history| history.users().index(user));
-                let length = all.users.len() + list.items.len();
-                all.users.resize(length, newcomer.map_or(position, |index| known + index as usize) as i64);
-                all.personal.resize(length, list.personal);
-                all.ranks.extend(1..=list.items.len() as i64);
-                all.items.extend(list.items.iter().map(|item| i64::from(item.index)));
-                all.scores.extend(list.items.iter().map(|item| item.score));
+                all.push(newcomer.map_or(position, |index| known + index as usize), &list.items);
+                all.personal.resize(all.owners.len(), list.personal);
                 position += 1;
             }
             Ok(())

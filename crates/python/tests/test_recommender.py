@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
 
 import absentia
 from absentia import Ratings, Recommender
@@ -104,7 +105,7 @@ def test_a_new_user_is_served_from_a_history(model, log):
     own = model.predict(100, items)
     assert np.abs(with_history - own).mean() < 0.5 * np.abs(without - own).mean()
     assert not model.recommend(-5, history=history[:0])["personal"].any()
-    last = model.recommend(top=1, history=pd.concat([log[:1], history])).iloc[-1]
+    last = model.recommend(top=1, history=pd.concat([log[:1], history]), all_users=True).iloc[-1]
     assert (last["user"], last["personal"]) == (-5, True)
 
 
@@ -136,7 +137,7 @@ def test_unusual_names(log):
 
 def test_bad_input_names_its_cause(model, log):
     for call, cause in [
-        (lambda: Recommender().fit(log[["user", "item"]]), "no rating column"),
+        (lambda: Recommender("mf").fit(log[["user", "item"]]), "only clicks"),
         (lambda: Recommender().fit(log.rename(columns={"rating": "price"})), "no rating column"),
         (lambda: Recommender().fit(log.assign(rating="good")), "not numbers"),
         (lambda: Recommender().fit(log.assign(rating=np.inf)), "finite"),
@@ -150,7 +151,7 @@ def test_bad_input_names_its_cause(model, log):
         (lambda: Recommender("mf", classes=3).fit(log), "classes"),
         (lambda: Recommender("best").fit(log), "exposure"),
         (lambda: Recommender().predict(log), "not fitted"),
-        (lambda: model.predict(["a"], ["b"]), "in the log"),
+        (lambda: model.recommend([100, 107], history={"film 1": 5}), "exactly one user"),
         (lambda: model.predict([100, 107], ["film 1"] * 3), "one user and one item"),
         (lambda: model.predict(log, setting="told"), "asked"),
         (lambda: model.recommend(top=-1), "top"),
@@ -164,3 +165,77 @@ def test_evaluate(log):
     scores = absentia.evaluate(Recommender("mf"), log, methods=["biases"]).set_index("method")
     assert list(scores.index.unique()) == ["mf", "biases", "constant", "popularity"]
     assert scores["holdout_rmse"]["mf"] < 0.8 * scores["holdout_rmse"]["constant"]
+
+
+def test_clicks_in_every_form(log):
+    clicks = log[["user", "item"]]
+    expected = Recommender().fit(clicks).recommend(top=3)
+    for model in [
+        Recommender().fit(clicks.assign(event="view")),
+        Recommender().fit(log, columns=["user", "item"]),
+        Recommender().fit((log["user"], log["item"])),
+        Recommender(implicit=True).fit(clicks.assign(basket=1)),
+    ]:
+        pd.testing.assert_frame_equal(model.recommend(top=3), expected)
+    assert np.isnan(model.predict(100, "film 1")).all()
+    assert model.recommend("new", history=["film 1"])["personal"].all()
+    assert list(Ratings(([1, 1, 2], [5, 5, 5], None, [3, 4, 1])).to_dict()["count"]) == [2, 1]
+    scores = absentia.evaluate(Recommender(), clicks, top=5)
+    assert list(scores["method"]) == ["exposure", "popularity"]
+    assert (scores["recall@5_low"] < scores["recall@5"]).all()
+
+
+def test_ordinary_traffic_gets_an_answer(model, log):
+    assert list(model.predict_table("nobody", "nothing")["known"]) == ["none"]
+    assert model.recommend(100, candidates=["nothing"]).empty
+    assert model.similar("nothing").empty
+    with pytest.warns(UserWarning, match="in the log"):
+        model.predict(log["user"] + 1, "nothing")
+    first, *rest = model.recommend(100, top=3)["item"]
+    assert list(model.recommend(100, top=2, exclude=[first, "nothing"])["item"]) == rest
+    assert list(model.recommend(100, top=2, exclude=first)["item"]) == rest
+    table = pd.DataFrame({"user": "new", "item": ["film 1", "film 2"], "rating": [5, 1]})
+    pd.testing.assert_frame_equal(
+        model.recommend("new", history={"film 1": 5, "film 2": 1}), model.recommend(history=table)
+    )
+    assert not model.recommend("new", history={}, exclude=[])["personal"].any()
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas, lambda log: log.to_dict("list")])
+def test_similar_items_and_reasons_before_and_after_saving(log, convert, tmp_path):
+    fitted = Recommender().fit(convert(log))
+    fitted.save(tmp_path / "model")
+    for model in (fitted, Recommender.load(tmp_path / "model")):
+        similar, lists = model.similar("film 1", top=3), model.recommend([100, -1], 2, explain=True)
+        assert type(similar) is type(lists) is type(convert(log))
+        assert list(similar["rank"]) == [1, 2, 3]
+        assert "film 1" not in list(similar["similar"])
+        reasons = list(lists["because"])
+        assert set(reasons[:2]) <= set(log["item"][log["user"] == 100])
+        assert pd.isna(reasons[2:]).all()
+
+
+def test_masked_ratings_are_missing():
+    ratings = np.ma.masked_equal([5, 4, 0, 3, 0], 0)
+    model = Recommender("biases").fit(([1, 1, 2, 2, 3], [1, 2, 1, 2, 1], ratings))
+    assert list(model.levels_) == [3, 4, 5]
+
+
+def test_a_grid_search(log):
+    grid = {"method": ["constant", "mf"]}
+    pairs, ratings = log[["user", "item"]], log["rating"]
+    for search in [
+        GridSearchCV(Recommender(), grid, cv=2).fit(log),
+        GridSearchCV(Recommender(), grid, cv=2).fit(pairs, ratings),
+        GridSearchCV(Recommender(), grid, cv=2, scoring="r2").fit(pairs, ratings),
+    ]:
+        assert search.best_params_ == {"method": "mf"}
+    search = GridSearchCV(Recommender(), {"rank": [2, 4]}, cv=2).fit(pairs)
+    assert 0 < search.best_score_ < 1
+
+
+def test_weights_follow_their_rows(log):
+    model = Recommender("mf").fit(log, sample_weight=np.where(log["rating"] <= 2, 1.0, 0.01))
+    assert model.predict(log).mean() < Recommender("mf").fit(log).predict(log).mean() - 0.5
+    with pytest.raises(ValueError, match="only mf"):
+        Recommender().fit(log, sample_weight=np.ones(len(log)))

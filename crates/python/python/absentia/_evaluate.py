@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from . import _frames, _settings
-from ._ratings import Ratings
+from ._ratings import Ratings, as_times
 from ._recommender import Recommender
 from ._samples import Samples
 
@@ -21,6 +21,8 @@ def evaluate(
     test: Any = None,
     survey: Any = None,
     split: Literal["random", "time", "new-users"] = "random",
+    date: Any = None,
+    top: int = 10,
     columns: Sequence[Any] | None = None,
 ) -> Any:
     """Compares `model` with other methods on `data`, and returns the command's table of figures.
@@ -34,9 +36,11 @@ def evaluate(
         methods: the methods to set beside the model's, or `"all"`. By default only the plain
             baselines are: a constant and popularity, or the mean of each feature.
         holdout: the share of the ratings, users or cells that is held out.
-        test: ratings of randomly assigned items, to score on.
+        test: ratings of randomly assigned items, or clicks that the log lacks, to score on.
         survey: ratings of randomly assigned items, to fit on. Without `test` it is cross-validated.
         split: which ratings are held out.
+        date: for the split by time, the start of the hold-out, in place of a share.
+        top: the length of the lists that are scored.
         columns: as in `Recommender.fit`.
     """
     if not hasattr(model, "_settings") or isinstance(model, type):
@@ -46,16 +50,21 @@ def evaluate(
     others = [methods] if isinstance(methods, str) else list(methods or ())
     names = [] if others == ["all"] else [settings["method"], *others]
     if isinstance(model, Recommender):
-        log = Ratings._of(data, columns, threads)
+        log = Ratings._of(data, columns, threads, model.implicit)
         survey, test = (
-            None if part is None else Ratings._of(part, columns, threads)._log
+            None if part is None else Ratings._of(part, columns, threads, model.implicit)._log
             for part in (survey, test)
         )
-        return _frames.table(
-            log._log.evaluate(survey, test, names, split, share, settings), log._library
-        )
-    if test is not None or survey is not None or columns is not None or split != "random":
-        raise ValueError("test, survey, split and columns are for ratings, not for an Imputer")
+        comparison = {
+            "methods": names,
+            "split": split,
+            "holdout": share,
+            "date": None if date is None else float(as_times([date])[0]),
+            "top": _settings.count("top", top),
+        }
+        return _frames.table(log._log.evaluate(survey, test, comparison, settings), log._library)
+    if any(part is not None for part in (test, survey, date, columns)) or split != "random":
+        raise ValueError("test, survey, split, date and columns are for ratings, not for an Imputer")
     samples = Samples(data)
     table = samples.native(threads, labelled=False)
     return _frames.table(table.evaluate(names, share, settings), samples.library)

@@ -39,6 +39,10 @@ def as_column(cells: Any) -> Any:
 def _array(cells: Any) -> NDArray[Any]:
     if isinstance(cells, str | bytes) or not hasattr(cells, "__iter__"):
         cells = [cells]
+    if isinstance(cells, np.ma.MaskedArray) and cells.mask.any():
+        # A masked number is NaN and anything else None, which every column takes as missing.
+        numeric = cells.dtype.kind in "biuf"
+        return np.where(cells.mask, np.nan if numeric else None, cells.data)
     if hasattr(cells, "__array__"):
         return np.asarray(cells).reshape(-1) if np.ndim(cells) == 0 else np.asarray(cells)
     cells = list(cells)

@@ -21,7 +21,10 @@ class Ratings:
     `data` is a pandas or Polars frame or a dictionary, whose columns are found by their usual
     names; a tuple of arrays `(users, items, ratings)`; rows of the same; or a SciPy sparse matrix
     of users by items. A fourth column holds times. `columns` names the user, item, rating and
-    perhaps time columns of a frame. A row whose rating is NaN is passed over.
+    perhaps time columns of a frame. A row whose rating is NaN or masked is passed over.
+
+    Without ratings, as in `(users, items)` or `(users, items, None, times)`, the rows are clicks.
+    With `implicit` they are clicks too, and the third column counts them. Repeated clicks add up.
 
     Attributes:
         user_ids, item_ids: the distinct ids, in the type that they came in.
@@ -32,36 +35,42 @@ class Ratings:
     item_ids: Any
     notes: list[str]
 
-    def __init__(self, data: Any, columns: Sequence[Any] | None = None) -> None:
-        self._set(data, columns, 0)
+    def __init__(
+        self, data: Any, columns: Sequence[Any] | None = None, *, implicit: bool = False
+    ) -> None:
+        self._set(data, columns, 0, implicit)
 
-    def _set(self, data: Any, columns: Sequence[Any] | None, threads: int) -> None:
-        users, items, values, *times = split(data, 3, columns)
-        values = _floats(values)
+    def _set(self, data: Any, columns: Sequence[Any] | None, threads: int, implicit: bool) -> None:
+        users, items, values, times = split(data, 4, columns, implicit)
+        clicks = bool(implicit) or values is None
+        values = np.ones(len(users), np.float32) if values is None else _floats(values)
         if np.isnan(values.min(initial=0)):
             rated = np.flatnonzero(~np.isnan(values))
             users, items, values = take(users, rated), take(items, rated), values[rated]
-            times = [take(cells, rated) for cells in times]
+            times = None if times is None else take(times, rated)
         users, items = Ids(users), Ids(items)
-        time = _times(times[0]) if times else None
-        self._log = _native.Log(users.native, items.native, values, time, threads)
+        times = None if times is None else as_times(times)
+        self._log = _native.Log(users.native, items.native, values, times, clicks, threads)
         self.user_ids, self.item_ids, self.notes = users.distinct(), items.distinct(), []
         self._library = _frames.library(data) or _frames.library(users.cells)
 
     @classmethod
-    def _of(cls, data: Any, columns: Sequence[Any] | None, threads: int) -> "Ratings":
+    def _of(
+        cls, data: Any, columns: Sequence[Any] | None, threads: int, implicit: bool = False
+    ) -> "Ratings":
         """`data` as ratings; it may also be a path, or ratings already."""
-        if isinstance(data, Ratings):
+        if isinstance(data, Ratings) and (data._log.is_clicks() or not implicit):
             return data
         if isinstance(data, str | os.PathLike):
             from ._files import read_ratings
 
-            names = {
-                f"{role}_column": name for role, name in zip(ROLES, columns or (), strict=False)
+            names: dict[str, Any] = {
+                f"{role}_column": "none" if name is None else name
+                for role, name in zip(ROLES, columns or (), strict=False)
             }
-            return read_ratings(data, **names)
+            return read_ratings(data, implicit=implicit, **names)
         ratings = cls.__new__(cls)
-        ratings._set(data, columns, threads)
+        ratings._set(data, columns, threads, implicit)
         return ratings
 
     @classmethod
@@ -76,7 +85,8 @@ class Ratings:
 
     def __repr__(self) -> str:
         users, items = len(self.user_ids), len(self.item_ids)
-        return f"<Ratings: {len(self)} by {users} users of {items} items>"
+        noun = " clicks" if self._log.is_clicks() else ""
+        return f"<Ratings: {len(self)}{noun} by {users} users of {items} items>"
 
     def _table(self, kind: str | None) -> Any:
         arrays = self._log.arrays()
@@ -84,14 +94,20 @@ class Ratings:
         columns = {
             "user": take(self.user_ids, users),
             "item": take(self.item_ids, arrays["items"]),
-            "rating": arrays["values"],
         }
+        if not self._log.is_clicks():
+            columns["rating"] = arrays["values"]
+        elif arrays["counts"] is not None:
+            columns["count"] = arrays["counts"]
         if arrays["times"] is not None:
             columns["time"] = arrays["times"]
         return _frames.table(columns, kind)
 
     def to_dict(self) -> dict[str, NDArray[Any]]:
-        """The arrays `user`, `item`, `rating` and perhaps `time`, sorted by user."""
+        """The arrays `user`, `item`, `rating` and perhaps `time`, sorted by user.
+
+        Clicks have no `rating`, and a `count` if any was repeated.
+        """
         return dict(self._table(None))
 
     def to_pandas(self) -> Any:
@@ -118,36 +134,57 @@ def is_empty(data: Any) -> bool:
     if isinstance(data, str | os.PathLike):
         return False
     if isinstance(data, Mapping | tuple) and is_table(data):
-        return not any(map(len, data.values() if isinstance(data, Mapping) else data))
+        columns = data.values() if isinstance(data, Mapping) else data
+        return not any(not _is_sequence(cells) or len(cells) for cells in columns)
     return bool(data.nnz == 0) if _frames.is_sparse(data) else len(data) == 0
 
 
-def split(data: Any, needed: int, names: Sequence[Any] | None = None) -> list[Any]:
-    """The user and item columns of `data`, then the ratings and any times if 3 are `needed`."""
+def split(
+    data: Any, wanted: int, names: Sequence[Any] | None = None, implicit: bool = False
+) -> list[Any]:
+    """The user and item columns of `data`, then if 4 are `wanted` the ratings and times, or None."""
     if isinstance(data, Ratings):
         data, names = data.to_dict(), None
+    columns: list[Any]
     if _frames.is_sparse(data):
         entries = data.tocoo()
         columns = [entries.row, entries.col, entries.data]
     elif isinstance(data, Mapping) or _frames.is_frame(data):
-        keys = list(data if isinstance(data, Mapping) else data.columns)
-        columns = [data[key] for key in _pick(keys, needed, names)[: 2 if needed == 2 else 4]]
+        keys = _pick(data, wanted, names, implicit)[:wanted]
+        columns = [None if key is None else data[key] for key in keys]
     elif not is_table(data):
-        wanted = ", ".join(ROLES[:needed])
-        raise ValueError(f"expected a table with the columns {wanted}, not {_brief(data)}")
+        raise ValueError(f"expected a table of users and items, not {_brief(data)}")
     elif isinstance(data, tuple) or (isinstance(data, list) and hasattr(data[0], "shape")):
         columns = list(data)
     else:
         columns = list(data.T if isinstance(data, np.ndarray) else zip(*data, strict=True))
-    if not needed <= len(columns) <= 4:
+    if not 2 <= len(columns) <= 4:
         raise ValueError(
-            f"expected the columns {', '.join(ROLES[:needed])}, but found {len(columns)}"
+            f"expected the columns user, item and perhaps rating and time, but found {len(columns)}"
             " (a matrix of users by items must be a SciPy sparse matrix)"
         )
-    columns = [as_column(cells) for cells in columns[: 2 if needed == 2 else 4]]
-    if len(lengths := {len(cells) for cells in columns}) > 1:
+    columns = [as_column(cells) for cells in columns[:2]] + [
+        None if cells is None else as_column(cells) for cells in [*columns, None, None][2:wanted]
+    ]
+    if len(lengths := {len(cells) for cells in columns if cells is not None}) > 1:
         raise ValueError(f"the columns differ in length: {sorted(lengths)}")
     return columns
+
+
+def weights_by_user(data: Any, weights: Any, names: Sequence[Any] | None) -> NDArray[np.float32]:
+    """One weight for each row of `data`, in the order in which `Ratings` keeps those rows."""
+    if isinstance(data, str | os.PathLike):
+        raise ValueError("weights need a log that is in memory, so that they can follow its rows")
+    users, items, values, times = split(data, 4, names)
+    weights = _floats(as_column(weights))
+    if len(weights) != len(users) or not (np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError("sample_weight needs a finite number from 0 up for each row of the log")
+    if isinstance(data, Ratings):
+        return weights
+    if values is not None:
+        weights = np.where(np.isnan(_floats(values)), np.nan, weights)
+    ordered: NDArray[np.float32] = Ratings((users, items, weights, times))._log.arrays()["values"]
+    return ordered
 
 
 def _brief(data: Any) -> str:
@@ -163,21 +200,32 @@ def _usual_columns(names: tuple[str, ...]) -> list[int | None]:
     return _native.usual_columns(list(names))
 
 
-def _pick(keys: list[Any], needed: int, names: Sequence[Any] | None) -> list[Any]:
-    """The keys of the user, item, rating and time columns, as far as there are any."""
-    if names is not None and all(name in keys for name in names[:needed]):
-        return [name for name in names if name in keys]
-    places = _usual_columns(tuple(map(str, keys)))
-    # One set of names serves a log and its plainer companions, such as a survey.
-    if names is not None and len(keys) > needed + (needed == 2):
+def _pick(data: Any, wanted: int, names: Sequence[Any] | None, implicit: bool) -> list[Any]:
+    """The keys of the user, item, rating and time columns, with None for those that it lacks."""
+    keys = list(data if isinstance(data, Mapping) else data.columns)
+    if names is not None and all(name in [*keys, None] for name in names[: min(wanted, 3)]):
+        return [name if name in keys else None for name in names]
+    # One set of names serves a log and its plainer companions, such as a survey or clicks.
+    if names is not None and {*keys} <= {*names} and {*names[:2]} <= {*keys}:
+        return [name if name in keys else None for name in names]
+    if names is not None and len(keys) > 3:
         raise ValueError(f"the columns {list(names)} are not all among {keys}")
-    if None in places[:2] and needed <= len(keys) <= 3 and places[3] is None:
-        spare = (at for at in range(len(keys)) if at not in places)
-        places = [next(spare, None) if at is None else at for at in places]
-    for role, at in zip(ROLES[:needed], places, strict=False):
+    places = list(_usual_columns(tuple(map(str, keys))))
+    spare = [at for at in range(len(keys)) if at not in places]
+    if None in places[:2] and len(keys) - (places[3] is not None) <= 3:
+        places[:3] = [spare.pop(0) if at is None and spare else at for at in places[:3]]
+    numbers = [at for at in spare if wanted > 2 and _is_numeric(data[keys[at]])]
+    if implicit and places[2] is None and len(numbers) == 1:
+        places[2] = numbers.pop()
+    # Without a rating the rows are clicks, unless some other column might be one.
+    for role, at in zip(ROLES[: 3 if numbers else 2], places, strict=False):
         if at is None:
             raise ValueError(f"there is no {role} column among {keys}; name it with `columns`")
-    return [keys[at] for at in places if at is not None]
+    return [None if at is None else keys[at] for at in places]
+
+
+def _is_numeric(cells: Any) -> bool:
+    return np.asarray(cells[:100]).dtype.kind in "biuf"
 
 
 def _floats(cells: Any) -> NDArray[np.float32]:
@@ -193,7 +241,7 @@ def _floats(cells: Any) -> NDArray[np.float32]:
         raise ValueError(f"the ratings are not numbers: {cause}") from None
 
 
-def _times(cells: Any) -> NDArray[np.float64]:
+def as_times(cells: Any) -> NDArray[np.float64]:
     try:
         if _frames.library(cells) == "pandas" and cells.dtype.kind in "Miuf":
             dated = cells.dtype.kind == "M"

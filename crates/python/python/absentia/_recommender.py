@@ -1,29 +1,37 @@
 """The rating models."""
 
+import os
+import warnings
 from collections.abc import Sequence
+from importlib.util import find_spec
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _frames, _native, _settings
+from . import _frames, _native, _scoring, _settings
 from ._ids import Ids, as_column, joined, take
-from ._ratings import Ratings, is_empty, is_table, split
+from ._ratings import Ratings, is_empty, is_table, split, weights_by_user
+from ._serving import history_of, take_or_null
 from ._settings import Parameters, Path, Seed
 
 Setting = Literal["asked", "chosen"]
 
 _KNOWN = np.array(["none", "user", "item", "both"], dtype=object)
+#: So many users, of whom the model knows none, suggest that their ids are written otherwise.
+_MANY = 20
 
 
 class Recommender(Parameters):
-    """Predicts and recommends from ratings that people chose to give.
+    """Predicts and recommends from ratings that people chose to give, or from their clicks.
 
     A setting left as None is chosen from the data. One that the method lacks is an error.
 
     Args:
-        method: `exposure`, `mar`, `cpt-v`, `logit-vd`, `mf`, `item-knn`, `biases`, `constant` or
-            `popularity`.
+        method: `exposure`, `mar`, `cpt-v`, `logit-vd`, `mf`, `item-knn`, `biases`, `constant`,
+            `popularity` or `recent-popularity`.
+        implicit: whether the values of a log or a history count clicks, plays or purchases. A log
+            without values is taken for clicks in any case.
         classes: the number of classes of a mixture.
         rank: the number of factors of `exposure` and `mf`.
         max_iter: the most iterations.
@@ -39,10 +47,14 @@ class Recommender(Parameters):
         observe_probabilities_: the chance that each level gets rated, if the method models it.
     """
 
+    # Pickles from before this setting lack it.
+    implicit = False
+
     def __init__(
         self,
         method: str = "exposure",
         *,
+        implicit: bool = False,
         classes: int | None = None,
         rank: int | None = None,
         max_iter: int | None = None,
@@ -53,6 +65,7 @@ class Recommender(Parameters):
         n_jobs: int | None = None,
     ) -> None:
         self.method = method
+        self.implicit = implicit
         self.classes = classes
         self.rank = rank
         self.max_iter = max_iter
@@ -62,6 +75,11 @@ class Recommender(Parameters):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import InputTags, Tags, TargetTags
+
+        return Tags(None, TargetTags(required=False), input_tags=InputTags(string=True))
+
     def _settings(self) -> dict[str, Any]:
         counts = ("classes", "rank", "max_iter", "restarts")
         return _settings.settings(self, words=("method",), counts=counts) | {
@@ -69,18 +87,34 @@ class Recommender(Parameters):
         }
 
     def fit(
-        self, log: Any, survey: Any = None, *, columns: Sequence[Any] | None = None
+        self,
+        log: Any,
+        survey: Any = None,
+        *,
+        columns: Sequence[Any] | None = None,
+        sample_weight: Any = None,
     ) -> "Recommender":
         """Fits the model to `log`, and to a `survey` of randomly assigned items if there is one.
 
         Each is a path, or anything that `Ratings` takes: a frame, arrays or a sparse matrix.
         `columns` names the user, item, rating and perhaps time columns where their names are
-        unusual. It also applies to the frames that later calls are given.
+        unusual. It also applies to the frames that later calls are given. `mf` takes a
+        `sample_weight` for each row. As in scikit-learn, the log may also be just the pairs, with
+        a column of ratings in place of the survey.
         """
         settings = self._settings()
-        ratings = Ratings._of(log, columns, settings["threads"])
-        answers = None if survey is None else Ratings._of(survey, columns, settings["threads"])._log
-        self._adopt(_native.RatingModel.fit(ratings._log, answers, settings), ratings, columns)
+        threads = settings["threads"]
+        if _scoring.is_target(survey):
+            log, survey = _scoring.with_target(log, survey, columns), None
+        ratings = Ratings._of(log, columns, threads, self.implicit)
+        answers = None if survey is None else Ratings._of(survey, columns, threads)._log
+        weights = None if sample_weight is None else weights_by_user(log, sample_weight, columns)
+        # A loaded model gives pandas frames unless its file says otherwise, so that the usual ways
+        # to fit give the same file as the command.
+        usual = ratings._library == "pandas" or isinstance(log, str | os.PathLike | Ratings)
+        tables = None if usual else ratings._library or "arrays"
+        model = _native.RatingModel.fit(ratings._log, answers, weights, tables, settings)
+        self._adopt(model, ratings, columns)
         return self
 
     def _adopt(
@@ -97,10 +131,12 @@ class Recommender(Parameters):
             raise ValueError("this Recommender is not fitted yet; call fit first")
         return self._model
 
-    def _serving(self, setting: str, history: Any) -> tuple[dict[str, Any], Ratings | None]:
+    def _serving(
+        self, setting: str, history: Any, users: Ids | None
+    ) -> tuple[dict[str, Any], Ratings | None]:
         threads = _settings.threads(self.n_jobs)
-        given = history is not None and not is_empty(history)
-        ratings = Ratings._of(history, self._columns, threads) if given else None
+        clicks = self._fitted().log().is_clicks()
+        ratings = history_of(history, users, self._columns, clicks, threads)
         log = None if ratings is None else ratings._log
         return {"setting": str(setting), "history": log, "threads": threads}, ratings
 
@@ -116,8 +152,13 @@ class Recommender(Parameters):
             users = take(users, np.zeros(len(items), np.intp))
         elif len(items) == 1 != len(users):
             items = take(items, np.zeros(len(users), np.intp))
-        serving, _ = self._serving(setting, history)
-        return users, items, model.predict(Ids(users).native, Ids(items).native, wanted, serving)
+        asked = Ids(users)
+        serving, _ = self._serving(setting, history, asked)
+        checked = ["known"] if len(asked.native.firsts()) >= _MANY else []
+        arrays = model.predict(asked.native, Ids(items).native, wanted + checked, serving)
+        if checked and not arrays.pop().any():
+            warnings.warn("no user or item id here is in the log", stacklevel=3)
+        return users, items, arrays
 
     def predict(
         self,
@@ -128,7 +169,7 @@ class Recommender(Parameters):
         statistic: Literal["mean", "median", "score"] = "mean",
         history: Any = None,
     ) -> NDArray[np.float64]:
-        """The predicted rating of each pair, in order. `popularity` has only a score, and gives NaN.
+        """The predicted rating of each pair, in order. Clicks and `popularity` give only a score.
 
         Args:
             pairs: a table of users and items; or, with `items`, just the users.
@@ -137,7 +178,8 @@ class Recommender(Parameters):
                 that they chose to rate the item, which is what a hold-out of the log measures.
             statistic: `mean` minimises squared error and `median` absolute error. Rankings sort by
                 `score`.
-            history: newer ratings, of new or known users, to take into account without refitting.
+            history: newer ratings or clicks, to take into account without refitting: a table, or
+                for one user a dictionary `{item: rating}` or a list of clicked items.
         """
         if statistic not in ("mean", "median", "score"):
             raise ValueError(f"statistic is one of mean, median, score, not {statistic!r}")
@@ -172,6 +214,8 @@ class Recommender(Parameters):
         exclude: Any = None,
         history: Any = None,
         include_rated: bool = False,
+        explain: bool = False,
+        all_users: bool = False,
     ) -> Any:
         """The best `top` items for each user, as the table `user rank item score personal`.
 
@@ -179,33 +223,42 @@ class Recommender(Parameters):
         false for a user of whom nothing is known.
 
         Args:
-            users: one user or several; by default everyone in the log and the history.
+            users: one user or several; by default those of the history, or else everyone.
             top: the most items on a list.
             setting: `chosen` ranks by the chance that the user picks the item and rates it highly,
                 and `asked` by the predicted rating.
             candidates: the items that may be recommended, or a table of each user's own.
-            exclude: a table of pairs never to recommend.
-            history: newer ratings, of new or known users, to take into account without refitting.
+            exclude: a list of items, or a table of pairs, never to recommend.
+            history: as in `predict`.
             include_rated: whether a user may be offered what they have rated.
+            explain: whether to add `because`, the user's own item that most supports each one.
+            all_users: whether the users of the log get lists as well as those of the history.
         """
         model = self._fitted()
-        serving, recent = self._serving(setting, history)
         asked = None if users is None else Ids(users)
+        serving, recent = self._serving(setting, history, asked)
         owners = offered = None
         if is_table(candidates):
             owners, offered = map(Ids, split(candidates, 2, self._columns))
         elif candidates is not None:
             offered = Ids(candidates)
-        barred = None
-        if exclude is not None and not is_empty(exclude):
-            barred = tuple(Ids(cells).native for cells in split(exclude, 2, self._columns))
+        if history is not None and not (asked or owners or all_users):
+            asked = Ids(self.user_ids_[:0] if recent is None else recent.user_ids)
+        barred = barred_items = None
+        if is_table(exclude):
+            if not is_empty(exclude):
+                barred = tuple(Ids(cells).native for cells in split(exclude, 2, self._columns))
+        elif exclude is not None:
+            barred_items = Ids(exclude).native
         shortlist = {
             "top": _settings.count("top", top),
             "users": asked and asked.native,
             "candidate_users": owners and owners.native,
             "candidate_items": offered and offered.native,
             "exclude": barred,
+            "exclude_items": barred_items,
             "include_rated": bool(include_rated),
+            "explain": bool(explain),
         }
         table = model.recommend(shortlist, serving)
         if named := asked or owners:
@@ -216,7 +269,32 @@ class Recommender(Parameters):
             take(user_ids, table["user"]),
             take(self.item_ids_, table["item"]),
         )
+        if explain:
+            table["because"] = take_or_null(self.item_ids_, table["because"], self._library)
         return _frames.table(table, self._library)
+
+    def similar(self, items: Any = None, top: int = 10) -> Any:
+        """The `top` items most like each item, as the table `item rank similar score`.
+
+        `items` is one item or several, and by default all. An unknown item has no rows.
+        """
+        asked = None if items is None else Ids(items)
+        top, threads = _settings.count("top", top), _settings.threads(self.n_jobs)
+        table = self._fitted().similar(asked.native if asked else None, top, threads)
+        table["item"] = take(asked.distinct() if asked else self.item_ids_, table["item"])
+        table["similar"] = take(self.item_ids_, table["similar"])
+        return _frames.table(table, self._library)
+
+    def score(self, log: Any, ratings: Any = None) -> float:
+        """How well a held-out part of the log is predicted, for scikit-learn's searches.
+
+        It is minus the RMSE in the `chosen` setting, or recall@10 for clicks and for a method that
+        only ranks. With `ratings`, the `log` is just the pairs.
+        """
+        if ratings is not None:
+            log = _scoring.with_target(log, ratings, self._columns)
+        threads = _settings.threads(self.n_jobs)
+        return _scoring.score(self, Ratings._of(log, self._columns, threads, self.implicit))
 
     def summary(self) -> str:
         """What was fitted and how strong the selection bias is, in plain words."""
@@ -231,8 +309,13 @@ class Recommender(Parameters):
         """Reads a model file of `save` or of `absentia ratings fit`.
 
         The file holds ids as text. They become integers if all are written as such, unless `text_ids`.
+        Tables come in the form that the fitted model gave them, and as pandas frames if it was fitted
+        on a file and pandas is installed.
         """
         model = _native.RatingModel.load(path)
-        recommender = cls(model.method())
-        recommender._adopt(model, Ratings._wrap(model.log(), text_ids, []), None)
+        recommender = cls(model.method(), implicit=model.log().is_clicks())
+        ratings, tables = Ratings._wrap(model.log(), text_ids, []), model.tables() or "pandas"
+        if tables in ("pandas", "polars") and find_spec(tables):
+            ratings._library = tables
+        recommender._adopt(model, ratings, None)
         return recommender

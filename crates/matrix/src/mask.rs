@@ -2,7 +2,7 @@
 //!
 //! A mask never hides the last observed cell of a row or a column.
 
-use crate::Matrix;
+use crate::{Factor, Matrix};
 use absentia_numeric::random::uniform_at;
 use absentia_numeric::{special, stats};
 
@@ -36,6 +36,24 @@ pub fn low_first(table: &Matrix, fraction: f64, seed: u64) -> Masked {
     let signals = lots(table, seed).map(signal);
     let limit = stats::quantile(signals.clone().map(|cell| cell.0), fraction);
     hide(table, signals, limit.unwrap_or(f64::NEG_INFINITY))
+}
+
+/// Hides about `fraction` of the observed cells, a whole batch of a feature at a time. A feature keeps
+/// at least one of its batches.
+pub fn whole_batches(table: &Matrix, batches: &Factor, fraction: f64, seed: u64) -> Masked {
+    let (members, mut cells) = (batches.members(), Vec::new());
+    for (row, values) in table.iter_rows().enumerate() {
+        let seen = |sample: &&usize| values.get(**sample).is_some_and(|value| !value.is_nan());
+        let present = members.iter().enumerate().filter(|batch| batch.1.iter().any(|sample| seen(&sample)));
+        let mut lots =
+            Vec::from_iter(present.map(|(batch, own)| (uniform_at(seed, (row * members.len() + batch) as u64), own)));
+        lots.sort_by(|a, b| a.0.total_cmp(&b.0));
+        lots.pop();
+        for (lot, samples) in lots {
+            cells.extend(samples.iter().filter(seen).map(|sample| (lot, row * table.columns() + sample)));
+        }
+    }
+    hide(table, cells.into_iter(), fraction)
 }
 
 /// Hides the cells whose key is below `limit`, lowest first.

@@ -1,6 +1,7 @@
 //! The table itself.
 
 use crate::Error;
+use absentia_numeric::stats::{mean, median};
 use rayon::prelude::*;
 use std::sync::Arc;
 
@@ -37,6 +38,12 @@ impl Matrix {
         value.to_bits() == Self::UNMEASURED.to_bits()
     }
 
+    /// Whether `value` was looked for and not found: a NaN that is not [`UNMEASURED`](Self::UNMEASURED).
+    #[inline]
+    pub fn is_gap(value: f64) -> bool {
+        value.is_nan() && !Self::is_unmeasured(value)
+    }
+
     /// A table from its cells, row after row.
     pub fn new(rows: usize, columns: usize, values: Vec<f64>) -> Result<Self, Error> {
         expect_count("cells", rows.saturating_mul(columns), values.len())?;
@@ -44,13 +51,15 @@ impl Matrix {
             return Err(Error::Empty);
         }
         let table = Self { rows, columns, values, row_labels: None, column_labels: None };
-        table.reject(|value| value.abs() > Self::MAX_VALUE, "is infinite or beyond 1e100")?;
+        table.reject(|_, value| value.abs() > Self::MAX_VALUE, "is infinite or beyond 1e100")?;
         Ok(table)
     }
 
-    /// Fails with the first cell that is `bad`.
-    pub(crate) fn reject(&self, bad: impl Fn(f64) -> bool, problem: &'static str) -> Result<(), Error> {
-        let Some(at) = self.values.iter().position(|&value| bad(value)) else {
+    /// Fails with the first cell that is `bad`, given its row.
+    pub(crate) fn reject(&self, bad: impl Fn(usize, f64) -> bool, problem: &'static str) -> Result<(), Error> {
+        let first =
+            |(row, cells): (usize, &[f64])| Some(row * self.columns + cells.iter().position(|&value| bad(row, value))?);
+        let Some(at) = self.iter_rows().enumerate().find_map(first) else {
             return Ok(());
         };
         let (row, column) = (self.row_label(at / self.columns), self.column_label(at % self.columns));
@@ -147,8 +156,16 @@ impl Matrix {
 
     /// The mean of each row's observed cells; NaN where there is none.
     pub fn row_means(&self) -> Vec<f64> {
-        let mean = |row: &[f64]| absentia_numeric::stats::mean(row.iter().copied()).unwrap_or(f64::NAN);
+        let mean = |row: &[f64]| mean(row.iter().copied()).unwrap_or(f64::NAN);
         self.values.par_chunks_exact(self.columns).map(mean).collect()
+    }
+
+    /// How far each sample lies above the means of the features: the median over up to 400 of them.
+    pub fn sample_offsets(&self) -> Vec<f64> {
+        let rows = self.iter_rows().step_by(self.rows().div_ceil(400));
+        let rows = Vec::from_iter(rows.filter_map(|row| Some((row, mean(row.iter().copied())?))));
+        let offset = |sample: usize| median(rows.iter().map(|(row, mean)| row[sample] - mean)).unwrap_or(0.0);
+        (0..self.columns()).map(offset).collect()
     }
 
     /// A table of the same shape and labels, with `change` applied to every cell.

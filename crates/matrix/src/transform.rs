@@ -1,6 +1,6 @@
 //! The scale on which a table is modelled.
 
-use crate::{Error, Matrix};
+use crate::{Error, Matrix, Scale};
 use absentia_numeric::stats;
 use serde::{Deserialize, Serialize};
 
@@ -35,6 +35,18 @@ pub enum Transform {
         /// What is added before the logarithm.
         offset: f64,
     },
+    /// The same for values from 0 to 1: no estimate leaves that range.
+    Log2Proportion {
+        /// What is added before the logarithm.
+        offset: f64,
+    },
+    /// The values as they are, with estimates kept within these bounds.
+    Bounded {
+        /// The least estimate.
+        low: f64,
+        /// The greatest.
+        high: f64,
+    },
 }
 
 /// The choice looks at about this many cells.
@@ -53,7 +65,8 @@ impl Transform {
             (low, high) = (low.min(value), high.max(value));
             least_positive = least_positive.min(if value > 0.0 { value } else { f64::INFINITY });
         }
-        let log = Self::Log2 { offset: if low > 0.0 { 0.0 } else { least_positive.min(high.max(1.0)) } };
+        let offset = if low > 0.0 { 0.0 } else { least_positive.min(high.max(1.0)) };
+        let log = if high <= 1.0 { Self::Log2Proportion { offset } } else { Self::Log2 { offset } };
         match mode {
             LogMode::Always if low < 0.0 => Self::Log2 { offset: 0.0 },
             LogMode::Always => log,
@@ -66,25 +79,41 @@ impl Transform {
 
     /// Whether values are logged.
     pub fn is_log(self) -> bool {
-        matches!(self, Self::Log2 { .. })
+        self.log_offset().is_some()
+    }
+
+    /// What is added before the logarithm, if one is taken.
+    #[inline]
+    pub fn log_offset(self) -> Option<f64> {
+        match self {
+            Self::Log2 { offset } | Self::Log2Proportion { offset } => Some(offset),
+            _ => None,
+        }
+    }
+
+    /// Whether `value` is a gap or has a place on the modelled scale.
+    #[inline]
+    pub fn admits(self, value: f64) -> bool {
+        value.is_nan() || self.log_offset().is_none_or(|offset| value.max(0.0) + offset > 0.0)
+    }
+
+    /// Whether its numbers are usable, as those of one that was read from a file may not be.
+    pub fn is_valid(self) -> bool {
+        match self {
+            Self::Bounded { low, high } => -Matrix::MAX_VALUE <= low && low <= high && high <= Matrix::MAX_VALUE,
+            _ => (0.0..=Matrix::MAX_VALUE).contains(&self.log_offset().unwrap_or(0.0)),
+        }
     }
 
     /// `table` on the modelled scale; borrowed if nothing changes.
     pub fn apply(self, table: &Matrix) -> Result<std::borrow::Cow<'_, Matrix>, Error> {
-        let Self::Log2 { offset } = self else {
-            return Ok(std::borrow::Cow::Borrowed(table));
-        };
-        table.reject(|value| value.max(0.0) + offset <= 0.0 && !value.is_nan(), "has no logarithm")?;
-        Ok(std::borrow::Cow::Owned(table.map(|value| self.forward(value))))
+        Scale::Shared(self).apply(table)
     }
 
     /// One of the table's own values on the modelled scale.
     #[inline]
     pub fn forward(self, value: f64) -> f64 {
-        match self {
-            Self::Identity | Self::NonNegative | Self::Proportion => value,
-            Self::Log2 { offset } => (if value < 0.0 { 0.0 } else { value } + offset).log2(),
-        }
+        self.log_offset().map_or(value, |offset| (if value < 0.0 { 0.0 } else { value } + offset).log2())
     }
 
     /// A modelled value on the table's own scale. A logged estimate comes back as the median of its
@@ -96,6 +125,8 @@ impl Transform {
             Self::Proportion => modelled.clamp(0.0, 1.0),
             Self::NonNegative => modelled.clamp(0.0, Matrix::MAX_VALUE),
             Self::Log2 { offset } => (modelled.exp2() - offset).clamp(0.0, Matrix::MAX_VALUE),
+            Self::Log2Proportion { offset } => (modelled.exp2() - offset).clamp(0.0, 1.0),
+            Self::Bounded { low, high } => modelled.max(low).min(high),
         }
     }
 
@@ -108,10 +139,10 @@ impl Transform {
 
 impl std::fmt::Display for Transform {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match *self {
-            Self::Identity | Self::NonNegative | Self::Proportion => f.write_str("as given"),
-            Self::Log2 { offset: 0.0 } => f.write_str("log2"),
-            Self::Log2 { offset } => write!(f, "log2(value + {offset})"),
+        match self.log_offset() {
+            None => f.write_str("as given"),
+            Some(0.0) => f.write_str("log2"),
+            Some(offset) => write!(f, "log2(value + {offset})"),
         }
     }
 }

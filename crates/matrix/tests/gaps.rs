@@ -1,6 +1,6 @@
 //! The account of the gaps, on masks whose causes are known.
 
-use absentia_matrix::gaps::{GapModel, find_batches};
+use absentia_matrix::gaps::{GapModel, absent_share, find_batches};
 use absentia_matrix::{Factor, Matrix};
 use absentia_numeric::random::uniform_at;
 use absentia_numeric::special::normal_cdf;
@@ -79,10 +79,10 @@ fn half_a_bright_row_is_unexplained_and_half_a_faint_row_is_not() {
     let table = table(under_a_limit);
     let model = GapModel::fit(&table, None, None);
     let half = |level: f64| [[level; 6], [f64::NAN; 6]].concat();
-    assert!(model.unexplained(&half(26.0)) > 0.99 && model.unexplained(&half(22.2)) < 0.05);
+    assert!(model.absence_anywhere(&half(26.0)) > Some(10.0) && model.absence_anywhere(&half(22.2)) < Some(1.5));
 
     let groups = Factor::new("group", (0..COLUMNS).map(|column| column / 6)).members();
     let (samples, evidence) = model.absence_from_groups(&half(26.0), &groups).unwrap();
     assert!(samples == groups[1] && evidence > 10.0);
-    assert!(model.absent_share(&table, &groups) < 0.02);
+    assert!(absent_share(&table, |row| Some(model.absence_from_groups(row, &groups)?.1)) < 0.02);
 }

@@ -1,17 +1,17 @@
 //! Features that are absent from some samples: more gaps than any other cause explains.
 
-use super::{GapModel, is_empty, is_gap};
+use super::{GapModel, is_empty};
 use crate::Matrix;
 use absentia_numeric::special::{logistic, logit};
 
 /// The prior share of features that are present in some samples and absent from others.
-const SWITCHED: f64 = 0.01;
+pub(super) const SWITCHED: f64 = 0.01;
 /// The share of the samples from which such a feature is absent has a beta prior, with this for both shapes.
 const SHAPE: usize = 3;
 
-/// The log of the prior chance that a feature is absent from just the samples where `row` has gaps.
+/// The log of the chance that such a feature is absent from just the samples where `row` has gaps.
 pub(super) fn ln_switched(row: &[f64]) -> f64 {
-    let gaps = row.iter().filter(|&&value| is_gap(value)).count();
+    let gaps = row.iter().filter(|&&value| Matrix::is_gap(value)).count();
     let seen = row.iter().filter(|value| !value.is_nan()).count();
     let ln_beta = |a: usize, b: usize| {
         let ln_gamma = |x: usize| libm::lgamma(x as f64);
@@ -19,17 +19,15 @@ pub(super) fn ln_switched(row: &[f64]) -> f64 {
     };
     match gaps {
         0 | 1 => f64::NEG_INFINITY,
-        _ => SWITCHED.ln() + ln_beta(gaps + SHAPE, seen + SHAPE) - ln_beta(SHAPE, SHAPE),
+        _ => ln_beta(gaps + SHAPE, seen + SHAPE) - ln_beta(SHAPE, SHAPE),
     }
 }
 
 impl GapModel {
-    /// The posterior chance that no other cause than absence explains the gaps of `row`.
-    pub fn unexplained(&self, row: &[f64]) -> f64 {
-        match ln_switched(row) {
-            f64::NEG_INFINITY => 0.0,
-            switched => logistic(switched - self.ln_likelihood(row, &[])),
-        }
+    /// The log of the Bayes factor for the feature's being absent from the samples where `row` has gaps,
+    /// whichever those are. `None` if it has fewer than two.
+    pub fn absence_anywhere(&self, row: &[f64]) -> Option<f64> {
+        Some(ln_switched(row)).filter(|own| own.is_finite()).map(|own| own - self.ln_likelihood(row, &[]))
     }
 
     /// The samples of the `groups` in which `row` has no value, and the log of the Bayes factor for
@@ -44,14 +42,13 @@ impl GapModel {
         let evidence = self.ln_likelihood(&rest, &[]) - self.ln_likelihood(row, &[]);
         Some((empty, evidence - (groups.len() as f64).ln()))
     }
+}
 
-    /// The share of the features of `table` that are absent from one or more of the `groups`, by EM.
-    pub fn absent_share(&self, table: &Matrix, groups: &[Vec<usize>]) -> f64 {
-        let rows = table.iter_rows().step_by(table.rows().div_ceil(4096));
-        let evidence = Vec::from_iter(rows.clone().filter_map(|row| Some(self.absence_from_groups(row, groups)?.1)));
-        // The prior is worth one such feature.
-        let features = rows.count() as f64 + SWITCHED.recip();
-        let step = |share: f64| (1.0 + evidence.iter().map(|own| logistic(own + logit(share))).sum::<f64>()) / features;
-        (0..20).fold(SWITCHED, |share, _| step(share))
-    }
+/// The share of the features of `table` that are absent somewhere, by EM from the log Bayes factor that
+/// `evidence` gives for each. The prior is worth one such feature.
+pub fn absent_share(table: &Matrix, evidence: impl Fn(&[f64]) -> Option<f64>) -> f64 {
+    let rows = table.iter_rows().step_by(table.values().len().div_ceil(50_000).min(table.rows().div_ceil(500)));
+    let (features, evidence) = (rows.len() as f64 + SWITCHED.recip(), Vec::from_iter(rows.filter_map(evidence)));
+    let step = |share: f64| (1.0 + evidence.iter().map(|own| logistic(own + logit(share))).sum::<f64>()) / features;
+    (0..20).fold(features.recip(), |share, _| step(share))
 }

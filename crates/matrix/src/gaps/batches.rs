@@ -1,7 +1,6 @@
 //! Batches, found from the gaps alone: sets of samples that are missing together and seldom apart.
 
-use super::is_gap;
-use crate::{Factor, Matrix};
+use crate::{Design, Factor, Matrix};
 use absentia_numeric::stats::median;
 
 /// The features that are looked at.
@@ -35,6 +34,15 @@ impl Rows {
     }
 }
 
+/// The batches that `design` gives, or else those that are found in `table`. Found batches that are just
+/// the design's groups do not count: features are then absent from groups.
+pub fn batches_of(table: &Matrix, design: Option<&Design>) -> Option<Factor> {
+    let sorted = |factor: &Factor| std::collections::BTreeSet::from_iter(factor.members());
+    let groups = design.and_then(Design::group).map(sorted);
+    let found = || find_batches(table).filter(|found| Some(sorted(found)) != groups);
+    design.and_then(Design::batch).cloned().or_else(found)
+}
+
 /// The batches of `table`, if its features go missing by batch, as those of a TMT plex do.
 ///
 /// Samples that are never lost together make up one more batch. Features that are absent from one
@@ -46,7 +54,7 @@ pub fn find_batches(table: &Matrix) -> Option<Factor> {
     if rows.len() < FEWEST_LOSSES as usize {
         return None;
     }
-    let gaps_of = |column: usize| Rows::of(rows.iter().map(|&row| is_gap(table.row(row)[column])));
+    let gaps_of = |column: usize| Rows::of(rows.iter().map(|&row| Matrix::is_gap(table.row(row)[column])));
     let gaps: Vec<Rows> = (0..table.columns()).map(gaps_of).collect();
 
     let (mut codes, mut losses, mut failures) = (vec![0; gaps.len()], Vec::new(), 0);
@@ -57,7 +65,7 @@ pub fn find_batches(table: &Matrix) -> Option<Factor> {
         let free = (0..gaps.len()).filter(|&column| codes[column] == 0 && column != seed);
         failures += 1;
         let seldom_apart = |(members, lost): &(Vec<usize>, Rows)| {
-            let missing = |row: usize| members.iter().filter(|&&column| is_gap(table.row(row)[column])).count();
+            let missing = |row: usize| members.iter().filter(|&&column| Matrix::is_gap(table.row(row)[column])).count();
             let mostly_missing = rows.iter().filter(|&&row| 2 * missing(row) > members.len()).count();
             f64::from(lost.len()) >= WHOLE * mostly_missing as f64
         };

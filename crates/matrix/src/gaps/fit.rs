@@ -1,9 +1,9 @@
 //! Fitting the account of the gaps, by Newton steps with the outer products of the rows' gradients
 //! for the information (Berndt, Hall, Hall and Hausman).
 
-use super::absence::ln_switched;
+use super::absence::{SWITCHED, ln_switched};
 use super::parameter::*;
-use super::{GapModel, is_empty, is_gap};
+use super::{GapModel, is_empty};
 use crate::{Factor, Matrix};
 use absentia_numeric::special::{logistic, logit, softplus};
 use absentia_numeric::stats::{mean, mean_variance};
@@ -71,13 +71,16 @@ impl GapModel {
                 counts[usize::from(lost)] += 1.0;
                 for &sample in samples.iter().filter(|_| !lost || samples.len() == 1) {
                     by_sample[sample][0] += f64::from(!row[sample].is_nan());
-                    by_sample[sample][1] += f64::from(is_gap(row[sample]));
+                    by_sample[sample][1] += f64::from(Matrix::is_gap(row[sample]));
                 }
             }
         }
+        // The typical probit, and each one's distance from it, shrunk by as much as chance explains.
         let centred = |counts: Vec<[f64; 2]>| {
-            let typical = mean(counts.iter().copied().map(probit)).unwrap_or(0.0);
-            (typical, Vec::from_iter(counts.into_iter().map(|own| probit(own) - typical)))
+            let (typical, variance) = mean_variance(counts.iter().copied().map(probit)).unwrap_or_default();
+            let error = |own: &[f64; 2]| own.iter().map(|count| 1.0 / (1.7 * 1.7 * (count + 0.5))).sum::<f64>();
+            let real = (variance - mean(counts.iter().map(error)).unwrap_or(0.0)).max(0.0);
+            (typical, Vec::from_iter(counts.iter().map(|own| (probit(*own) - typical) * real / (real + error(own)))))
         };
         let ((intercept, sample_rates), (kept, batch_rates)) = (centred(by_sample), centred(by_batch));
         let values = rows.iter().step_by(rows.len() / 500 + 1).flat_map(|row| row.iter().copied());
@@ -94,7 +97,7 @@ impl GapModel {
             for &(row, departures) in &rows[band] {
                 let integral = self.integrate(row, departures);
                 // A feature that is absent from some samples says nothing about the others' gaps.
-                let odds = ln_switched(row) - integral.ln_likelihood;
+                let odds = SWITCHED.ln() + ln_switched(row) - integral.ln_likelihood;
                 let gradient = integral.gradient.map(|slope| slope * logistic(-odds));
                 sums.objective += integral.ln_likelihood + softplus(odds);
                 for (i, products) in sums.information.chunks_exact_mut(COUNT).enumerate() {

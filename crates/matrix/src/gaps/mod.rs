@@ -20,8 +20,11 @@ mod absence;
 mod batches;
 mod fit;
 mod likelihood;
+mod narrowing;
 
-pub use batches::find_batches;
+pub use absence::absent_share;
+pub use batches::{batches_of, find_batches};
+pub use narrowing::Narrowing;
 
 use crate::{Factor, Matrix};
 use absentia_numeric::special::{logistic, normal_cdf, normal_pdf};
@@ -134,11 +137,14 @@ impl GapModel {
         (0..self.batches()).filter(|&batch| lost[batch] > 0.5).collect()
     }
 
-    /// Marks the cells of the [`lost_batches`](Self::lost_batches) of `row` as [`Matrix::UNMEASURED`].
+    /// The samples of the [`lost_batches`](Self::lost_batches) of `row`, whose gaps say nothing about their values.
+    pub fn lost_samples(&self, row: &[f64]) -> Vec<usize> {
+        self.lost_batches(row).into_iter().flat_map(|batch| &self.batches[batch]).copied().collect()
+    }
+
+    /// Marks those cells of `row` as [`Matrix::UNMEASURED`].
     pub fn mark_lost(&self, row: &mut [f64]) {
-        for batch in self.lost_batches(row) {
-            self.batches[batch].iter().for_each(|&sample| row[sample] = Matrix::UNMEASURED);
-        }
+        self.lost_samples(row).into_iter().for_each(|sample| row[sample] = Matrix::UNMEASURED);
     }
 
     /// Whether this is a sound model of so many samples, as one that was read from a file may not be.
@@ -154,13 +160,9 @@ impl GapModel {
     }
 }
 
-fn is_gap(value: f64) -> bool {
-    value.is_nan() && !Matrix::is_unmeasured(value)
-}
-
 /// Whether `row` has a gap among these samples, and no value.
 fn is_empty(row: &[f64], samples: &[usize]) -> bool {
-    samples.iter().all(|&sample| row[sample].is_nan()) && samples.iter().any(|&sample| is_gap(row[sample]))
+    samples.iter().all(|&sample| row[sample].is_nan()) && samples.iter().any(|&sample| Matrix::is_gap(row[sample]))
 }
 
 impl Factor {

@@ -1,16 +1,14 @@
 //! The course of a fit.
 //!
 //! First, with some cells held out, everything is learned together, and those cells decide how
-//! strongly covariances are shrunk, how the forms are weighted and how wide the errors are. Then the
+//! strongly covariances are shrunk, how the models are stacked and how wide the errors are. Then the
 //! cells are put back, all of that is held still, and plain EM finishes the fit.
 
 use crate::BayesSettings;
-use crate::detection::Curve;
-use crate::ensemble::Ensemble;
+use crate::detection::{Curve, Hints};
 use crate::factors::FactorFit;
-use crate::holdout::Holdout;
+use crate::stacking::{Budget, Family, Holdout, Stack, fit_mixtures};
 use crate::table::{Estimate, Frame, Table, count_gaps};
-use crate::tuning::{self, Family};
 use absentia_numeric::Stopping;
 use absentia_numeric::{Cancelled, Control, StopReason, Trace};
 use rayon::prelude::*;
@@ -21,23 +19,27 @@ const MOST_ROWS: usize = 20_000;
 pub(crate) fn fit(
     table: &Table,
     frame: &Frame,
+    hints: Hints,
     settings: &BayesSettings,
     control: &Control,
-) -> Result<(Ensemble, Trace), crate::Error> {
+) -> Result<(Stack, Trace), crate::Error> {
     let table = table.sample(MOST_ROWS, settings.seed);
     let holdout = Holdout::new(&table, frame, settings.seed);
-    let mut factors = FactorFit::tune(&holdout.table, frame, settings, control)?;
+    let mut factors = FactorFit::tune(&holdout.table, frame, hints, settings, control)?;
     let limits = &factors.curve.as_ref().map_or_else(Vec::new, Curve::limits);
     let form = factors.model.prepare(limits);
     let mut candidates = vec![holdout.ask(|rows| form.estimate(rows))];
-    let mut families = tuning::full_forms(&holdout, &factors.model, &candidates[0], limits, settings, control)?;
-    candidates.extend(families.iter().map(|family| family.estimate(&holdout, limits)));
+    let budget = Budget::new(&holdout.table, holdout.rows, factors.work);
+    let budget = budget.filter(|_| settings.rank.is_none() && table.columns > 1);
+    let grow = |budget| fit_mixtures(&holdout, budget, &factors.model, &candidates[0], limits, settings, control);
+    let mut families = budget.map(grow).transpose()?.unwrap_or_default();
+    candidates.extend(families.iter().map(Family::estimate));
 
     let shares = holdout.stack(&candidates);
     let counted = shares.iter().copied().zip(candidates).filter(|part| part.0 > 0.0);
     let inflation = holdout.inflation(&Estimate::mix_all(&counted.collect::<Vec<_>>()));
     let (mut weights, mut members) = (vec![shares[0]], Vec::new());
-    for (Family { prior, fits }, &share) in families.iter_mut().zip(&shares[1..]) {
+    for (Family { prior, fits, .. }, &share) in families.iter_mut().zip(&shares[1..]) {
         if share > 0.0 {
             weights.extend(std::iter::repeat_n(share / fits.len() as f32, fits.len()));
             members.extend(fits.drain(..).map(|fit| (fit, &*prior)));
@@ -46,22 +48,25 @@ pub(crate) fn fit(
 
     drop(holdout);
     factors.reveal(&table);
-    let cells = (table.values.len() - count_gaps(&table.values)) as f64;
-    let table = if members.is_empty() { table } else { table.deal(0, 1) };
+    let observed = |table: &Table| (table.values.len() - count_gaps(&table.values)) as f64;
+    let cells = observed(&table);
+    let table = table.head(budget.map_or(0, |budget| budget.rows)).deal(0, 1);
+    let mixture_cells = observed(&table);
     let trace = finish(settings.stopping()?, control, || {
-        let panels = members.par_iter_mut().map(|(fit, prior)| fit.step(&table, limits, prior, false));
-        let objectives = [vec![factors.step()], panels.collect()].concat();
+        let mixtures =
+            members.par_iter_mut().map(|(fit, prior)| fit.step(&table, limits, prior, false) / mixture_cells);
+        let objectives = [vec![factors.step() / cells], mixtures.collect()].concat();
         let counted = objectives.into_iter().zip(&weights).filter(|part| *part.1 > 0.0);
-        counted.map(|(objective, &weight)| objective * f64::from(weight)).sum::<f64>() / cells
+        counted.map(|(objective, &weight)| objective * f64::from(weight)).sum::<f64>()
     })?;
-    let ensemble = Ensemble {
+    let stack = Stack {
         factors: factors.model,
-        panels: members.into_iter().map(|(fit, _)| fit.panel).collect(),
+        mixtures: members.into_iter().map(|(fit, _)| fit.mixture).collect(),
         weights,
         curve: factors.curve,
         inflation,
     };
-    Ok((ensemble, trace))
+    Ok((stack, trace))
 }
 
 /// Repeats `step`, which returns the objective for each observed cell, until that stops rising.

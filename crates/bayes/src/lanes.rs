@@ -1,6 +1,6 @@
 //! Sixteen small problems solved at once, one in each lane of a vector.
 //!
-//! A lane is a row in the factor form and a cluster in the full form. Symmetric matrices are packed:
+//! A lane is a row in the factor model and a cluster in the t mixture. Symmetric matrices are packed:
 //! the lower triangle, row after row.
 
 use absentia_numeric::kernels::ln;
@@ -151,21 +151,21 @@ impl Coefficients {
     }
 }
 
-/// Serde for a vector of lanes, as one run of finite numbers.
-pub(crate) mod packed {
-    use super::Lanes;
-    use absentia_numeric::lanes::Aligned;
+/// Serde for a vector with a cluster in each lane, as one run of finite numbers, cluster after cluster.
+pub(crate) mod by_cluster {
+    use super::{LANES, Lanes};
     use absentia_numeric::packed;
     use serde::{Deserializer, Serializer};
 
     pub fn serialize<S: Serializer>(lanes: &[Lanes], serializer: S) -> Result<S::Ok, S::Error> {
-        let flat: Vec<f32> = lanes.iter().flat_map(|lanes| lanes.0).collect();
+        let flat: Vec<f32> = (0..LANES).flat_map(|cluster| lanes.iter().map(move |lanes| lanes[cluster])).collect();
         packed::serialize(&flat, serializer)
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<Lanes>, D::Error> {
         let flat: Vec<f32> = packed::deserialize(source)?;
-        Ok(flat.as_chunks().0.iter().copied().map(Aligned).collect())
+        let len = flat.len() / LANES;
+        Ok((0..len).map(|at| Lanes::from_fn(|cluster| flat[cluster * len + at])).collect())
     }
 }
 

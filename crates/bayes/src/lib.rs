@@ -1,8 +1,8 @@
 //! Absentia's default imputer for tables of measurements.
 //!
 //! Rows are heavy-tailed, fall into clusters, and vary along shared factors that are integrated out.
-//! Each row and each column has its own noise, and a detection curve says how much more often low
-//! values go missing. How much of all that a table needs is learned from the table.
+//! Each row and each column has its own noise, and a model of the gaps tells a detection limit from
+//! absence, faint features and lost batches. How much of all that a table needs is learned from the table.
 //!
 //! ```
 //! use absentia_bayes::{Bayes, BayesSettings, Control, Imputer, Matrix, Role};
@@ -20,22 +20,26 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod clusters;
+mod alternatives;
+mod answer;
 mod detection;
-mod ensemble;
 mod factors;
 mod fit;
-mod holdout;
 mod lanes;
-mod memory;
+mod mixture;
 mod model;
-mod regression;
+mod new_data;
 mod sampling;
 mod settings;
+mod stacking;
 mod table;
-mod tuning;
+#[cfg(test)]
+mod testing;
 
-pub use absentia_matrix::{Control, Imputer, Matrix, Noise, Role, StopReason, Trace};
+#[doc(no_inline)]
+pub use absentia_matrix::{Error as MatrixError, *};
+pub use absentia_numeric::Cancelled;
+pub use absentia_numeric::settings::SettingError;
 pub use detection::Detection;
 pub use model::Bayes;
 pub use settings::{BayesSettings, Error, MAX_RANK, MAX_RESTARTS, Missing};

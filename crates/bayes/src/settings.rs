@@ -1,6 +1,6 @@
 //! What the user may decide, and what can go wrong.
 
-use absentia_matrix::Matrix;
+use absentia_matrix::{Design, Matrix};
 use absentia_numeric::settings::{SettingError, Stopping, within};
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +14,7 @@ pub const MAX_RESTARTS: usize = 64;
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Missing {
-    /// A detection curve is learned if low values are missing more often.
+    /// Why cells are missing is learned: a detection limit, absence, faint features or lost batches.
     #[default]
     Auto,
     /// Whether a cell is missing says nothing about its value.
@@ -27,6 +27,10 @@ pub enum Missing {
 pub struct BayesSettings {
     /// What is assumed about the gaps.
     pub missing: Missing,
+    /// The samples' groups, batches and covariates, if they are known.
+    pub design: Option<Design>,
+    /// Whether all the features are in one unit, as intensities are and clinical variables are not.
+    pub one_unit: Option<bool>,
     /// The number of factors besides the levels of rows and columns: at most [`MAX_RANK`] and the
     /// table's shorter side. The model then has exactly this rank, and no clusters.
     pub rank: Option<usize>,
@@ -44,6 +48,8 @@ pub struct BayesSettings {
 
 absentia_numeric::setters!(BayesSettings {
     missing: Missing,
+    design: Option<Design>,
+    one_unit: Option<bool>,
     rank: Option<usize>,
     restarts: Option<usize>,
     max_iter: Option<usize>,
@@ -55,6 +61,8 @@ impl BayesSettings {
     pub(crate) fn check(&self, table: &Matrix) -> Result<(), SettingError> {
         within("rank", self.rank, 0..=MAX_RANK.min(table.rows()).min(table.columns()))?;
         within("restarts", self.restarts, 0..=MAX_RESTARTS)?;
+        let samples = self.design.as_ref().map(Design::samples);
+        within("the design's number of samples", samples, table.columns()..=table.columns())?;
         self.stopping().map(drop)
     }
 

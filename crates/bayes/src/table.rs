@@ -1,6 +1,6 @@
 //! The table as the model sees it: tall, standardised and in single precision.
 //!
-//! A table with more samples than features is turned on its side. Everywhere but in the public
+//! A table with more samples than features, or with features in different units, is turned on its side. Everywhere but in the public
 //! interface, "row" and "column" mean those of the turned table.
 
 use absentia_matrix::Matrix;
@@ -28,6 +28,13 @@ pub(crate) fn count_gaps(values: &[f32]) -> usize {
     values.iter().filter(|&&value| is_gap(value)).count()
 }
 
+/// The mean of the observed cells of a row, or 0 if it has none.
+pub(crate) fn observed_level(row: &[f32]) -> f32 {
+    let seen = row.iter().filter(|&&value| !is_gap(value));
+    let (sum, count) = seen.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    sum / f32::max(count, 1.0)
+}
+
 /// Standardised rows.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Table {
@@ -47,6 +54,11 @@ impl Table {
 
     pub fn iter_rows(&self) -> std::slice::ChunksExact<'_, f32> {
         self.values.chunks_exact(self.columns)
+    }
+
+    /// The first `rows`.
+    pub fn head(&self, rows: usize) -> Self {
+        Self { columns: self.columns, values: self.slice(0..rows).to_vec() }
     }
 
     /// Every `count`th row from the `first`, in order of their numbers of gaps, which keeps the loops
@@ -109,12 +121,14 @@ pub(crate) struct Frame {
     /// The unit of the table as a whole.
     pub overall: Unit,
     pub columns: Vec<Unit>,
+    /// In a turned table of one unit, the scale of a typical feature, towards which each is shrunk.
+    pub feature_scale: Option<f64>,
 }
 
 impl Frame {
     /// The frame of a table, or `None` if nothing in it is observed.
-    pub fn of(table: &Matrix) -> Option<Self> {
-        let turned = table.columns() > table.rows();
+    pub fn of(table: &Matrix, one_unit: bool) -> Option<Self> {
+        let turned = table.columns() > table.rows() || !one_unit;
         let values = table.values();
         let seen = || values.iter().copied().filter(|value| !value.is_nan());
         let some: Vec<f64> = seen().step_by(seen().count() / 20_000 + 1).collect();
@@ -125,8 +139,21 @@ impl Frame {
             Some((typical, far)) => typical.max(far / 300.0),
             None => centre.abs().max(1.0) * 1e-6,
         };
-        let mut frame = Self { turned, overall: Unit { centre, scale: scale.max(1e-290) }, columns: Vec::new() };
-        let columns = (0..table.rows().min(table.columns())).into_par_iter();
+        let mut frame = Self {
+            turned,
+            overall: Unit { centre, scale: scale.max(1e-290) },
+            columns: Vec::new(),
+            feature_scale: None,
+        };
+        if turned && one_unit {
+            // A limit narrows the features that it cuts, so the better observed half speak for all.
+            let seen = table.observed_counts().0;
+            let enough = median(seen.iter().map(|&count| count as f64)).unwrap_or(0.0);
+            let rows = table.iter_rows().zip(seen).filter(|row| row.1 as f64 >= enough);
+            let spreads = rows.filter_map(|(row, _)| Some(mean_variance(row.iter().copied())?.1.sqrt()));
+            frame.feature_scale = median(spreads.filter(|spread| spread.is_normal()));
+        }
+        let columns = (0..if turned { table.rows() } else { table.columns() }).into_par_iter();
         let stride = table.rows().max(table.columns()) / 4096 + 1;
         let unit = |column| match turned {
             true => frame.unit(table.row(column).iter().copied()),
@@ -145,10 +172,13 @@ impl Frame {
         }
         let relative = values.clone().map(|x| (x - centre) / overall.scale);
         let spread = mean_variance(relative.map(|x| x.clamp(-1e100, 1e100)));
-        let scale = match (spread, values.filter(|x| !x.is_nan()).count()) {
-            (Some((_, variance)), 3..) if variance > 0.0 => variance.sqrt(),
-            (_, 3..) => 1e-6,
-            _ => 1.0,
+        let (count, typical) =
+            (values.filter(|x| !x.is_nan()).count(), self.feature_scale.map(|own| own / overall.scale));
+        let scale = match (spread.map_or(0.0, |spread| spread.1.sqrt()), count) {
+            (0.0, 3..) => 1e-6,
+            // The typical scale counts for three values.
+            (own, 3..) => typical.map_or(own, |typical| own * (typical / own).powf(3.0 / (count + 2) as f64)),
+            _ => typical.unwrap_or(1.0),
         };
         Unit { centre, scale: (scale * overall.scale).max(1e-300) }
     }
@@ -156,6 +186,12 @@ impl Frame {
     /// The median scale of the columns.
     pub fn typical_scale(&self) -> f64 {
         median(self.columns.iter().map(|unit| unit.scale)).unwrap_or(1.0)
+    }
+
+    /// The standard deviation of the logs of the columns' scales, or a usual value if their units differ.
+    pub fn variety(&self) -> f64 {
+        let logs = self.columns.iter().filter_map(|unit| Some((unit.scale / self.feature_scale?).ln()));
+        mean_variance(logs).map_or(0.5, |(_, variance)| variance.sqrt().clamp(0.2, 1.0))
     }
 
     /// Standardises a table that has this frame's columns.
@@ -184,7 +220,9 @@ impl Frame {
 
     pub fn is_valid(&self) -> bool {
         let mut units = self.columns.iter().chain([&self.overall]);
-        !self.columns.is_empty() && units.all(|unit| unit.is_valid())
+        !self.columns.is_empty()
+            && units.all(|unit| unit.is_valid())
+            && self.feature_scale.is_none_or(|scale| scale > 0.0)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Tables and matrix models. Python has samples in rows, and the crates have features in rows.
 
 use absentia::matrix::{
-    self, Application, ApplyOptions, EvaluateOptions, FitOptions, LogMode, Matrix, Missing, Model, Role,
+    self, Application, ApplyOptions, Design, EvaluateOptions, FitOptions, LogMode, Matrix, Missing, Model, Role,
 };
 use absentia::{Control, Error, ModelFile};
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray2, PyUntypedArrayMethods};
@@ -9,6 +9,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
+use crate::files::DesignSpec;
 use crate::job::{choice, raise, run};
 use crate::results::{self, with_model_file};
 
@@ -24,13 +25,27 @@ struct Settings {
     log: String,
     max_iter: Option<usize>,
     tol: Option<f64>,
+    /// The design, and the names by which it knows the table's samples.
+    design: Option<(DesignSpec, Vec<String>)>,
     seed: u64,
     threads: usize,
 }
 
+/// The most cells that one call may draw, which take 8 GB.
+const MOST_DRAWN_CELLS: u64 = 1 << 30;
+const MOST_DRAWS: u64 = 10_000;
+
+fn whole_design((spec, names): (DesignSpec, Vec<String>)) -> PyResult<Design> {
+    let (picked, design) = spec.matched(&names)?;
+    match (0..names.len()).find(|&sample| picked.get(sample) != Some(&sample)) {
+        Some(sample) => Err(PyValueError::new_err(format!("the design has no row for the sample {:?}", names[sample]))),
+        None => Ok(design),
+    }
+}
+
 impl Settings {
-    fn options(&self) -> PyResult<FitOptions> {
-        let &Self { rank, max_iter, tol, seed, .. } = self;
+    fn options(self) -> PyResult<FitOptions> {
+        let Self { rank, max_iter, tol, seed, .. } = self;
         let missing = choice("missing", &self.missing, [("auto", Missing::Auto), ("random", Missing::Random)])?;
         let log = choice(
             "log",
@@ -41,6 +56,7 @@ impl Settings {
             .with_method(self.method.parse().map_err(raise)?)
             .with_rank(rank)
             .with_missing(missing)
+            .with_design(self.design.map(whole_design).transpose()?)
             .with_log(log)
             .with_max_iter(max_iter)
             .with_tol(tol)
@@ -93,9 +109,10 @@ impl Table {
         settings: Settings,
     ) -> PyResult<Bound<'py, PyDict>> {
         let methods = methods.iter().map(|name| name.parse()).collect::<Result<_, _>>().map_err(raise)?;
+        let threads = settings.threads;
         let options =
             EvaluateOptions::default().with_methods(methods).with_holdout(holdout).with_fit(settings.options()?);
-        let evaluation = run(py, settings.threads, |control| matrix::evaluate(&self.0, &options, control))?;
+        let evaluation = run(py, threads, |control| matrix::evaluate(&self.0, &options, control))?;
         results::columns(py, &evaluation.results())
     }
 }
@@ -121,8 +138,8 @@ with_model_file! {
     impl MatrixModel for Model {
         #[staticmethod]
         fn fit(py: Python<'_>, table: &Table, settings: Settings) -> PyResult<Self> {
-            let options = settings.options()?;
-            run(py, settings.threads, |control| Model::fit(&table.0, &options, control)).map(Self)
+            let (threads, options) = (settings.threads, settings.options()?);
+            run(py, threads, |control| Model::fit(&table.0, &options, control)).map(Self)
         }
 
         fn feature_count(&self) -> usize {
@@ -152,9 +169,19 @@ with_model_file! {
         }
 
         fn draws<'py>(&self, py: Python<'py>, table: &Table, count: u64, seed: u64, threads: usize) -> PyResult<Vec<Array<'py>>> {
+            let most = (MOST_DRAWN_CELLS / table.0.values().len() as u64).clamp(1, MOST_DRAWS);
+            if count > most {
+                return Err(PyValueError::new_err(format!("n must be at most {most} for a table of this size, not {count}")));
+            }
             let draws = |table: &Application, control: &Control| (1..=count).map(|number| table.draw(seed, number, control)).collect();
             let draws: Vec<Matrix> = self.apply(py, table, threads, draws)?;
             draws.into_iter().map(|draw| to_array(py, draw)).collect()
+        }
+
+        /// What the command says of the model and of `table`, or else of the model alone.
+        fn findings(&self, py: Python<'_>, table: Option<&Table>, threads: usize) -> PyResult<Vec<String>> {
+            let Some(table) = table else { return Ok([self.0.table_summary(), self.0.summary()].concat()) };
+            self.apply(py, table, threads, |table, _| Ok([table.inspect().summary(), self.0.summary(), table.summary()].concat()))
         }
 
         fn quality<'py>(&self, py: Python<'py>, table: &Table, threads: usize) -> PyResult<Bound<'py, PyDict>> {

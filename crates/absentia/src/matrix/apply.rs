@@ -2,7 +2,7 @@
 
 use super::matching::{Alignment, align};
 use super::model::{Axis, is_whole, part};
-use super::{Matrix, Model, Role, Transform};
+use super::{Factor, LogMode, Matrix, Model, Noise, Role, Scale, Transform};
 use crate::words::{count, digits, some_of};
 use crate::{Control, Error};
 use absentia_numeric::stats::median;
@@ -39,6 +39,8 @@ pub struct Application<'a> {
     pub(super) model: &'a Model,
     pub(super) table: &'a Matrix,
     options: ApplyOptions,
+    /// The scale of the table's own rows.
+    pub(super) scale: Scale,
     pub(super) alignment: Alignment,
     /// What the imputer is given.
     aligned: Cow<'a, Matrix>,
@@ -78,24 +80,24 @@ impl Model {
     /// or new features of the same samples; the match goes by label, or by position without labels.
     pub fn apply<'a>(&'a self, table: &'a Matrix, options: &ApplyOptions) -> Result<Application<'a>, Error> {
         let alignment = align(self, table, options.role)?;
-        let modelled = match self.transform {
+        let scale = self.scale_for(table, &alignment);
+        let modelled = match scale.has_log() && alignment.role != Role::Fitted {
             // A zero that the fitted table never showed says "not detected", and has no logarithm.
-            Transform::Log2 { offset: 0.0 } if alignment.role != Role::Fitted => {
-                let unusable = |value: f64| value == 0.0 || (options.complete && value < 0.0);
-                let usable = table.map(|value| if unusable(value) { f64::NAN } else { value });
-                Cow::Owned(self.transform.apply(&usable)?.into_owned())
+            true => {
+                let unusable = |own: Transform, value: f64| !own.admits(value) && (value == 0.0 || options.complete);
+                let usable = scale.map(table, |own, value| if unusable(own, value) { f64::NAN } else { value });
+                Cow::Owned(scale.apply(&usable)?.into_owned())
             }
-            transform => transform.apply(table)?,
+            false => scale.apply(table)?,
         };
         let aligned = part(modelled, &alignment.rows, &alignment.columns)?;
         if alignment.role != Role::Fitted && !options.complete {
-            self.check_scale(&aligned)?;
+            self.check_scale(&aligned, &scale)?;
         }
         let (mut in_rows, mut in_columns) = table.observed_counts();
         // What counts is how often the model has seen a feature, not the other new samples in this file.
         let as_fitted = |axis: &Axis, picks: &[Option<usize>], observed: &mut [usize]| {
-            let known = axis.seen().zip(picks).filter_map(|(at, pick)| Some((at, (*pick)?)));
-            known.for_each(|(at, pick)| observed[pick] = axis.observed[at] as usize);
+            axis.paired(picks).for_each(|(at, pick)| observed[pick] = axis.observed[at] as usize);
         };
         match alignment.role {
             Role::NewSamples => as_fitted(&self.rows, &alignment.rows, &mut in_rows),
@@ -104,15 +106,28 @@ impl Model {
         }
         let rows = places(&alignment.rows, &in_rows, options.min_observed, options.complete);
         let columns = places(&alignment.columns, &in_columns, 0, options.complete);
-        Ok(Application { model: self, table, options: options.clone(), alignment, aligned, rows, columns })
+        Ok(Application { model: self, table, options: options.clone(), scale, alignment, aligned, rows, columns })
     }
 
-    fn check_scale(&self, aligned: &Matrix) -> Result<(), Error> {
+    /// The scale of each row of `table`. A feature that is new to a model of mixed units gets its own.
+    fn scale_for(&self, table: &Matrix, alignment: &Alignment) -> Scale {
+        if self.scale.shared().is_some() {
+            return self.scale.clone();
+        } else if alignment.role == Role::NewFeatures {
+            return Scale::by_feature(table, self.settings.as_ref().map_or(LogMode::Auto, |settings| settings.log));
+        }
+        let mut transforms = vec![Transform::Identity; table.rows()];
+        self.rows.paired(&alignment.rows).for_each(|(at, pick)| transforms[pick] = self.scale.of(at));
+        Scale::ByFeature(transforms)
+    }
+
+    fn check_scale(&self, aligned: &Matrix, scale: &Scale) -> Result<(), Error> {
+        let Some(transform) = scale.shared() else { return Ok(()) };
         let ([low, _, high], values) = (self.range, aligned.values());
         let slack = 0.5 * (high - low);
         match median(values.iter().copied().step_by(values.len().div_ceil(100_000))) {
             Some(typical) if slack > 0.0 && !(low - slack..=high + slack).contains(&typical) => {
-                let [typical, low, high] = [typical, low, high].map(|value| digits(self.transform.invert(value), 3));
+                let [typical, low, high] = [typical, low, high].map(|value| digits(transform.invert(value), 3));
                 Err(Error::Data(format!(
                     "the table is on another scale than the model: its median is {typical}, and the fitted table ran from {low} to {high}; was one of them logged?"
                 )))
@@ -128,6 +143,20 @@ impl Application<'_> {
         self.alignment.role
     }
 
+    /// The noise of the fitted table, in the order of this one.
+    pub(super) fn noise(&self) -> Option<Noise> {
+        self.model.noise_at([&self.alignment.rows, &self.alignment.columns], (self.table.rows(), self.table.columns()))
+    }
+
+    /// The groups that the fitted table's design gave, in the order of this one.
+    pub(super) fn groups(&self) -> Option<Factor> {
+        let groups = self.model.settings.as_ref()?.design.as_ref()?.group()?;
+        let mut levels = vec![""; self.table.columns()];
+        let known = self.model.columns.paired(&self.alignment.columns);
+        known.for_each(|(at, pick)| levels[pick] = &groups.levels()[groups.codes()[at]]);
+        Some(Factor::new(groups.name(), levels))
+    }
+
     /// The table with the best estimate in each gap.
     pub fn fill(&self, control: &Control) -> Result<Matrix, Error> {
         Ok(self.values(self.model.imputer().fill(&self.aligned, self.role(), control)?))
@@ -137,14 +166,15 @@ impl Application<'_> {
     /// it was observed.
     pub fn fill_with_errors(&self, control: &Control) -> Result<(Matrix, Matrix), Error> {
         let (filled, mut errors) = self.model.imputer().fill_with_errors(&self.aligned, self.role(), control)?;
-        let scale = self.output_scale();
-        errors
-            .values_mut()
-            .par_iter_mut()
-            .zip(filled.values())
-            .for_each(|(error, &value)| *error = scale.invert_error(value, *error));
+        let width = filled.columns();
+        let rows = errors.values_mut().par_chunks_mut(width).zip(filled.values().par_chunks(width));
+        rows.zip(&self.alignment.rows).for_each(|((errors, values), row)| {
+            let scale = row.map_or(Transform::Identity, |row| self.output_scale(row));
+            errors.iter_mut().zip(values).for_each(|(error, &value)| *error = scale.invert_error(value, *error));
+        });
         let [low, mean, high] = self.model.range;
-        let errors = self.place(errors, |_| 0.0, |error| error, scale.invert_error(mean, (high - low) / 4.0));
+        let unknown = |row| self.output_scale(row).invert_error(mean, (high - low) / 4.0);
+        let errors = self.place(errors, |_, _| 0.0, |_, error| error, unknown);
         Ok((self.values(filled), errors))
     }
 
@@ -154,46 +184,41 @@ impl Application<'_> {
         Ok(self.values(self.model.imputer().draw(&self.aligned, self.role(), seed, control)?))
     }
 
-    /// The way from the modelled scale to that of the results.
-    pub(super) fn output_scale(&self) -> Transform {
-        match self.model.transform {
-            Transform::Log2 { .. } if self.options.modelled_scale => Transform::Identity,
-            transform => transform,
-        }
+    /// The way from the modelled scale to that of the results, for a row of the table.
+    pub(super) fn output_scale(&self, row: usize) -> Transform {
+        Some(self.scale.of(row))
+            .filter(|own| !(own.is_log() && self.options.modelled_scale))
+            .unwrap_or(Transform::Identity)
     }
 
     fn values(&self, modelled: Matrix) -> Matrix {
-        let (scale, transform) = (self.output_scale(), self.model.transform);
-        let observed = |value| {
-            if self.options.modelled_scale { transform.forward(value) } else { value }
-        };
-        self.place(modelled, observed, |value| scale.invert(value), scale.invert(self.model.range[1]))
+        let observed = |row, value| if self.options.modelled_scale { self.scale.of(row).forward(value) } else { value };
+        let gap = |row, value| self.output_scale(row).invert(value);
+        self.place(modelled, observed, gap, |row| gap(row, self.model.range[1]))
     }
 
-    /// Puts the imputer's `result` in the table's own shape.
+    /// Puts the imputer's `result` in the table's own shape. Each function is given the table's row.
     fn place(
         &self,
         mut result: Matrix,
-        observed: impl Fn(f64) -> f64 + Sync,
-        gap: impl Fn(f64) -> f64 + Sync,
-        unknown: f64,
+        observed: impl Fn(usize, f64) -> f64 + Sync,
+        gap: impl Fn(usize, f64) -> f64 + Sync,
+        unknown: impl Fn(usize) -> f64 + Sync,
     ) -> Matrix {
-        let unknown = if self.options.complete { unknown } else { f64::NAN };
-        let cell = |given: f64, row: Place, column: Place, estimate: &dyn Fn(usize, usize) -> f64| match (row, column) {
-            _ if !given.is_nan() => observed(given),
-            (Place::At(row), Place::At(column)) => gap(estimate(row, column)),
-            _ => unknown,
-        };
         let (table, width) = (self.table, self.table.columns());
         // Where nothing was left out or reordered, the result is converted where it lies.
         let source = (!is_whole(table, &self.alignment.rows, &self.alignment.columns))
             .then(|| std::mem::replace(&mut result, table.clone()));
         result.values_mut().par_chunks_mut(width).enumerate().for_each(|(row, cells)| {
             for ((out, &given), &column) in cells.iter_mut().zip(table.row(row)).zip(&self.columns) {
-                let here = *out;
-                *out = cell(given, self.rows[row], column, &|row, column| {
-                    source.as_ref().map_or(here, |source| source.row(row)[column])
-                });
+                *out = match (self.rows[row], column) {
+                    _ if !given.is_nan() => observed(row, given),
+                    (Place::At(at), Place::At(column)) => {
+                        gap(row, source.as_ref().map_or(*out, |source| source[(at, column)]))
+                    }
+                    _ if self.options.complete => unknown(row),
+                    _ => f64::NAN,
+                };
             }
         });
         result
@@ -221,8 +246,14 @@ impl Application<'_> {
         lines.push(match self.model.detection() {
             _ if self.table.missing() == 0 => "There was nothing to fill.".into(),
             Some(_) => format!("Filled {}, allowing for that limit.", count(filled, "gap")),
+            None if self.model.fitted.is_low() => format!("Filled {}, as if all undetected.", count(filled, "gap")),
             None => format!("Filled {}, as if missing at random.", count(filled, "gap")),
         });
+        if filled > 0 && self.role() == Role::Fitted && self.scale.shared().is_some() {
+            lines.push(
+                "To compare groups, use `absentia matrix test`: a test on filled values is too sure of itself.".into(),
+            );
+        }
         let reasons = [
             (Place::Empty, "with nothing observed".to_owned()),
             (Place::BarelySeen, format!("with fewer than {} observed", self.options.min_observed)),
@@ -236,7 +267,8 @@ impl Application<'_> {
                 let left: Vec<usize> = (0..places.len()).filter(|&at| places[at] == *place).collect();
                 if !left.is_empty() {
                     let names = some_of(left.iter().map(|&at| label(self.table, at)));
-                    lines.push(format!("Left unfilled: {} {reason} ({names}).", count(left.len(), kind)));
+                    let fate = if self.options.complete { "Filled with the table's mean" } else { "Left unfilled" };
+                    lines.push(format!("{fate}: {} {reason} ({names}).", count(left.len(), kind)));
                 }
             }
         }

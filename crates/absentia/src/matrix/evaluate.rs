@@ -1,10 +1,13 @@
 //! Comparing imputers on a user's own table.
 
+use super::inspect::comparable;
+use super::model::check_design;
 use super::{ApplyOptions, Model};
-use super::{FitOptions, LogMode, Matrix, Method, Missing, Transform};
+use super::{FitOptions, Matrix, Method, Missing, Scale};
 use crate::names::{line_up, named};
 use crate::{Cell, Control, Error, Figure, Results};
 use absentia_eval::imputation::{self, Recovery};
+use absentia_matrix::gaps::batches_of;
 use absentia_matrix::mask::{self, Masked};
 use serde::Serialize;
 
@@ -16,6 +19,8 @@ named! {
         Random = "random",
         /// The low ones most often, as by a detection limit.
         Low = "low",
+        /// Whole batches of a feature, as a TMT plex loses them. Only a table with batches has this mask.
+        Batch = "batch",
     }
 }
 
@@ -61,7 +66,7 @@ pub struct Scores {
 pub struct Evaluation {
     /// The scale of the figures.
     pub scale: String,
-    /// Each method under the random mask, then each under the low one.
+    /// Each method under the random mask, then under the low one, and then any batch mask.
     pub results: Vec<Scores>,
 }
 
@@ -69,26 +74,37 @@ pub struct Evaluation {
 pub fn evaluate(table: &Matrix, options: &EvaluateOptions, control: &Control) -> Result<Evaluation, Error> {
     crate::results::check_holdout(options.holdout)?;
     let (methods, seed) = (line_up(&options.methods, Method::ALL, &[Method::RowMean]), options.fit.seed);
-    FitOptions {
-        method: methods.iter().copied().find(|&method| method != Method::RowMean).unwrap_or(Method::RowMean),
-        ..options.fit
-    }
-    .check()?;
-    let (mut results, scale) = (Vec::new(), Transform::choose(table, options.fit.log));
+    let method = methods.iter().copied().find(|method| method.has_factors()).unwrap_or(Method::RowMean);
+    options.fit.clone().with_method(method).check()?;
+    check_design(table, &options.fit)?;
+    let (mut results, scale) = (Vec::new(), Scale::choose(table, options.fit.log));
     let modelled = scale.apply(table)?;
-    for (round, &mask) in Mask::ALL.iter().enumerate() {
-        let (masked, missing) = match mask {
-            Mask::Random => (mask::at_random(&modelled, options.holdout, seed), Missing::Random),
-            Mask::Low => (mask::low_first(&modelled, options.holdout, seed), options.fit.missing),
+    let batches = batches_of(table, options.fit.design.as_ref()).filter(|batches| batches.levels().len() > 1);
+    let masks = &Mask::ALL[..if batches.is_some() { 3 } else { 2 }];
+    for (round, &mask) in masks.iter().enumerate() {
+        let (masked, missing) = match (mask, &batches) {
+            (Mask::Batch, Some(batches)) => {
+                (mask::whole_batches(&modelled, batches, options.holdout, seed), options.fit.missing)
+            }
+            (Mask::Low, _) => {
+                (mask::low_first(&comparable(&modelled, &scale), options.holdout, seed), options.fit.missing)
+            }
+            _ => (mask::at_random(&modelled, options.holdout, seed), Missing::Random),
         };
+        if masked.hidden.len() < 2 && mask == Mask::Batch {
+            continue;
+        }
         if masked.hidden.len() < 2 {
             return Err(Error::Data("the table has too few observed cells to hide any and score them".into()));
         }
-        let mut first = None;
+        let (mut first, mut input) = (None, table.clone());
+        masked.hidden.iter().for_each(|&(at, _)| input.values_mut()[at] = f64::NAN);
+        let masked =
+            Masked { table: input, hidden: masked.hidden.iter().map(|&(at, _)| (at, modelled.values()[at])).collect() };
         for (number, &method) in methods.iter().enumerate() {
-            control.step("comparing methods", round * methods.len() + number, Mask::ALL.len() * methods.len())?;
-            let fit = FitOptions { missing, log: LogMode::Never, ..options.fit.clone() }.for_method(method);
-            let found = recover(&masked, &fit, &control.silent())?;
+            control.step("comparing methods", round * methods.len() + number, masks.len() * methods.len())?;
+            let fit = options.fit.for_method(method).with_missing(missing);
+            let found = recover(&masked, &scale, &fit, &control.silent())?;
             let first = first.get_or_insert_with(|| found.clone());
             results.push(Scores {
                 method,
@@ -103,9 +119,10 @@ pub fn evaluate(table: &Matrix, options: &EvaluateOptions, control: &Control) ->
     Ok(Evaluation { scale: scale.to_string(), results })
 }
 
-fn recover(masked: &Masked, options: &FitOptions, control: &Control) -> Result<Recovery, Error> {
-    let model = Model::fit(&masked.table, options, control)?;
-    let application = model.apply(&masked.table, &ApplyOptions::default())?;
+/// The masked table is on its own scale, and the hidden values are on the modelled one.
+fn recover(masked: &Masked, scale: &Scale, options: &FitOptions, control: &Control) -> Result<Recovery, Error> {
+    let model = Model::fit_on(&masked.table, scale.clone(), options, control)?;
+    let application = model.apply(&masked.table, &ApplyOptions::default().with_modelled_scale(true))?;
     if !options.method.gives_uncertainty() {
         return Ok(imputation::score(&application.fill(control)?, None, &masked.hidden));
     }
@@ -113,7 +130,23 @@ fn recover(masked: &Masked, options: &FitOptions, control: &Control) -> Result<R
     Ok(imputation::score(&filled, Some(&errors), &masked.hidden))
 }
 
+impl Mask {
+    /// The gaps that it is like.
+    pub(super) fn stands_for(self) -> &'static str {
+        match self {
+            Self::Random => "cells lost by chance",
+            Self::Low => "cells lost to a detection limit",
+            Self::Batch => "features lost from whole batches",
+        }
+    }
+}
+
 impl Evaluation {
+    /// The masks that were used.
+    pub(super) fn masks(&self) -> impl Iterator<Item = Mask> {
+        Mask::ALL.iter().copied().filter(|&mask| self.results.iter().any(|scores| scores.mask == mask))
+    }
+
     /// One row per mask and method.
     pub fn results(&self) -> Results {
         Results::of(self.results.iter().map(|scores| {
@@ -134,8 +167,14 @@ impl Evaluation {
     pub fn summary(&self) -> Vec<String> {
         vec![
             format!("Scale: {}.", self.scale),
-            "The random mask measures accuracy on cells lost by chance; the low mask, on cells lost to a detection limit.".into(),
-            format!("Intervals are 95%, by resampling features; differences are paired, and taken from {}.", self.results[0].method),
+            format!(
+                "Each mask stands for a kind of gap: {}.",
+                Vec::from_iter(self.masks().map(|mask| format!("{mask}, {}", mask.stands_for()))).join("; ")
+            ),
+            format!(
+                "Intervals are 95%, by resampling features; differences are paired, and taken from {}.",
+                self.results[0].method
+            ),
         ]
     }
 }

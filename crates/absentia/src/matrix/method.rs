@@ -1,11 +1,11 @@
 //! The matrix methods by name, and their settings.
 
-use super::{Detection, Imputer, LogMode, Matrix, Missing};
+use super::{Design, Imputer, LogMode, Matrix, Missing, Scale};
 use crate::names::{named, refuse_lacking};
 use crate::words::count;
 use crate::{Control, Error};
 use absentia_bayes::{Bayes, BayesSettings};
-use absentia_matrix::RowMean;
+use absentia_matrix::{LowFill, LowValue, Neighbours, RowMean};
 use absentia_twoway::{self as twoway, TwoWay, TwoWaySettings};
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +27,14 @@ named! {
         Svd = "svd",
         /// The mean of each row.
         RowMean = "row-mean",
+        /// The mean of the ten nearest features.
+        Knn = "knn",
+        /// A normal draw far below the sample's mean, as in Perseus.
+        DownShift = "down-shift",
+        /// The sample's 1% quantile, also known as MinDet.
+        LowQuantile = "low-quantile",
+        /// Half of the feature's least value.
+        HalfMin = "half-min",
     }
 }
 
@@ -38,6 +46,12 @@ const TWO_WAY: [(Method, twoway::Method); 5] = [
     (Method::Svd, twoway::Method::Svd),
 ];
 
+const LOW: [(Method, LowValue); 3] = [
+    (Method::DownShift, LowValue::DownShifted),
+    (Method::LowQuantile, LowValue::Quantile),
+    (Method::HalfMin, LowValue::HalfMinimum),
+];
+
 impl Method {
     /// Whether the method gives standard errors and draws.
     pub fn gives_uncertainty(self) -> bool {
@@ -46,7 +60,12 @@ impl Method {
 
     /// Whether the method estimates noise variances.
     pub fn gives_noise(self) -> bool {
-        !matches!(self, Self::Svd | Self::RowMean)
+        self.has_factors() && self != Self::Svd
+    }
+
+    /// Whether the method has a rank and iterates.
+    pub(super) fn has_factors(self) -> bool {
+        self == Self::Bayes || TWO_WAY.iter().any(|pair| pair.0 == self)
     }
 }
 
@@ -62,6 +81,10 @@ pub struct FitOptions {
     pub rank: Option<usize>,
     /// Why cells are missing. Only `bayes` can do other than take them as random.
     pub missing: Missing,
+    /// The samples' groups, batches and covariates. Only `bayes` fills by them, and a saved model keeps
+    /// only what it needs of them.
+    #[serde(skip)]
+    pub design: Option<Design>,
     /// Whether to model the table on the log scale.
     pub log: LogMode,
     /// The most iterations.
@@ -76,6 +99,7 @@ absentia_numeric::setters!(FitOptions {
     method: Method,
     rank: Option<usize>,
     missing: Missing,
+    design: Option<Design>,
     log: LogMode,
     max_iter: Option<usize>,
     tol: Option<f64>,
@@ -87,10 +111,10 @@ impl FitOptions {
     pub(super) fn for_method(&self, method: Method) -> Self {
         Self {
             method,
-            rank: self.rank.filter(|_| method != Method::RowMean),
-            max_iter: self.max_iter.filter(|_| method != Method::RowMean),
-            tol: self.tol.filter(|_| method != Method::RowMean),
-            ..*self
+            rank: self.rank.filter(|_| method.has_factors()),
+            max_iter: self.max_iter.filter(|_| method.has_factors()),
+            tol: self.tol.filter(|_| method.has_factors()),
+            ..self.clone()
         }
     }
 
@@ -113,11 +137,16 @@ pub(super) enum Fitted {
     Bayes(Box<Bayes>),
     TwoWay(Box<TwoWay>),
     RowMean(RowMean),
+    Knn(Neighbours),
+    Low(LowFill),
 }
 
 impl Fitted {
-    pub fn new(table: &Matrix, options: &FitOptions, control: &Control) -> Result<Self, Error> {
+    pub fn new(table: &Matrix, scale: &Scale, options: &FitOptions, control: &Control) -> Result<Self, Error> {
         let &FitOptions { rank, missing, max_iter, tol, seed, .. } = options;
+        if let Some(&(_, value)) = LOW.iter().find(|pair| pair.0 == options.method) {
+            return Ok(Self::Low(LowFill::fit(table, value, scale.shared().is_some_and(|own| own.is_log()), seed)?));
+        }
         Ok(match TWO_WAY.iter().find(|(method, _)| *method == options.method) {
             Some(&(_, method)) => {
                 let settings = TwoWaySettings::default()
@@ -129,10 +158,13 @@ impl Fitted {
                 Self::TwoWay(TwoWay::fit(table, &settings, control)?.into())
             }
             None if options.method == Method::RowMean => Self::RowMean(RowMean::fit(table)?),
+            None if options.method == Method::Knn => Self::Knn(Neighbours::fit(table)?),
             None => {
                 let settings = BayesSettings::default()
                     .with_rank(rank)
                     .with_missing(missing)
+                    .with_design(options.design.clone())
+                    .with_one_unit(scale.shared().is_some())
                     .with_max_iter(max_iter)
                     .with_tol(tol)
                     .with_seed(seed);
@@ -146,6 +178,8 @@ impl Fitted {
             Self::Bayes(model) => &**model,
             Self::TwoWay(model) => &**model,
             Self::RowMean(model) => model,
+            Self::Knn(model) => model,
+            Self::Low(model) => model,
         }
     }
 
@@ -156,18 +190,17 @@ impl Fitted {
                 TWO_WAY.iter().find(|(_, inner)| *inner == model.method()).map_or(Method::TwoWay, |pair| pair.0)
             }
             Self::RowMean(_) => Method::RowMean,
+            Self::Knn(_) => Method::Knn,
+            Self::Low(model) => LOW.iter().find(|pair| pair.1 == model.value()).map_or(Method::HalfMin, |pair| pair.0),
         }
     }
 
-    pub fn detection(&self) -> Option<Detection> {
-        match self {
-            Self::Bayes(model) => model.detection(),
-            _ => None,
-        }
+    pub fn is_low(&self) -> bool {
+        matches!(self, Self::Low(_))
     }
 
-    pub fn has_limit_by_feature(&self) -> bool {
-        matches!(self, Self::Bayes(model) if model.has_limit_by_feature())
+    pub fn bayes(&self) -> Option<&Bayes> {
+        if let Self::Bayes(model) = self { Some(model) } else { None }
     }
 
     /// The settings that were given or chosen, in words.
@@ -175,7 +208,7 @@ impl Fitted {
         match self {
             Self::Bayes(model) => vec![count(model.rank(), "factor"), count(model.clusters(), "cluster")],
             Self::TwoWay(model) => vec![count(model.rank(), "factor")],
-            Self::RowMean(_) => Vec::new(),
+            _ => Vec::new(),
         }
     }
 }

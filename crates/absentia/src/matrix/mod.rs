@@ -13,11 +13,11 @@ mod simulate;
 
 pub use absentia_bayes::{Detection, Missing};
 pub use absentia_eval::simulate::{MatrixSimulation, SimulatedMatrix};
-pub use absentia_matrix::{Imputer, LogMode, Matrix, Noise, Role, Transform};
+pub use absentia_matrix::{Design, Factor, Imputer, LogMode, Matrix, Noise, Role, Scale, Transform};
 pub use apply::{Application, ApplyOptions};
 pub use evaluate::{EvaluateOptions, Evaluation, Mask, Scores, evaluate};
 pub use gaps::{Band, GapPattern};
-pub use inspect::{Inspection, inspect};
+pub use inspect::{Inspection, Stray, inspect};
 pub use method::{FitOptions, Method};
 pub use model::Model;
 pub use quality::{Quality, Verdict};

@@ -1,8 +1,8 @@
 //! A fitted imputer together with the labels and the scale of its table.
 
 use super::method::Fitted;
-use super::{Detection, FitOptions, Imputer, Matrix, Method, Noise, Transform};
-use crate::words::{digits, fitted, percent};
+use super::{Detection, FitOptions, Imputer, Matrix, Method, Missing, Noise, Scale};
+use crate::words::{count, digits, fitted, percent, some_of};
 use crate::{Control, Error};
 use absentia_numeric::packed;
 use rayon::prelude::*;
@@ -13,8 +13,8 @@ absentia_numeric::validated! {
     /// A matrix model of any method, which can be saved and applied to other tables by label.
     #[derive(Debug, Clone)]
     pub struct Model {
-        settings: Option<FitOptions>,
-        pub(super) transform: Transform,
+        pub(super) settings: Option<FitOptions>,
+        pub(super) scale: Scale,
         pub(super) rows: Axis,
         pub(super) columns: Axis,
         /// The lowest, mean and highest observed value on the modelled scale.
@@ -43,6 +43,11 @@ impl Axis {
         Self { labels: labels.map(<[_]>::to_vec), observed: observed.iter().map(|&count| count as u32).collect() }
     }
 
+    /// The label at a position, or else its number from 1.
+    pub fn label(&self, at: usize) -> String {
+        self.labels.as_ref().map_or_else(|| (at + 1).to_string(), |labels| labels[at].clone())
+    }
+
     pub fn len(&self) -> usize {
         self.observed.len()
     }
@@ -50,6 +55,11 @@ impl Axis {
     /// Where each of the imputer's rows or columns stood in the fitted table.
     pub fn seen(&self) -> impl Iterator<Item = usize> {
         (0..self.len()).filter(|&at| self.observed[at] > 0)
+    }
+
+    /// Those that another table has, each with its place there. `picks` has one for each that was seen.
+    pub fn paired(&self, picks: &[Option<usize>]) -> impl Iterator<Item = (usize, usize)> {
+        self.seen().zip(picks).filter_map(|(at, pick)| Some((at, (*pick)?)))
     }
 
     fn holds(&self, count: usize) -> bool {
@@ -91,25 +101,53 @@ pub(super) fn is_whole(table: &Matrix, rows: &[Option<usize>], columns: &[Option
     all(rows, table.rows()) && all(columns, table.columns())
 }
 
+pub(super) fn check_design(table: &Matrix, options: &FitOptions) -> Result<(), Error> {
+    match options.design.as_ref().map(|design| design.samples()).filter(|&samples| samples != table.columns()) {
+        Some(samples) => {
+            Err(Error::Data(format!("the design has {}, and the table {}", count(samples, "sample"), table.columns())))
+        }
+        None => Ok(()),
+    }
+}
+
+/// The line of a summary that gives the scale, where `label` names a feature.
+pub(super) fn scale_line(scale: &Scale, features: usize, label: impl Fn(usize) -> String) -> String {
+    match (scale.shared(), scale.has_log()) {
+        (Some(shared), _) => format!("Scale: {shared}."),
+        (None, false) => {
+            "Scale: as given. The features are in different units, so each keeps its own sign and range.".into()
+        }
+        (None, true) => format!(
+            "Scale: log2 for {}; any others as given. The features are in different units, so each keeps its own sign and range.",
+            some_of((0..features).filter(|&feature| scale.of(feature).is_log()).map(label))
+        ),
+    }
+}
+
 impl Model {
     /// Fits `table`, which has features in rows, on the scale that `options.log` chooses. Rows and
     /// columns with nothing observed are left out.
     pub fn fit(table: &Matrix, options: &FitOptions, control: &Control) -> Result<Self, Error> {
+        Self::fit_on(table, Scale::choose(table, options.log), options, control)
+    }
+
+    pub(super) fn fit_on(table: &Matrix, scale: Scale, options: &FitOptions, control: &Control) -> Result<Self, Error> {
         options.check()?;
+        check_design(table, options)?;
         let (in_rows, in_columns) = table.observed_counts();
         let (rows, columns) = (Axis::new(table.row_labels(), &in_rows), Axis::new(table.column_labels(), &in_columns));
-        let transform = Transform::choose(table, options.log);
         let [kept_rows, kept_columns] = [&rows, &columns].map(Axis::picks);
-        let modelled = part(transform.apply(table)?, &kept_rows, &kept_columns)?;
+        let modelled = part(scale.apply(table)?, &kept_rows, &kept_columns)?;
         let values = modelled.values().iter().copied();
         let (low, high) =
             values.clone().fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), x| (low.min(x), high.max(x)));
         let range = [low, absentia_numeric::stats::mean(values).unwrap_or(low).clamp(low, high), high];
-        let fitted = Fitted::new(&modelled, options, control)?;
+        let design = options.design.as_ref().map(|design| design.select(&Vec::from_iter(columns.seen())));
+        let fitted = Fitted::new(&modelled, &scale, &options.clone().with_design(design), control)?;
         Ok(Self {
             settings: Some(options.clone()),
             migration: None,
-            transform,
+            scale,
             rows,
             columns,
             range,
@@ -120,12 +158,13 @@ impl Model {
 
     fn validate(&self) -> Result<(), &'static str> {
         let (rows, columns) = self.imputer().shape();
-        let offset = if let Transform::Log2 { offset } = self.transform { offset } else { 0.0 };
+        let one_each = !matches!(&self.scale, Scale::ByFeature(all) if all.len() != self.rows.len());
         let sound = self.rows.holds(rows)
             && self.columns.holds(columns)
             && self.row_sums.len() == rows
             && self.range.iter().all(|value| value.abs() <= Matrix::MAX_VALUE)
-            && (0.0..=Matrix::MAX_VALUE).contains(&offset);
+            && one_each
+            && (0..self.rows.len()).all(|feature| self.scale.of(feature).is_valid());
         sound.then_some(()).ok_or("the labels or the scale do not match the model")
     }
 
@@ -145,8 +184,8 @@ impl Model {
     }
 
     /// The scale on which the table is modelled.
-    pub fn transform(&self) -> Transform {
-        self.transform
+    pub fn scale(&self) -> &Scale {
+        &self.scale
     }
 
     /// The rows and columns of the fitted table, empty ones included.
@@ -183,16 +222,38 @@ impl Model {
 
     /// The detection curve on the modelled scale, if the method learned one.
     pub fn detection(&self) -> Option<Detection> {
-        self.fitted.detection()
+        self.fitted.bayes()?.detection()
+    }
+
+    /// Whether the model has learned why cells are missing, and not been told that they are random.
+    pub(super) fn has_judged_gaps(&self) -> bool {
+        self.fitted.bayes().is_some() && self.settings.as_ref().is_some_and(|own| own.missing == Missing::Auto)
+    }
+
+    /// The scale and the features that were never seen, in plain words, for a model without its table.
+    pub fn table_summary(&self) -> Vec<String> {
+        let unseen = Vec::from_iter((0..self.rows.len()).filter(|&at| self.rows.observed[at] == 0));
+        let names = some_of(unseen.iter().map(|&at| self.rows.label(at)));
+        let unseen = (!unseen.is_empty())
+            .then(|| format!("Nothing is observed in {} ({names}).", count(unseen.len(), "feature")));
+        [scale_line(&self.scale, self.rows.len(), |at| self.rows.label(at))].into_iter().chain(unseen).collect()
     }
 
     /// What was fitted, in plain words.
     pub fn summary(&self) -> Vec<String> {
         let mut lines = vec![fitted(self.method().name(), self.fitted.details(), self.imputer().trace())];
-        lines.extend(self.detection().map(|curve| {
-            let (limit, loss) = (digits(self.transform.invert(curve.midpoint), 3), percent(curve.random_loss));
-            let whose = if self.fitted.has_limit_by_feature() { " for each feature; in a typical one," } else { ":" };
-format!("Learned a detection limit{whose} half of the values at {limit} go undetected, and {loss} of all values are lost by chance.")
+        if let Some((bayes, curve)) = self.fitted.bayes().zip(self.detection()) {
+            let loss = format!("{} of all values are lost by chance", percent(curve.random_loss));
+            lines.push(match self.scale.shared().filter(|_| !bayes.has_limit_by_feature()) {
+                Some(scale) => {
+                    let limit = digits(scale.invert(curve.midpoint), 3);
+                    format!("Learned a detection limit: half of the values at {limit} go undetected, and {loss}.")
+                }
+                None => format!("Learned a detection limit for each feature, near its own lowest values; {loss}."),
+            });
+        }
+        lines.extend(self.fitted.bayes().map(|bayes| bayes.blocks()).filter(|&blocks| blocks > 1).map(|blocks| {
+            format!("Warning: the table falls into {blocks} blocks that share no feature or sample, so a gap between them gets only its feature's mean and spread.")
         }));
         lines.extend(self.migration.clone());
         lines

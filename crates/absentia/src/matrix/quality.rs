@@ -1,9 +1,10 @@
 //! Which samples and features are suspect, and why.
 
-use super::{Matrix, Noise};
+use super::{Factor, Matrix, Noise};
 use crate::words::{count, digits, percent, some_of};
 use crate::{Cell, Results};
-use absentia_numeric::stats::{mean, median};
+use absentia_matrix::find_groups;
+use absentia_numeric::stats::{mean, mean_variance, median, quantile};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -11,6 +12,8 @@ use serde::Serialize;
 const STANDS_OUT: f64 = 4.0;
 /// Fewer samples than this have no majority to stand out from.
 const FEWEST_SAMPLES: usize = 4;
+/// A low detection rate must rest on at least this many cells.
+const FEWEST_LOST: f64 = 8.0;
 /// Offsets and agreement are measured on about this many cells, and at least 2,000 rows.
 const SAMPLED_CELLS: usize = 2_000_000;
 
@@ -29,6 +32,8 @@ pub struct Verdict {
     pub scatter: Option<f64>,
     /// For a sample, its correlation with the mean of the other samples.
     pub agreement: Option<f64>,
+    /// For a sample, the group within which it was judged, given or found.
+    pub group: Option<String>,
     /// Why it is flagged; empty if it is not.
     pub reasons: Vec<String>,
 }
@@ -43,8 +48,9 @@ pub struct Quality {
 }
 
 impl Quality {
-    /// Judges a table on its modelled scale, with the noise that a model found in it.
-    pub(super) fn of(table: &Matrix, noise: Option<&Noise>) -> Self {
+    /// Judges a table on its modelled scale, with the noise that a model found in it. What sets a
+    /// whole group apart is biology, so it is judged within the `given` groups, or else those that it shows.
+    pub(super) fn of(table: &Matrix, noise: Option<&Noise>, given: Option<Factor>, one_unit: bool) -> Self {
         let (in_rows, in_columns) = table.observed_counts();
         let verdicts = |observed: &[usize], across: &[usize], label: fn(&Matrix, usize) -> String| -> Vec<Verdict> {
             let cells = across.iter().filter(|&&count| count > 0).count().max(1) as f64;
@@ -58,12 +64,25 @@ impl Quality {
         };
         let mut features = verdicts(&in_rows, &in_columns, Matrix::row_label);
         let mut samples = verdicts(&in_columns, &in_rows, Matrix::column_label);
+        let is_given = given.is_some();
+        let groups = given.or_else(|| find_groups(table));
+        let members = groups.as_ref().map_or_else(Vec::new, Factor::members);
+        for (sample, &code) in samples.iter_mut().zip(groups.iter().flat_map(Factor::codes)) {
+            sample.group = groups.as_ref().map(|groups| groups.levels()[code].clone());
+        }
         if let Some(noise) = noise {
-            add_noise(&mut features, &noise.rows, &noise.row_ratios());
-            add_noise(&mut samples, &noise.columns, &noise.column_ratios());
+            let noise = if one_unit { &within_groups(table, noise, &members) } else { noise };
+            // Features in different units have no usual variance.
+            add_noise(&mut features, &noise.rows, if one_unit { noise.row_ratios() } else { Vec::new() });
+            add_noise(&mut samples, &noise.columns, noise.column_ratios());
         }
         measure_samples(table, &mut samples);
-        flag_samples(&mut samples);
+        // Two samples that are found to be alike may have failed alike.
+        flag_samples(
+            &mut samples,
+            &Vec::from_iter(members.into_iter().filter(|own| own.len() > 2 - usize::from(is_given))),
+            table.rows(),
+        );
         Self { features, samples }
     }
 
@@ -87,7 +106,7 @@ impl Quality {
             self.samples.iter().filter(flagged).map(|v| format!("{} ({})", v.label, v.reasons.join("; "))).collect();
         let mut lines = vec![match samples.len() {
             0 => "No sample stands out as noisy.".into(),
-            found => format!("Flagged {}: {}.", count(found, "sample"), some_of(samples)),
+            found => format!("Warning: flagged {}: {}.", count(found, "sample"), some_of(samples)),
         }];
         let features = self.features.iter().filter(flagged).count();
         lines.extend((features > 0).then(|| format!("Flagged {} as noisy.", count(features, "feature"))));
@@ -110,13 +129,33 @@ impl Verdict {
     }
 }
 
-fn add_noise(verdicts: &mut [Verdict], variances: &[f64], ratios: &[f64]) {
-    for ((verdict, &variance), &ratio) in verdicts.iter_mut().zip(variances).zip(ratios) {
+fn add_noise(verdicts: &mut [Verdict], variances: &[f64], ratios: Vec<f64>) {
+    for (verdict, &variance) in verdicts.iter_mut().zip(variances) {
         verdict.variance = variance.is_finite().then_some(variance);
-        if ratio > Noise::FLAG_RATIO {
-            verdict.reasons.push(format!("variance {} times the usual", digits(ratio, 2)));
+    }
+    for (verdict, ratio) in verdicts.iter_mut().zip(ratios).filter(|own| own.1 > Noise::FLAG_RATIO) {
+        verdict.reasons.push(format!("variance {} times the usual", digits(ratio, 2)));
+    }
+}
+
+/// `noise` with each feature's variance held to what it has within the `groups`, if those explain most of it.
+fn within_groups(table: &Matrix, noise: &Noise, groups: &[Vec<usize>]) -> Noise {
+    let (offsets, mut noise) = (table.sample_offsets(), noise.clone());
+    let of_samples = median(noise.columns.iter().copied()).unwrap_or(0.0);
+    for (row, variance) in table.iter_rows().zip(&mut noise.rows) {
+        let (mut squares, mut freedom) = (0.0, 0.0);
+        for samples in groups {
+            let values = samples.iter().map(|&at| row[at] - offsets[at]).filter(|value| !value.is_nan());
+            let count = values.clone().count() as f64;
+            squares += mean_variance(values).map_or(0.0, |moments| moments.1 * count);
+            freedom += (count - 1.0).max(0.0);
+        }
+        let within = squares / freedom;
+        if 2.0 * within < *variance + of_samples {
+            *variance = (within - of_samples).max(0.0);
         }
     }
+    noise
 }
 
 /// Sets each sample's offset, scatter and agreement.
@@ -150,8 +189,9 @@ fn measure_samples(table: &Matrix, samples: &mut [Verdict]) {
     samples.par_iter_mut().enumerate().for_each(|sample| _ = measure(sample));
 }
 
-/// Flags what stands out from the other samples and is also large enough to matter.
-fn flag_samples(samples: &mut [Verdict]) {
+/// Flags what stands out from the other samples and is also large enough to matter, unless the rest of
+/// its group is much the same.
+fn flag_samples(samples: &mut [Verdict], groups: &[Vec<usize>], features: usize) {
     let scatter = median(samples.iter().filter_map(|sample| sample.scatter)).unwrap_or(0.0);
     let mut flag = |figure: fn(&Verdict) -> Option<f64>, reason: &dyn Fn(f64, f64) -> Option<String>| {
         let figure = |sample: &Verdict| figure(sample).filter(|_| sample.detection_rate > 0.0);
@@ -160,13 +200,20 @@ fn flag_samples(samples: &mut [Verdict]) {
             return;
         };
         let spread = 1.4826 * median(all.iter().map(|x| (x - usual).abs())).unwrap_or(0.0);
-        for sample in samples.iter_mut() {
-            let outlying = figure(sample).filter(|x| (x - usual).abs() > STANDS_OUT * spread);
-            sample.reasons.extend(outlying.and_then(|x| reason(x, usual)));
+        for at in 0..samples.len() {
+            let Some(own) = figure(&samples[at]).filter(|x| (x - usual).abs() > STANDS_OUT * spread) else { continue };
+            // What its group shares: the figure that three quarters of the others in it go beyond.
+            let peers = groups.iter().filter(|group| group.contains(&at)).flatten().filter(|&&peer| peer != at);
+            let shared =
+                quantile(peers.filter_map(|&peer| figure(&samples[peer])), if own > usual { 0.25 } else { 0.75 });
+            if shared.is_none_or(|shared| reason(own, shared).is_some()) {
+                samples[at].reasons.extend(reason(own, usual));
+            }
         }
     };
     flag(|sample| Some(sample.detection_rate), &|rate, usual| {
-        (rate < 0.8 * usual).then(|| format!("detection rate {} against the usual {}", percent(rate), percent(usual)))
+        (rate < 0.8 * usual && (usual - rate) * features as f64 >= FEWEST_LOST)
+            .then(|| format!("detection rate {} against the usual {}", percent(rate), percent(usual)))
     });
     flag(|sample| sample.offset, &|offset, usual| {
         ((offset - usual).abs() > 2.0 * scatter)

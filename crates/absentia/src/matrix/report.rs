@@ -11,7 +11,7 @@ impl Inspection {
     /// One self-contained HTML page about `table`, which was inspected and is called `name`.
     pub fn report(&self, name: &str, table: &Matrix) -> String {
         let report = Report::new(format!("Gaps in {name}")).list(self.summary());
-        self.add_samples(self.add_gaps(report, &modelled(table, self.scale), None)).to_html()
+        self.add_samples(self.add_gaps(report, &modelled(table, &self.scale), None)).to_html()
     }
 
     fn axis(&self, what: &str) -> String {
@@ -75,15 +75,15 @@ impl Application<'_> {
     /// One self-contained HTML page about the table called `name`, given what
     /// [`inspect`](Self::inspect) and [`fill`](Self::fill) made of it.
     pub fn report(&self, name: &str, inspection: &Inspection, filled: &Matrix) -> String {
-        let table = modelled(self.table, inspection.scale);
+        let table = modelled(self.table, &inspection.scale);
         let report = Report::new(format!("Imputation of {name}"))
             .list([inspection.summary(), self.model.summary(), self.summary()].concat());
         let report = inspection.add_gaps(report, &table, self.model.detection());
-        let rows = table.iter_rows().zip(filled.iter_rows()).step_by(table.values().len().div_ceil(SAMPLED_CELLS));
-        let cells = rows.flat_map(|(given, filled)| given.iter().zip(filled));
-        let estimates =
-            cells.clone().filter(|(given, _)| given.is_nan()).map(|(_, &value)| self.output_scale().forward(value));
-        let series = [Series::new("observed", cells.map(|(&given, _)| given)), Series::new("filled", estimates)];
+        let rows = (0..table.rows()).step_by(table.values().len().div_ceil(SAMPLED_CELLS));
+        let cells = rows.flat_map(|row| (0..table.columns()).map(move |column| (row, column)));
+        let estimates = cells.clone().filter(|&cell| table[cell].is_nan());
+        let estimates = estimates.map(|cell| self.output_scale(cell.0).forward(filled[cell]));
+        let series = [Series::new("observed", cells.map(|cell| table[cell])), Series::new("filled", estimates)];
         let histogram = Figure::histogram("Filled against observed values", series).x_label(inspection.axis("value"));
         inspection.add_samples(report.heading("Filled values").figure(&histogram)).to_html()
     }
@@ -94,8 +94,7 @@ impl Evaluation {
     pub fn report(&self, name: &str) -> String {
         let under = |mask| self.results.iter().filter(move |scores| scores.mask == mask);
         let chart = |title, label, pick: fn(&Scores) -> Option<crate::Figure>| {
-            let series =
-                Mask::ALL.iter().map(|&mask| crate::Figure::series(&format!("{mask} mask"), under(mask).map(pick)));
+            let series = self.masks().map(|mask| crate::Figure::series(&format!("{mask} mask"), under(mask).map(pick)));
             Figure::bars(title, under(Mask::Random).map(|scores| scores.method.name()), series).y_label(label)
         };
         Report::new(format!("Imputers on {name}"))

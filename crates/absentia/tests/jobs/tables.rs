@@ -7,6 +7,10 @@ fn fit(table: &Matrix) -> Model {
     Model::fit(table, &FitOptions::default(), &Control::default()).unwrap()
 }
 
+fn inspect(table: &Matrix) -> Inspection {
+    Inspection::of(table, &FitOptions::default(), &Control::default()).unwrap()
+}
+
 fn fill(model: &Model, table: &Matrix, options: ApplyOptions) -> Matrix {
     model.apply(table, &options).unwrap().fill(&Control::default()).unwrap()
 }
@@ -160,10 +164,59 @@ fn inspection_tells_a_detection_limit_from_chance_and_notices_zeros() {
     let (random, truth) = measurements();
     let censored = truth.map(|value| if value < 21.0 { f64::NAN } else { value });
     let [random, limited, zeros] =
-        [&random, &censored, &censored.map(|value| value.max(0.0))].map(|table| inspect(table, LogMode::Auto).unwrap());
+        [&random, &censored, &censored.map(|value| value.max(0.0))].map(|table| inspect(table));
     assert!(!random.gaps.detection_limit && limited.gaps.detection_limit);
     assert!(
         zeros.summary().concat().contains("--zero-is-missing")
             && !limited.summary().concat().contains("--zero-is-missing")
     );
+}
+
+#[test]
+fn a_whole_group_and_its_changed_features_are_not_flagged() {
+    let noise = |row: usize, column: usize| absentia_numeric::random::uniform_at(3, (row * 12 + column) as u64) - 0.5;
+    // The last four samples are controls: fainter, with more gaps, and with thirty features far lower.
+    let table = changed(&measurements().1, |row, column, _| match (row, column) {
+        (200.., 8..) => f64::NAN,
+        (..30, 8..) => 12.0 - (row % 4) as f64 + noise(row, column),
+        _ => 20.0 + (row % 9) as f64 - f64::from(column >= 8) + noise(row, column),
+    });
+    let found = inspect(&table);
+    let verdicts = found.quality.samples.iter().chain(&found.quality.features[..30]);
+    assert_eq!(Vec::from_iter(verdicts.flat_map(|verdict| &verdict.reasons)), [""; 0]);
+    assert_eq!(found, fit(&table).apply(&table, &ApplyOptions::default()).unwrap().inspect());
+}
+
+#[test]
+fn a_stray_cell_is_named() {
+    let table = changed(&measurements().0, |row, column, value| if (row, column) == (4, 2) { 9999.0 } else { value });
+    assert!(
+        inspect(&table)
+            .summary()
+            .iter()
+            .any(|line| line.starts_with("Warning: ") && line.contains("9999 for g5 in s3"))
+    );
+}
+
+#[test]
+fn features_in_mixed_units_keep_their_ranges_in_new_samples_in_any_order() {
+    let wide = part(&measurements().1, 0..200, 0..4).transposed();
+    let kinds: [fn(f64) -> f64; 4] =
+        [f64::exp, |x| x - 24.0, |x| f64::from(x > 24.0), |x| 1.0 / (1.0 + (24.0 - x).exp())];
+    let table = changed(&wide, |row, column, value| if column % 7 == row { f64::NAN } else { kinds[row](value) });
+    let model = fit(&part(&table, 0..4, 0..150));
+    let filled = fill(&model, &part(&table, (0..4).rev(), 150..200), ApplyOptions::default());
+    assert!(filled.values()[..100].iter().all(|value| (0.0..=1.0).contains(value)));
+    assert!(filled.row(3).iter().all(|&value| value > 0.0) && filled.missing() == 0);
+    assert!(model.table_summary()[0].starts_with("Scale: log2 for s1, s4;"), "{:?}", model.table_summary());
+}
+
+#[test]
+fn a_table_with_batches_is_also_evaluated_on_whole_batches() {
+    let table = changed(&measurements().1, |row, column, value| if row % 10 == column / 4 { f64::NAN } else { value });
+    let options = EvaluateOptions::default().with_methods(vec![Method::Bayes, Method::DownShift]);
+    let found = evaluate(&table, &options, &Control::default()).unwrap();
+    let [bayes, shifted, _] = &found.results[6..] else { panic!("three methods under three masks") };
+    let bias = |scores: &Scores| scores.bias.unwrap().interval.value;
+    assert!(bayes.mask == Mask::Batch && bayes.cells % 4 == 0 && bias(bayes).abs() < 0.1 && bias(shifted) < -1.0);
 }

@@ -1,42 +1,193 @@
-//! Learning the detection curve from what the rest of the model expects of each cell.
+//! Learning the detection curve along with the factors.
+//!
+//! Two curves are fitted. The first sees only what a cell's neighbours predict for it, and says how much
+//! of the trend in the gaps is due to a cell's own value (b) and how much to its feature's level (d). It
+//! does not lean on the shape of the noise, as a fit to the values would. The second keeps that proportion,
+//! and learns from the values how steep the curve is.
 
-use super::{Curve, Limit, normal};
-use crate::lanes::{Lanes, at, entries};
+use super::curve::Curve;
+use super::newton::{Evidence, FIRST_VARIANCES, Free, PRIOR};
+use crate::lanes::LANES;
 use crate::table::{Frame, Unit};
-use absentia_numeric::kernels::ln;
-use absentia_numeric::parallel;
-use absentia_numeric::stats::mean_variance;
-use fearless_simd::{Level, dispatch, f32x16, prelude::*};
-use fearless_simd_macros::simd;
-use nalgebra::{Matrix2, Matrix3, Vector2, Vector3};
+use absentia_matrix::gaps::Narrowing;
+use absentia_numeric::special::softmax;
+use absentia_numeric::stats::{mean_variance, median};
+use nalgebra::{Matrix2, Vector2};
 
 /// Standard errors by which gaps must lean to low values before a curve is fitted.
 const SIGNIFICANT: f64 = 3.5;
-/// The means and precisions of weak normal priors on the typical a, logit π and b.
-const PRIOR: [[f64; 3]; 2] = [[0.0, -3.0, 0.0], [0.001, 0.25, 0.001]];
-/// The chance of observing a value far below the limit, so that one such value cannot flatten it.
-const STRAY: f32 = 1e-5;
 
-/// Sixteen cells of one column.
-#[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Evidence {
-    /// 1 for a detected cell, −1 for an undetected one and 0 for an unused lane.
-    pub outcome: Lanes,
-    /// The value, or else its mean given the other cells.
-    pub mean: Lanes,
-    /// Its variance, which is 0 for a known value.
-    pub variance: Lanes,
-    /// Its mean given the other cells, even if its value is known.
-    pub expected: Lanes,
+/// The steps in which the proportion of b to d is learned.
+const FIRST_STEPS: usize = 8;
+
+/// What is known of the gaps before the factors are fitted.
+#[derive(Clone, Copy)]
+pub(crate) struct Hints {
+    pub one_unit: bool,
+    pub narrowing: Option<Narrowing>,
+}
+
+/// The detection curve while it is being fitted.
+pub(crate) struct CurveFit {
+    predicted: Curve,
+    known: Option<Curve>,
+    steps: usize,
+    narrowing: Option<Narrowing>,
+}
+
+impl CurveFit {
+    /// A gentle curve to start from, or `None` if the gaps look random.
+    pub fn screen(evidence: &[[Evidence; 2]], frame: &Frame, Hints { one_unit, narrowing }: Hints) -> Option<Self> {
+        let mut units = Vec::from_iter(frame.columns.iter().map(|unit| unit.within(frame.overall)));
+        let [within, across] = leans_low(&Vec::from_iter(evidence.iter().map(|both| both[1])), &units);
+        // Where faint features are missed no more than bright ones, each has a limit of its own.
+        let relative = !one_unit || frame.turned && !across;
+        if relative {
+            units.fill(Unit::STANDARD);
+        }
+        let predicted = Curve {
+            intercept: 1.0,
+            loss_logit: PRIOR[0][1],
+            value_slope: 0.5,
+            level_slope: 0.0,
+            slope_error: 0.0,
+            // The fewer cells a row has, the less is known of its noise, and the longer are its tails.
+            outlier_share: 0.05 + 1.0 / (4.0 + units.len() as f64),
+            departure_variances: FIRST_VARIANCES,
+            departures: vec![[0.0; 2]; units.len()],
+            units,
+            turned: frame.turned,
+            relative,
+        };
+        (within || frame.turned && !relative).then_some(Self { predicted, known: None, steps: 0, narrowing })
+    }
+
+    /// Learns from one more pass over the rows. Returns the curve, unless values play no part in it.
+    /// `overfit` is the share of the variance that the loadings would seem to predict in pure noise.
+    pub fn step(&mut self, evidence: &[[Evidence; 2]], overfit: f64) -> Option<Curve> {
+        let steps = if self.known.is_none() { 20 } else { 2 };
+        if !self.is_ripe() {
+            self.learn_proportion(evidence, overfit);
+        }
+        self.steps += 1;
+        let curve = self.known.as_mut()?;
+        curve.learn(&Vec::from_iter(evidence.iter().map(|both| both[0])), steps, Free::Steepness);
+        Some(curve.clone())
+    }
+
+    fn learn_proportion(&mut self, evidence: &[[Evidence; 2]], overfit: f64) {
+        let predicted = Vec::from_iter(evidence.iter().map(|both| both[1]));
+        let covariance = self.predicted.learn(&predicted, if self.steps == 0 { 20 } else { 2 }, Free::All);
+        let ((slopes, covariance), columns) = (self.flattened(evidence, covariance), self.predicted.units.len());
+        let (share, error) = match self.predicted.relative {
+            true => (f64::from(slopes[0] > SIGNIFICANT * covariance[(0, 0)].sqrt()), 0.0),
+            false => {
+                value_share(slopes, covariance, (predictability(evidence, columns) - overfit).max(1e-4), self.narrowing)
+            }
+        };
+        if share < 0.05 {
+            self.known = None;
+            return;
+        }
+        let curve = self.known.get_or_insert_with(|| Curve {
+            loss_logit: PRIOR[0][1],
+            departure_variances: FIRST_VARIANCES,
+            departures: vec![[0.0; 2]; columns],
+            ..self.predicted.clone()
+        });
+        let steepness = curve.value_slope.max(curve.value_slope + curve.level_slope).max(0.01);
+        curve.value_slope = steepness * share.min(1.0);
+        curve.level_slope = steepness * (1.0 - share) / share.max(1.0);
+        curve.slope_error = (error / share).min(1.0);
+        if curve.turned && !curve.relative {
+            // A limit of its own would explain a feature's gaps before its mean had moved below its values.
+            curve.departure_variances[0] = 1e-4;
+        }
+    }
+
+    /// Whether the proportion is settled.
+    pub fn is_ripe(&self) -> bool {
+        self.steps >= FIRST_STEPS
+    }
+
+    /// b and d as the error of a typical prediction flattens them, and their covariance. Unlike the slopes
+    /// of a sharp limit, these are close to normal.
+    fn flattened(&self, evidence: &[[Evidence; 2]], covariance: Matrix2<f64>) -> (Vector2<f64>, Matrix2<f64>) {
+        let (b, d, units) = (self.predicted.value_slope, self.predicted.level_slope, &self.predicted.units);
+        let cells = evidence.iter().zip(units.iter().cycle());
+        let variances = cells.map(|(both, unit)| f64::from(both[1].cell.variance[0]) * unit.scale.powi(2));
+        let variance = median(variances).unwrap_or(0.0);
+        let flattening = (1.0 + b * b * variance).sqrt().recip();
+        let jacobian = Matrix2::new(flattening.powi(3), 0.0, -d * b * variance * flattening.powi(3), flattening);
+        (Vector2::new(b, d) * flattening, jacobian * covariance * jacobian.transpose())
+    }
+}
+
+/// The posterior mean and standard deviation of b / c, from the estimates of b and d and their covariance.
+///
+/// The prior has a lump at 0, where values play no part, and one at 1, which is a plain limit. Where
+/// rows hardly vary the data cannot choose, and the standard deviation says so.
+fn value_share(
+    slopes: Vector2<f64>,
+    covariance: Matrix2<f64>,
+    predictability: f64,
+    narrowing: Option<Narrowing>,
+) -> (f64, f64) {
+    /// The predictions are not exact, so the proportion is never known better than this.
+    const LEAST_ERROR: f64 = 0.1;
+    /// Below this predictability, the predictions are mostly their own errors.
+    const WEAK: f64 = 0.03;
+    const STEPS: usize = 20;
+    let (b, c, least_error) = (slopes[0], slopes.sum(), LEAST_ERROR * (1.0 + (WEAK / predictability).powi(2)));
+    // How far b and d are from the proportion `share` to 1 − `share`, in standard errors, and that error.
+    let misfit = |share: f64| {
+        let normal = Vector2::new(1.0 - share, -share);
+        let error = (normal.dot(&(covariance * normal)).abs() + (least_error * b.max(c)).powi(2)).sqrt();
+        (normal.dot(&slopes) / error, error)
+    };
+    if b > 6.0 * c && misfit(1.0).0 > SIGNIFICANT {
+        // The limit moves with the feature's level.
+        return (b / c.max(0.01 * b), 0.0);
+    }
+    let shares = (0..=STEPS).map(|step| step as f64 / STEPS as f64);
+    let ln_weight = |share: f64| {
+        let (distance, error) = misfit(share);
+        let prior = if share.fract() == 0.0 { 0.45 } else { 0.1 / STEPS as f64 };
+        (prior / error).ln() - 0.5 * distance * distance + narrowing.map_or(0.0, |own| own.ln_likelihood(share))
+    };
+    let mut weights: Vec<f64> = shares.clone().map(ln_weight).collect();
+    softmax(&mut weights);
+    let moment = |power| shares.clone().zip(&weights).map(|(share, weight)| weight * share.powi(power)).sum::<f64>();
+    (moment(1), (moment(2) - moment(1).powi(2)).max(0.0).sqrt())
+}
+
+/// The share of the variance of the observed cells about their rows' levels that the other cells predict.
+fn predictability(evidence: &[[Evidence; 2]], columns: usize) -> f64 {
+    let mut sums = [0.0; 3];
+    for column in 0..columns {
+        let cells = evidence.iter().skip(column).step_by(columns).flat_map(|[known, predicted]| {
+            let seen = (0..LANES).filter(|&lane| known.outcome[lane] > 0.0 && known.cell.variance[lane] == 0.0);
+            seen.map(move |lane| {
+                [known, predicted].map(|own| f64::from(own.cell.mean[lane] - predicted.cell.level[lane]))
+            })
+        });
+        let (count, [x, y]) = cells
+            .clone()
+            .fold((0.0, [0.0; 2]), |(count, sums), own| (count + 1.0, [sums[0] + own[0], sums[1] + own[1]]));
+        for [value, guess] in cells.map(|own| [own[0] - x / count, own[1] - y / count]) {
+            sums = [sums[0] + value * guess, sums[1] + value * value, sums[2] + guess * guess];
+        }
+    }
+    sums[0].max(0.0).powi(2) / (sums[1] * sums[2])
 }
 
 /// Score tests of whether cells that are expected to be low are missing more often: within columns, and
-/// from one column to another. `evidence` has one entry for each column, over and over.
+/// from one column to another.
 fn leans_low(evidence: &[Evidence], units: &[Unit]) -> [bool; 2] {
     let (mut within, mut rates) = ((0.0, 0.0), Vec::new());
     for (column, unit) in units.iter().enumerate() {
         let cells = (evidence.iter().skip(column).step_by(units.len()))
-            .flat_map(|cells| cells.outcome.0.into_iter().zip(cells.expected.0))
+            .flat_map(|cells| cells.outcome.0.into_iter().zip(cells.cell.mean.0))
             .filter(|cell| cell.0 != 0.0)
             .map(|(outcome, expected)| (f64::from(outcome), f64::from(expected)));
         let (score, variance, rate) = association(cells);
@@ -57,153 +208,4 @@ fn association(pairs: impl Iterator<Item = (f64, f64)> + Clone) -> (f64, f64, f6
         variance += first.1 * second.1;
     }
     (score, variance, first.0)
-}
-
-/// One column's log-likelihood, its gradient in (a, logit π, b), and the sum of outer products of the
-/// cells' gradients, which stands in for the information.
-struct Local {
-    objective: f64,
-    gradient: Vector3<f64>,
-    information: Matrix3<f64>,
-}
-
-impl Curve {
-    /// A gentle curve to start from, or `None` if the gaps look random.
-    pub fn screen(evidence: &[Evidence], frame: &Frame) -> Option<Self> {
-        let mut units = Vec::from_iter(frame.columns.iter().map(|unit| unit.within(frame.overall)));
-        let [within, across] = leans_low(evidence, &units);
-        // Where faint features are missed no more than bright ones, each has a limit of its own.
-        let relative = frame.turned && !across;
-        if relative {
-            units.fill(Unit::STANDARD);
-        }
-        (within || frame.turned && across).then(|| Self {
-            shared: [1.0, PRIOR[0][1], 0.5],
-            spread: [0.1, 0.25],
-            departures: vec![[0.0; 2]; units.len()],
-            units,
-            relative,
-        })
-    }
-
-    /// Takes up to `steps` damped Newton steps. Only the columns' departures move unless `shared`.
-    pub fn learn(&mut self, evidence: &[Evidence], steps: usize, shared: bool) {
-        let (mut objective, mut locals) = self.evaluate(evidence);
-        for _ in 0..steps {
-            let Some((step, departures)) = self.direction(&locals, shared) else {
-                break;
-            };
-            let better = [1.0, 0.3, 0.1, 0.02].into_iter().find_map(|length| {
-                let moved = self.moved(step * length, departures.iter().map(|d| d * length));
-                let found = moved.evaluate(evidence);
-                (found.0 > objective).then_some((moved, found))
-            });
-            let Some((moved, found)) = better else { break };
-            let gain = found.0 - objective;
-            (*self, (objective, locals)) = (moved, found);
-            if gain < 0.05 {
-                break;
-            }
-        }
-        if shared {
-            self.learn_spread(&locals);
-        }
-    }
-
-    fn moved(&self, step: Vector3<f64>, departures: impl Iterator<Item = Vector2<f64>>) -> Self {
-        let mut moved = self.clone();
-        moved.shared = (Vector3::from(self.shared) + step).into();
-        moved.shared[2] = moved.shared[2].max(1e-3);
-        for (own, step) in moved.departures.iter_mut().zip(departures) {
-            *own = (Vector2::from(*own) + step.map(|x| x.clamp(-3.0, 3.0))).into();
-        }
-        moved
-    }
-
-    fn evaluate(&self, evidence: &[Evidence]) -> (f64, Vec<Local>) {
-        let (limits, columns) = (self.limits(), self.units.len());
-        let column = |column: usize| {
-            let cells = evidence.get(column..).unwrap_or_default();
-            let (limit, unit) = (limits[column], self.units[column]);
-            dispatch!(Level::new(), simd => local(simd, limit, unit, cells, columns))
-        };
-        let bands = parallel::map_blocks(columns, 8, |band| Vec::from_iter(band.map(column)));
-        let locals: Vec<Local> = bands.into_iter().flatten().collect();
-        let shared = (0..3).map(|k| PRIOR[1][k] * (self.shared[k] - PRIOR[0][k]).powi(2));
-        let own = |d: &[f64; 2]| d[0] * d[0] / self.spread[0] + d[1] * d[1] / self.spread[1];
-        let penalty: f64 = shared.chain(self.departures.iter().map(own)).sum();
-        let likelihood: f64 = locals.iter().map(|local| local.objective).sum();
-        (likelihood - 0.5 * penalty, locals)
-    }
-
-    /// The posterior covariance of one column's departures.
-    fn covariance(&self, local: &Local) -> Option<Matrix2<f64>> {
-        let prior = Matrix2::from_diagonal(&Vector2::from(self.spread).map(f64::recip));
-        (local.information.fixed_view::<2, 2>(0, 0) + prior).try_inverse()
-    }
-
-    /// The Newton step, with the columns' own parameters eliminated first.
-    fn direction(&self, locals: &[Local], shared: bool) -> Option<(Vector3<f64>, Vec<Vector2<f64>>)> {
-        let [centre, precision] = PRIOR.map(Vector3::from);
-        let mut information = Matrix3::from_diagonal(&precision);
-        let mut gradient = information * (centre - Vector3::from(self.shared));
-        let mut eliminated = Vec::with_capacity(locals.len());
-        for (local, own) in locals.iter().zip(&self.departures) {
-            let shrink = Vector2::from(*own).component_div(&Vector2::from(self.spread));
-            let (covariance, link) = (self.covariance(local)?, local.information.fixed_rows::<2>(0));
-            let (alone, response) = (covariance * (local.gradient.xy() - shrink), covariance * link);
-            information += local.information - link.transpose() * response;
-            gradient += local.gradient - link.transpose() * alone;
-            eliminated.push((alone, response));
-        }
-        let step = match shared {
-            true => information.try_inverse()? * gradient,
-            false => Vector3::zeros(),
-        };
-        let step = step / (step.amax() / (2.0 + self.shared[2])).max(1.0);
-        let own = eliminated.iter().map(|(alone, response)| alone - response * step);
-        Some((step, own.collect()))
-    }
-
-    /// An EM step for how much the columns differ.
-    fn learn_spread(&mut self, locals: &[Local]) {
-        let (mut total, count) = (Vector2::new(0.1, 0.25), locals.len() as f64 + 1.0);
-        for (local, own) in locals.iter().zip(&self.departures) {
-            let variances = self.covariance(local).unwrap_or_default().diagonal();
-            total += Vector2::from(*own).map(|d| d * d) + variances;
-        }
-        self.spread = total.map(|sum| (sum / count).max(1e-4)).into();
-    }
-}
-
-#[simd]
-fn local<S: Simd>(simd: S, limit: Limit, unit: Unit, cells: &[Evidence], stride: usize) -> Local {
-    let zero = f32x16::splat(simd, 0.0);
-    let (mut objective, mut gradient, mut information) = (zero, [zero; 3], [zero; 6]);
-    let (centre, scale, keep) = (unit.centre as f32, unit.scale as f32, 1.0 - limit.loss);
-    for cells in cells.iter().step_by(stride) {
-        let (outcome, mean) = (cells.outcome.get(simd), cells.mean.get(simd));
-        let (detected, variance) = (outcome.simd_gt(0.0), cells.variance.get(simd));
-        let (score, flattening) = limit.score(mean, variance);
-        let (density, side) = normal(score * outcome);
-        let chance = side * keep + detected.select(zero + STRAY, zero + limit.loss);
-        let (ratio, above) = (outcome * keep / chance, detected.select(side, -side + 1.0));
-        let by_intercept = ratio * density * flattening;
-        let lever = (mean - score * flattening * variance * limit.slope).mul_add(scale, centre);
-        let own = [by_intercept, ratio * above * -limit.loss, by_intercept * lever];
-        objective += ln(chance) * outcome.abs();
-        for i in 0..3 {
-            gradient[i] += own[i];
-            for j in 0..=i {
-                information[at(i, j)] += own[i] * own[j];
-            }
-        }
-    }
-    let total = |lanes: f32x16<S>| Lanes::from(lanes).sum();
-    let information: Vec<f64> = entries(3).map(|(i, j)| total(information[at(i, j)])).collect();
-    Local {
-        objective: total(objective),
-        gradient: gradient.map(total).into(),
-        information: Matrix3::from_fn(|i, j| information[at(i, j)]),
-    }
 }

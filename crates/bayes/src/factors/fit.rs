@@ -1,9 +1,9 @@
-//! Fitting the factor form by variational EM.
+//! Fitting the factor model by variational EM.
 
 use super::block::{Block, Prepared};
 use super::sums::{Pass, Sums};
 use super::{Factors, LEAST_NOISE};
-use crate::detection::Curve;
+use crate::detection::{Curve, CurveFit, Hints};
 use crate::lanes::{LANES, at};
 use crate::sampling::normal;
 use crate::table::{BAND, Frame, Table, is_gap};
@@ -27,30 +27,39 @@ const FIRST_RANK: usize = 12;
 /// The rows from which the detection curve is learned.
 const CURVE_ROWS: usize = 4096;
 
-/// The factor form while it is being fitted.
+/// The factor model while it is being fitted.
 pub(crate) struct FactorFit {
     pub model: Factors,
     pub curve: Option<Curve>,
+    curve_fit: Option<CurveFit>,
     /// The prior variance of the loadings on each factor, and then that of the column means.
-    relevance: Vec<f64>,
-    blocks: Vec<Block>,
+    pub(super) relevance: Vec<f64>,
+    pub(super) blocks: Vec<Block>,
     rows: usize,
+    /// About how many vector operations the fit has taken.
+    pub work: f64,
     /// Whether the gaps have been tested for a detection limit.
     screened: bool,
 }
 
 impl FactorFit {
     /// Learns the rank, every variance and the detection curve along with the loadings.
-    pub fn tune(table: &Table, frame: &Frame, settings: &BayesSettings, control: &Control) -> Result<Self, Cancelled> {
+    pub fn tune(
+        table: &Table,
+        frame: &Frame,
+        hints: Hints,
+        settings: &BayesSettings,
+        control: &Control,
+    ) -> Result<Self, Cancelled> {
         let mut rng = random::rng(settings.seed, 1);
         let mut fit = Self::start(table);
         // With more factors than this, loadings and factors would outnumber what they explain.
-        let most = (table.columns / 2).min(MAX_RANK);
+        let most = (table.columns.min(table.rows()) / 2).min(MAX_RANK);
         let mut wanted = settings.rank.unwrap_or(most.min(FIRST_RANK));
         loop {
             let before = fit.model.rank;
             fit.grow(wanted, &mut rng);
-            fit.settle(frame, settings, control)?;
+            fit.settle(frame, hints, settings, control)?;
             // A weak factor may show only once the strong ones have been taken out of the noise.
             let rank = fit.model.rank;
             if settings.rank.is_some() || rank >= most || rank <= before + before / 8 {
@@ -77,7 +86,7 @@ impl FactorFit {
         let model = Factors {
             rank: 0,
             loadings: vec![0.0; columns],
-            uncertainty: vec![0.0; columns],
+            loading_variances: vec![0.0; columns],
             column_noise: vec![0.3 * typical; columns],
             row_noise: 0.1 * typical,
             level_variance: 1.0,
@@ -88,6 +97,8 @@ impl FactorFit {
             rows: table.rows(),
             model,
             curve: None,
+            curve_fit: None,
+            work: 0.0,
             screened: false,
             relevance: vec![MEAN_VARIANCE],
         }
@@ -110,24 +121,30 @@ impl FactorFit {
             wider
         };
         model.loadings = widen(&model.loadings, &mut || size * normal(rng));
-        model.uncertainty = widen(&model.uncertainty, &mut || 0.0);
+        model.loading_variances = widen(&model.loading_variances, &mut || 0.0);
         model.rank = rank;
         self.relevance.splice(old..old, (old..rank).map(|_| f64::from(variance)));
     }
 
-    fn settle(&mut self, frame: &Frame, settings: &BayesSettings, control: &Control) -> Result<(), Cancelled> {
+    fn settle(
+        &mut self,
+        frame: &Frame,
+        hints: Hints,
+        settings: &BayesSettings,
+        control: &Control,
+    ) -> Result<(), Cancelled> {
         let tolerance = TOLERANCE * (self.rows * self.model.columns()) as f64;
         let (mut previous, mut calm) = (f64::NEG_INFINITY, 0);
         for pass in 0..MOST_PASSES {
             control.step("learning factors and noise", pass, MOST_PASSES)?;
             let screen = pass == WARM_UP && settings.missing == Missing::Auto && !self.screened;
             self.screened |= screen;
-            let sums = self.gather(Pass { learn_variances: true, keep_evidence: screen || self.curve.is_some() });
+            let sums = self.gather(Pass { learn_variances: true, keep_evidence: screen || self.curve_fit.is_some() });
             if screen {
-                self.curve = Curve::screen(&sums.evidence, frame);
+                self.curve_fit = CurveFit::screen(&sums.evidence, frame, hints);
             }
-            if let Some(curve) = &mut self.curve {
-                curve.learn(&sums.evidence, if screen { 20 } else { 2 }, true);
+            if let Some(fit) = &mut self.curve_fit {
+                self.curve = fit.step(&sums.evidence, 2.0 * self.model.rank as f64 / self.rows as f64);
             }
             let bound = sums.bound - self.divergence();
             let before = self.model.clone();
@@ -140,7 +157,8 @@ impl FactorFit {
                 break;
             }
             let steady = (bound - previous).abs() < tolerance && self.model.rank == before.rank;
-            calm = (calm + 1) * usize::from(steady && pass > WARM_UP);
+            calm = (calm + 1)
+                * usize::from(steady && pass > WARM_UP && self.curve_fit.as_ref().is_none_or(CurveFit::is_ripe));
             previous = bound;
             if calm == 2 {
                 break;
@@ -150,7 +168,7 @@ impl FactorFit {
     }
 
     fn is_sound(&self) -> bool {
-        let mut numbers = self.model.loadings.iter().chain(&self.model.uncertainty);
+        let mut numbers = self.model.loadings.iter().chain(&self.model.loading_variances);
         self.model.is_valid(self.model.columns()) && numbers.all(|x| x.abs() < 1e15)
     }
 
@@ -184,13 +202,16 @@ impl FactorFit {
                 rayon::join(|| split(prepared, left, first, pass), || split(prepared, right, middle, pass));
             left.merge(right)
         }
+        let (order, columns) = ((self.model.rank + 2) as f64, self.model.columns() as f64);
+        let per_cell = 1.5 * order * order + if self.curve.is_some() { 400.0 } else { 120.0 };
+        self.work += columns * (self.blocks.len() as f64 * per_cell + order * order * (8.0 + order / 3.0));
         let limits = self.curve.as_ref().map_or_else(Vec::new, Curve::limits);
         split(&Prepared::new(&self.model, &limits), &mut self.blocks, 0, pass)
     }
 
     /// The divergence of the columns' posterior from their prior.
     fn divergence(&self) -> f64 {
-        let known = self.model.loadings.iter().zip(&self.model.uncertainty);
+        let known = self.model.loadings.iter().zip(&self.model.loading_variances);
         let term = |((&mean, &variance), prior): ((&f32, &f32), &f64)| {
             let ratio = f64::from(variance).max(1e-30) / prior;
             0.5 * (f64::from(mean).powi(2) / prior + ratio - 1.0 - ratio.ln())
@@ -202,7 +223,7 @@ impl FactorFit {
     fn learn_loadings(&mut self, sums: &Sums) {
         let order = self.model.rank + 1;
         let means = self.model.loadings.par_chunks_mut(order);
-        let columns = means.zip(self.model.uncertainty.par_chunks_mut(order)).enumerate();
+        let columns = means.zip(self.model.loading_variances.par_chunks_mut(order)).enumerate();
         columns.with_min_len(32).for_each(|(column, (means, variances))| {
             let mut precision = vec![0.0; order * order];
             for (i, row) in precision.chunks_exact_mut(order).enumerate() {
@@ -255,9 +276,9 @@ impl FactorFit {
         };
         let unexplained = root[(rank + 1, rank + 1)].powi(2) / level;
         // MacKay's update, which unlike EM's soon takes the variance of a needless level to nothing.
-        let (doubt, rows) = (sums.rows[2].sum(), self.rows as f64);
-        let determined = rows - doubt / f64::from(self.model.level_variance);
-        let variance = (unexplained * sums.rows[1].sum() - doubt).max(0.0) / determined.max(1e-3 * rows);
+        let (loading_variance, rows) = (sums.rows[2].sum(), self.rows as f64);
+        let determined = rows - loading_variance / f64::from(self.model.level_variance);
+        let variance = (unexplained * sums.rows[1].sum() - loading_variance).max(0.0) / determined.max(1e-3 * rows);
         let least = 0.05 * f64::from(self.model.level_variance);
         self.model.level_variance = variance.max(least).max(1e-9) as f32;
         let extend = |values: &[f32], last| {
@@ -266,7 +287,7 @@ impl FactorFit {
                 false => last,
             })
         };
-        let (means, variances) = (extend(&self.model.loadings, 1.0), extend(&self.model.uncertainty, 0.0));
+        let (means, variances) = (extend(&self.model.loadings, 1.0), extend(&self.model.loading_variances, 0.0));
 
         let precision = |column| sums.moment(column, rank, rank).max(0.0) / self.rows as f64;
         let mut whitened = &means * root.columns(1, rank);
@@ -287,7 +308,7 @@ impl FactorFit {
             self.relevance = (0..kept).map(|k| relevance(k).max(1e-12)).chain([MEAN_VARIANCE]).collect();
         }
         let flatten = |values: DMatrix<f64>| values.transpose().iter().map(|&x| x as f32).collect();
-        (self.model.loadings, self.model.uncertainty) = (flatten(means), flatten(variances));
+        (self.model.loadings, self.model.loading_variances) = (flatten(means), flatten(variances));
         self.model.rank = kept;
     }
 }

@@ -1,10 +1,12 @@
-//! The factor form: y = level of the row + mean of the column + u · v + two-way noise.
+//! The factor model: y = level of the row + mean of the column + u · v + two-way noise.
 //!
 //! The posterior is variational: a full normal over each row's factors u and level, and independent
 //! normals over the loadings v and the column means.
 
 mod block;
 mod fit;
+#[cfg(test)]
+mod reference;
 mod sums;
 
 pub(crate) use fit::FactorFit;
@@ -16,6 +18,7 @@ use crate::table::{Estimate, is_gap};
 use absentia_numeric::leverage::private_variances;
 use absentia_numeric::packed;
 use absentia_numeric::random::Rng;
+use absentia_numeric::stats::median;
 use block::{Block, Posterior, Prepared};
 use fearless_simd::{Level, dispatch};
 use serde::{Deserialize, Serialize};
@@ -36,7 +39,7 @@ pub(crate) struct Factors {
     pub loadings: Vec<f32>,
     /// Their posterior variances.
     #[serde(with = "packed")]
-    pub uncertainty: Vec<f32>,
+    pub loading_variances: Vec<f32>,
     #[serde(with = "packed")]
     pub column_noise: Vec<f32>,
     /// The centre of the prior on a row's noise variance.
@@ -78,24 +81,29 @@ impl Factors {
         own.zip(private_variances(self.rank + 1, loading, &whole)).map(|(own, private)| own + private).collect()
     }
 
+    /// The noise variance of a typical cell.
+    pub fn typical_noise(&self) -> f64 {
+        median(self.column_noise.iter().map(|&own| f64::from(own + self.row_noise))).unwrap_or(0.0)
+    }
+
     /// Readies the model for rows that are cut off at `limits`, if there are any.
-    pub fn prepare<'a>(&'a self, limits: &'a [Limit]) -> FactorForm<'a> {
-        FactorForm(Prepared::new(self, limits))
+    pub fn prepare<'a>(&'a self, limits: &'a [Limit]) -> FactorPredictor<'a> {
+        FactorPredictor(Prepared::new(self, limits))
     }
 
     pub fn is_valid(&self, columns: usize) -> bool {
         let positive = |x: &f32| x.is_normal() && *x > 0.0;
         self.rank <= crate::MAX_RANK
             && self.columns() == columns
-            && [&self.loadings, &self.uncertainty].map(Vec::len) == [columns * (self.rank + 1); 2]
+            && [&self.loadings, &self.loading_variances].map(Vec::len) == [columns * (self.rank + 1); 2]
             && (self.column_noise.iter().chain([&self.row_noise, &self.level_variance])).all(positive)
     }
 }
 
-/// The factor form, ready to be asked about any rows.
-pub(crate) struct FactorForm<'a>(Prepared<'a>);
+/// The factor model, ready to be asked about any rows.
+pub(crate) struct FactorPredictor<'a>(Prepared<'a>);
 
-impl FactorForm<'_> {
+impl FactorPredictor<'_> {
     /// Infers `rows` sixteen at a time, each on its own.
     fn each_block(&self, rows: &[f32], mut visit: impl FnMut(&[f32], &Block, &Posterior)) {
         let mut posterior = Posterior::new(&self.0);
@@ -124,7 +132,7 @@ impl FactorForm<'_> {
 
     /// Loadings and column means drawn from their posterior.
     pub fn draw_loadings(&self, rng: &mut Rng) -> Vec<f32> {
-        let known = self.0.model.loadings.iter().zip(&self.0.model.uncertainty);
+        let known = self.0.model.loadings.iter().zip(&self.0.model.loading_variances);
         known.map(|(mean, variance)| mean + variance.abs().sqrt() * normal(rng)).collect()
     }
 
@@ -141,8 +149,10 @@ impl FactorForm<'_> {
                     let own = &loadings[column * (rank + 1)..][..=rank];
                     let term = |k: usize| own[k] * shift[k] + (own[k] - known[k]) * posterior.mean[k].0[lane];
                     let signal = (0..rank).map(term).sum::<f32>() + shift[rank] + own[rank] - known[rank];
-                    let (response, noise) = (cell.response.0[lane], cell.noise.0[lane]);
-                    let departure = response * signal + (response * noise).sqrt() * normal(rng);
+                    let response = cell.response[lane];
+                    let shared = posterior.spread[column][lane] + posterior.loading_variance[column][lane];
+                    let noise = (cell.variance[lane] - response * response * shared).max(0.0);
+                    let departure = response * signal + noise.sqrt() * normal(rng);
                     drawn.push(cell.mean.0[lane] + stretch * departure);
                 }
             }

@@ -22,7 +22,8 @@ pub(super) struct Sums {
     /// The sums of the rows' noise precisions, and of the mean squares and variances of their levels.
     pub rows: Vec<Lanes>,
     pub bound: f64,
-    pub evidence: Vec<Evidence>,
+    /// What each cell says about the detection curve: with its own value, and as the other cells predict it.
+    pub evidence: Vec<[Evidence; 2]>,
 }
 
 /// What a pass does besides inferring the factors.
@@ -55,7 +56,7 @@ impl Sums {
             first[..rank].copy_from_slice(&posterior.mean[..rank]);
             (first[rank], first[rank + 1]) = (Lanes::all(1.0), posterior.mean[rank]);
             let live = block.live.get(simd);
-            let tightness = block.tightness.get(simd) * live;
+            let precision_scale = block.precision_scale.get(simd) * live;
             for (entry, (i, j)) in entries(rank + 2).enumerate() {
                 let covariance = match i == rank || j == rank {
                     true => f32x16::splat(simd, 0.0),
@@ -63,7 +64,7 @@ impl Sums {
                 };
                 let moment = first[i].get(simd).mul_add(first[j].get(simd), covariance);
                 second[entry].set(moment);
-                sums.population[entry].add_product(moment, tightness);
+                sums.population[entry].add_product(moment, precision_scale);
             }
             sum_over_rows(simd, &posterior.weights, &second, &mut sums.moments);
             sum_over_rows(simd, &posterior.shifts, &first, &mut sums.targets);
@@ -72,7 +73,7 @@ impl Sums {
                 sums.expected[column] += cell.expected;
             }
             if pass.keep_evidence {
-                sums.evidence.extend(posterior.cells.iter().map(|cell| cell.evidence));
+                block.add_evidence(simd, prepared, &posterior, &mut sums.evidence);
             }
             if pass.learn_variances {
                 block.learn_variances(simd, prepared.model, &posterior);

@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod awkward;
+mod causes;
 mod new_data;
 mod proteomics;
 mod settings;

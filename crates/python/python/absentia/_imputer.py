@@ -1,11 +1,15 @@
 """The matrix models as a scikit-learn transformer."""
 
+import os
+import sys
+from importlib import import_module
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _frames, _native, _settings
+from ._files import design_spec
 from ._samples import MatrixFile, Samples
 from ._settings import Path, Seed
 
@@ -27,11 +31,12 @@ class Imputer(TransformerMixin, BaseEstimator):
     A setting left as None is chosen from the data. One that the method lacks is an error.
 
     Args:
-        method: `bayes`, `2fa`, `fa`, `fac`, `ppca`, `svd` or `row-mean`. The last fills with the
-            mean of each feature.
+        method: `bayes`; the factor models `2fa`, `fa`, `fac`, `ppca` and `svd`; or the baselines
+            `row-mean` (of each feature), `knn`, `down-shift`, `low-quantile` and `half-min`.
         rank: the number of factors.
-        missing: `auto` learns a detection limit if low values go missing more often; `random`
-            takes the gaps as innocent.
+        missing: `auto` learns why cells are missing; `random` takes the gaps as innocent.
+        design: the samples' groups and batches: a path, a frame or a dictionary of columns with a
+            row for each sample, or just a list of groups. `fit` takes it too.
         log: whether to model on the log scale. Results come back on the table's own scale.
         max_iter: the most iterations.
         tol: the change at which iterations stop; 0 runs exactly `max_iter` of them.
@@ -46,12 +51,18 @@ class Imputer(TransformerMixin, BaseEstimator):
             table, on the modelled scale; None if the method has none.
     """
 
+    # An imputer that was pickled by the first release has none of these.
+    design: Any = None
+    _columns: list[Any] | None = None
+    _findings: list[str] | None = None
+
     def __init__(
         self,
         method: str = "bayes",
         *,
         rank: int | None = None,
         missing: Literal["auto", "random"] = "auto",
+        design: Any = None,
         log: Literal["auto", "always", "never"] = "auto",
         max_iter: int | None = None,
         tol: float | None = None,
@@ -61,6 +72,7 @@ class Imputer(TransformerMixin, BaseEstimator):
         self.method = method
         self.rank = rank
         self.missing = missing
+        self.design = design
         self.log = log
         self.max_iter = max_iter
         self.tol = tol
@@ -78,18 +90,22 @@ class Imputer(TransformerMixin, BaseEstimator):
 
     def _settings(self) -> dict[str, Any]:
         words = ("method", "missing", "log")
-        return _settings.settings(self, words=words, counts=("rank", "max_iter"))
+        return _settings.settings(self, words=words, counts=("rank", "max_iter")) | {"design": None}
 
-    def fit(self, X: Any, y: Any = None) -> "Imputer":
+    def _settings_for(self, samples: Samples, design: Any = None) -> dict[str, Any]:
+        settings = self._settings()
+        design = _lined_up_design(self.design if design is None else design, samples)
+        return settings | {"design": design, "log": samples.log_mode(settings["log"])}
+
+    def fit(self, X: Any, y: Any = None, *, design: Any = None) -> "Imputer":
         """Learns the model from `X`. `y` is ignored."""
-        self._fit(Samples(X))
+        self._fit(Samples(X), design)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
+    def fit_transform(self, X: Any, y: Any = None, *, design: Any = None) -> Any:
         """Learns the model from `X` and fills its gaps, as `absentia matrix impute` does."""
         samples = Samples(X)
-        table = self._fit(samples)
-        return samples.like(self._model.fill(table, self._threads()))
+        return self._filled(samples, self._fit(samples, design))
 
     def transform(self, X: Any) -> Any:
         """`X` with a finite value in every gap.
@@ -97,8 +113,7 @@ class Imputer(TransformerMixin, BaseEstimator):
         Each new sample is filled from the model and its own cells alone. The fitted table itself is
         recognised, and gives what `fit_transform` gave.
         """
-        samples, table = self._lined_up(X)
-        return samples.like(self._model.fill(table, self._threads()))
+        return self._filled(*self._lined_up(X))
 
     def standard_errors(self, X: Any) -> Any:
         """The standard error of each cell of `transform(X)`: 0 where it was observed."""
@@ -144,9 +159,12 @@ class Imputer(TransformerMixin, BaseEstimator):
         )
 
     def summary(self) -> str:
-        """What was fitted, and whether the gaps look like a detection limit, in plain words."""
+        """What `absentia matrix impute` says of the fitted table and the model, in plain words.
+
+        A model that was loaded from a file has no table to describe.
+        """
         self._check_fitted()
-        return "\n".join(self._model.summary())
+        return "\n".join(self._findings or self._model.findings(None, self._threads()))
 
     def save(self, path: Path) -> None:
         """Writes the model file that `absentia matrix impute --model` reads too."""
@@ -164,12 +182,28 @@ class Imputer(TransformerMixin, BaseEstimator):
     def _threads(self) -> int:
         return _settings.threads(self.n_jobs)
 
-    def _fit(self, samples: Samples) -> _native.Table:
-        settings = self._settings()
+    def _filled(self, samples: Samples, table: _native.Table) -> Any:
+        filled = samples.like(self._model.fill(table, self._threads()))
+        if samples.library == "polars" and self._output() == "pandas":
+            # scikit-learn would convert through one array, which a column of labels makes of objects.
+            return import_module("pandas").DataFrame({c.name: c.to_numpy() for c in filled})
+        return filled
+
+    def _output(self) -> str | None:
+        """The kind of frame that scikit-learn has been asked to return."""
+        if asked := getattr(self, "_sklearn_output_config", {}).get("transform"):
+            return str(asked)
+        sklearn = sys.modules.get("sklearn")
+        return sklearn and sklearn.get_config()["transform_output"]
+
+    def _fit(self, samples: Samples, design: Any) -> _native.Table:
+        settings = self._settings_for(samples, design)
         table = samples.native(settings["threads"], labelled=True)
         self._adopt(
             _native.MatrixModel.fit(table, settings), samples.features, samples.label_column
         )
+        self._columns = samples.columns
+        self._findings = self._model.findings(table, settings["threads"])
         return table
 
     def _adopt(
@@ -196,10 +230,11 @@ class Imputer(TransformerMixin, BaseEstimator):
         samples = Samples(X)
         by_label = isinstance(X, MatrixFile) and None not in (samples.features, self._features)
         if not by_label:
-            if samples.features and self._features and samples.features != self._features:
+            names = [(samples.features, self._features), (samples.columns, self._columns)]
+            if any(given and fitted and given != fitted for given, fitted in names):
                 raise ValueError(
                     "The feature names should match those that were passed during fit, in the same "
-                    "order; X.reindex(columns=imputer.feature_names_in_) lines a pandas frame up."
+                    "order; X.reindex(columns=fitted.columns) lines a pandas frame up."
                 )
             if samples.values.shape[1] != self.n_features_in_:
                 raise ValueError(
@@ -207,3 +242,31 @@ class Imputer(TransformerMixin, BaseEstimator):
                     f"{self.n_features_in_} features as input."
                 )
         return samples, samples.native(self._threads(), labelled=labelled or by_label)
+
+
+def _lined_up_design(design: Any, samples: Samples) -> tuple[dict[str, Any], list[str]] | None:
+    """The design as the native module takes it, and the names by which it knows the samples.
+
+    It goes by position if it does not name the samples, or the table does not.
+    """
+    if design is None:
+        spec = samples.design_spec
+    elif isinstance(design, str | os.PathLike | dict) or _frames.is_frame(design):
+        spec = design_spec(design)
+    else:
+        spec = design_spec({"group": list(design)})
+    if spec is None:
+        return None
+    labels, count = samples.sample_labels(), len(samples.values)
+    header = [name.lower() for name in spec["header"]]
+    named = "sample" in header or any({*column} == {*(labels or ())} for column in zip(*spec["rows"], strict=True))
+    if labels is not None and (named or spec["path"] is not None):
+        return spec, labels
+    if spec["path"] is not None:
+        raise ValueError("a design file names its samples, so X must be a frame that names them too")
+    if len(spec["rows"]) != count:
+        raise ValueError(f"the design has {len(spec['rows'])} rows, and X has {count} samples")
+    kept = [at for at, name in enumerate(header) if name != "sample"]
+    names = [f"sample {number}" for number in range(1, count + 1)]
+    rows = [[name, *(row[at] for at in kept)] for name, row in zip(names, spec["rows"], strict=True)]
+    return spec | {"header": ["sample", *(spec["header"][at] for at in kept)], "rows": rows}, names

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Model {
+    #[serde(rename = "scale", serialize_with = "shared")]
     transform: Transform,
     rows: Axis,
     columns: Axis,
@@ -14,6 +15,10 @@ pub(super) struct Model {
     row_sums: Packed<u32>,
     #[serde(rename = "parameters")]
     fitted: Fitted,
+}
+
+fn shared<S: serde::Serializer>(transform: &Transform, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_newtype_variant("Scale", 0, "shared", transform)
 }
 
 impl Model {

@@ -1,6 +1,6 @@
-//! Fitting a panel by EM.
+//! Fitting a mixture by EM.
 
-use super::Panel;
+use super::TMixture;
 use super::prior::{PARTS, Prior};
 use super::row::{BATCH, Batch};
 use crate::detection::Limit;
@@ -14,37 +14,37 @@ use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
 /// The weight, in rows, of the prior on a cluster's mean.
-const ANCHOR: f32 = 3.0;
+pub(super) const ANCHOR: f32 = 3.0;
 /// Variances are raised by this share before inverting, which single precision needs.
 const RIDGE: f32 = 3e-5;
 /// No variance of a centre falls below this, however alike a cluster's rows are.
-const FLOOR: f32 = 1e-6;
+pub(super) const FLOOR: f32 = 1e-6;
 
-/// A panel while it is being fitted.
+/// A mixture while it is being fitted.
 #[derive(Clone)]
-pub(crate) struct PanelFit {
-    pub panel: Panel,
+pub(crate) struct MixtureFit {
+    pub mixture: TMixture,
     pub(super) covariances: Vec<Lanes>,
     /// κ.
-    strength: Lanes,
+    pub(super) strength: Lanes,
     /// How much of each part the cluster's centre has.
-    amounts: [Lanes; PARTS],
+    pub(super) amounts: [Lanes; PARTS],
     /// The cluster's own addition to each variance of its centre.
-    diagonal: Vec<Lanes>,
+    pub(super) diagonal: Vec<Lanes>,
     /// The log prior density of each cluster, up to a constant.
     ln_prior: Lanes,
 }
 
 /// Sums over rows, weighted by membership.
 struct Sums {
-    /// Of 1, of the tightness and (unweighted) of the log-likelihood.
+    /// Of 1, of the precision_scale and (unweighted) of the log-likelihood.
     totals: Vec<Lanes>,
-    /// Of the centred row and of its outer product, times the tightness.
+    /// Of the centred row and of its outer product, times the precision_scale.
     first: Vec<Lanes>,
     second: Vec<Lanes>,
 }
 
-impl PanelFit {
+impl MixtureFit {
     /// Sixteen single clusters that start from the factor model, under priors that grow from a tenth
     /// of a row for each column to 26.
     pub fn pooled(prior: &Prior) -> Self {
@@ -75,24 +75,22 @@ impl PanelFit {
         let shift = |_| correlated(columns, |i, j| prior.parts[0][at(i, j)], rng);
         let shifts: [Vec<f32>; LANES] = std::array::from_fn(shift);
         let mean = |column: usize| Lanes::from_fn(|lane| prior.mean[column] + 0.7 * shifts[lane][column]);
-        let mut amounts: [Lanes; PARTS] = std::array::from_fn(|part| {
+        let amounts: [Lanes; PARTS] = std::array::from_fn(|part| {
             let (typical, spread) = if part == 0 { (1.0, 0.5) } else { (0.05, 1.0) };
             Lanes::from_fn(|_| typical * (spread * normal(rng)).exp())
         });
-        // One cluster starts as a home for the rare rows whose signal dwarfs their noise.
-        amounts[1].0[0] = 10.0 * normal(rng).exp();
         Self::start(prior, true, (0..columns).map(mean).collect(), amounts, Lanes::all(columns as f32 + 5.0))
     }
 
-    fn start(prior: &Prior, mixture: bool, means: Vec<Lanes>, amounts: [Lanes; PARTS], strength: Lanes) -> Self {
+    fn start(prior: &Prior, clustered: bool, means: Vec<Lanes>, amounts: [Lanes; PARTS], strength: Lanes) -> Self {
         let columns = means.len();
         let mut fit = Self {
-            panel: Panel {
-                mixture,
+            mixture: TMixture {
+                clustered,
                 means,
                 precisions: Vec::new(),
-                offsets: Lanes::ZERO,
-                votes: vec![Lanes::all(if mixture { 1.0 } else { 1.0 / LANES as f32 }); columns],
+                ln_normalisers: Lanes::ZERO,
+                column_weights: vec![Lanes::all(if clustered { 1.0 } else { 1.0 / LANES as f32 }); columns],
             },
             covariances: Vec::new(),
             strength,
@@ -109,23 +107,24 @@ impl PanelFit {
 
     /// One iteration, in which the centres move too if `tuning`. Returns the log posterior before it.
     pub fn step(&mut self, table: &Table, limits: &[Limit], prior: &Prior, tuning: bool) -> f64 {
-        let gather = |rows| dispatch!(Level::new(), simd => gather(simd, &self.panel, table.slice(rows), limits));
+        let gather = |rows| dispatch!(Level::new(), simd => gather(simd, &self.mixture, table.slice(rows), limits));
         let sums = reduce_blocks(table.rows(), BAND, gather, |a: Sums, b| Sums {
             totals: add(a.totals, b.totals),
             first: add(a.first, b.first),
             second: add(a.second, b.second),
         });
         // Every lane of a mixture holds the whole likelihood.
-        let share = if self.panel.mixture { 1.0 / LANES as f64 } else { 1.0 };
+        let share = if self.mixture.clustered { 1.0 / LANES as f64 } else { 1.0 };
         let term = |lane: usize| {
             let own = share * f64::from(sums.totals[2].0[lane]) + f64::from(self.ln_prior.0[lane]);
-            let votes: f32 = self.panel.votes.iter().map(|votes| votes.0[lane]).sum();
-            own * f64::from(votes) / table.columns as f64
+            let column_weights: f32 =
+                self.mixture.column_weights.iter().map(|column_weights| column_weights.0[lane]).sum();
+            own * f64::from(column_weights) / table.columns as f64
         };
         let objective = (0..LANES).map(term).sum();
         let mut next = self.clone();
         dispatch!(Level::new(), simd => next.maximise(simd, sums, prior, tuning));
-        if next.panel.is_valid(table.columns) {
+        if next.mixture.is_valid(table.columns) {
             *self = next;
         }
         objective
@@ -137,7 +136,7 @@ impl PanelFit {
         let (count, weight) = (totals[0].get(simd), totals[1].get(simd).max(1e-10));
         let strength = self.strength.get(simd);
         add_outer(&mut second, -weight.recip(), &first);
-        for ((mean, first), &target) in self.panel.means.iter_mut().zip(&mut first).zip(&prior.mean) {
+        for ((mean, first), &target) in self.mixture.means.iter_mut().zip(&mut first).zip(&prior.mean) {
             let departure = mean.get(simd) + first.get(simd) / weight - target;
             mean.set(departure * weight / (weight + ANCHOR) + target);
             first.set(departure);
@@ -159,7 +158,7 @@ impl PanelFit {
                 amount.set(amount.get(simd) * ratio.max(0.1).min(10.0));
             }
             for (k, own) in self.diagonal.iter_mut().enumerate() {
-                let ratio = centre[at(k, k)].get(simd) / self.panel.precisions[at(k, k)].get(simd);
+                let ratio = centre[at(k, k)].get(simd) / self.mixture.precisions[at(k, k)].get(simd);
                 own.set(own.get(simd) * ratio.max(0.1).min(10.0));
             }
         }
@@ -179,25 +178,25 @@ impl PanelFit {
     /// the precision with each part of the centre.
     #[simd]
     fn refresh<S: Simd>(&mut self, simd: S, prior: &Prior, sizes: Lanes) -> [Lanes; PARTS] {
-        let (panel, sizes) = (&mut self.panel, sizes.get(simd));
+        let (mixture, sizes) = (&mut self.mixture, sizes.get(simd));
         let mut work = vec![Lanes::ZERO; prior.mean.len()];
-        panel.precisions.clone_from(&self.covariances);
-        let ln_det = invert_covariance(simd, &mut panel.precisions, &mut work);
-        let ln_share = if panel.mixture { ln(sizes / sizes.reduce_sum()) } else { f32x16::splat(simd, 0.0) };
-        panel.offsets.set(ln_share - ln_det * 0.5);
+        mixture.precisions.clone_from(&self.covariances);
+        let ln_det = invert_covariance(simd, &mut mixture.precisions, &mut work);
+        let ln_share = if mixture.clustered { ln(sizes / sizes.reduce_sum()) } else { f32x16::splat(simd, 0.0) };
+        mixture.ln_normalisers.set(ln_share - ln_det * 0.5);
 
         let mut overlaps = [Lanes::ZERO; PARTS];
-        prior.to_overlaps.apply(simd, &panel.precisions, &mut overlaps);
+        prior.to_overlaps.apply(simd, &mixture.precisions, &mut overlaps);
         let mut divergence = ln_det;
         for (overlap, amount) in overlaps.iter().zip(&self.amounts) {
             divergence += overlap.get(simd) * amount.get(simd);
         }
         let departure = |(mean, &target): (&Lanes, &f32)| Lanes::from(mean.get(simd) - target);
-        let departures: Vec<Lanes> = panel.means.iter().zip(&prior.mean).map(departure).collect();
-        multiply(simd, &panel.precisions, &departures, &mut work);
+        let departures: Vec<Lanes> = mixture.means.iter().zip(&prior.mean).map(departure).collect();
+        multiply(simd, &mixture.precisions, &departures, &mut work);
         let mut distance = f32x16::splat(simd, 0.0);
         for (k, (departure, product)) in departures.iter().zip(&work).enumerate() {
-            divergence += panel.precisions[at(k, k)].get(simd) * (self.diagonal[k].get(simd) + FLOOR);
+            divergence += mixture.precisions[at(k, k)].get(simd) * (self.diagonal[k].get(simd) + FLOOR);
             distance += departure.get(simd) * product.get(simd);
         }
         self.ln_prior.set(ln_share - (divergence * self.strength.get(simd) + distance * ANCHOR) * 0.5);
@@ -216,16 +215,16 @@ fn invert_covariance<S: Simd>(simd: S, matrix: &mut [Lanes], work: &mut [Lanes])
 
 /// The E-step.
 #[simd]
-fn gather<S: Simd>(simd: S, panel: &Panel, rows: &[f32], limits: &[Limit]) -> Sums {
-    let (columns, zero) = (panel.means.len(), f32x16::splat(simd, 0.0));
+fn gather<S: Simd>(simd: S, mixture: &TMixture, rows: &[f32], limits: &[Limit]) -> Sums {
+    let (columns, zero) = (mixture.means.len(), f32x16::splat(simd, 0.0));
     let [mut totals, mut first, mut second] = [3, columns, triangle(columns)].map(|len| vec![Lanes::ZERO; len]);
     let mut batch = Batch::new(columns);
     for rows in rows.chunks(BATCH * columns) {
-        batch.infer(simd, panel, rows, limits, 1.0);
+        batch.infer(simd, mixture, rows, limits, 1.0);
         let mut weights = [zero; BATCH];
         for (row, weight) in batch.rows().iter().zip(&mut weights) {
             let membership = row.membership.get(simd);
-            *weight = membership * row.tightness.get(simd);
+            *weight = membership * row.precision_scale.get(simd);
             totals[0] += row.membership;
             totals[1] += Lanes::from(*weight);
             totals[2] += row.likelihood;

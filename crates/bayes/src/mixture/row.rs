@@ -1,9 +1,9 @@
-//! What each cluster of a panel makes of a row.
+//! What each cluster of a mixture makes of a row.
 
-use super::{DOF, Panel};
-use crate::detection::Limit;
+use super::{DOF, TMixture};
+use crate::detection::{Belief, Limit};
 use crate::lanes::{Lanes, add_outer, at, copy_row, invert, multiply, triangle};
-use crate::table::{GAP, is_gap};
+use crate::table::{GAP, is_gap, observed_level};
 use absentia_numeric::kernels::{exp, ln};
 use fearless_simd::{f32x16, prelude::*};
 use fearless_simd_macros::simd;
@@ -21,8 +21,11 @@ pub(super) struct Row {
     /// Their covariance is this times `scale`.
     pub covariance: Vec<Lanes>,
     pub scale: Lanes,
+    /// What the chance of being an outlier adds to the mean and the variance of each gap. Empty when
+    /// gaps are random.
+    pub outlying: Vec<[Lanes; 2]>,
     /// The expected precision of the row's scale, which weighs the row in the fit.
-    pub tightness: Lanes,
+    pub precision_scale: Lanes,
     pub membership: Lanes,
     /// The log-likelihood under the mixture, or else under the lane's own cluster, up to a constant.
     pub likelihood: Lanes,
@@ -55,14 +58,14 @@ impl Batch {
 
     /// Infers the rows in `values`, with the odds between clusters raised to the power `sharpness`.
     #[simd]
-    pub fn infer<S: Simd>(&mut self, simd: S, panel: &Panel, values: &[f32], limits: &[Limit], sharpness: f32) {
-        let (columns, zero) = (panel.means.len(), f32x16::splat(simd, 0.0));
+    pub fn infer<S: Simd>(&mut self, simd: S, mixture: &TMixture, values: &[f32], limits: &[Limit], sharpness: f32) {
+        let (columns, zero) = (mixture.means.len(), f32x16::splat(simd, 0.0));
         self.len = values.len() / columns;
         for (r, (row, values)) in self.rows.iter_mut().zip(values.chunks_exact(columns)).enumerate() {
             row.gaps.resize(columns, 0);
             let mut gaps = 0;
             for (column, ((&value, mean), centred)) in
-                values.iter().zip(&panel.means).zip(&mut self.centred).enumerate()
+                values.iter().zip(&mixture.means).zip(&mut self.centred).enumerate()
             {
                 let value_lanes = zero + value;
                 centred[r].set(value_lanes.simd_lt(GAP).select(value_lanes - mean.get(simd), zero));
@@ -71,23 +74,23 @@ impl Batch {
             }
             row.gaps.truncate(gaps);
         }
-        let distances = self.quadratic_forms(simd, &panel.precisions);
+        let distances = self.quadratic_forms(simd, &mixture.precisions);
         for (r, values) in values.chunks_exact(columns).enumerate() {
-            let (ln_det, explained) = self.condition(simd, &panel.precisions, r);
+            let (ln_det, explained) = self.condition(simd, &mixture.precisions, r);
             let row = &mut self.rows[r];
             let dof = DOF + (columns - row.gaps.len()) as f32;
             let distance = (distances[r] - explained).max(0.0) + DOF;
-            row.tightness.set(distance.recip() * dof);
+            row.precision_scale.set(distance.recip() * dof);
             row.scale.set(distance * (dof - 2.0).recip());
-            let mut score = panel.offsets.get(simd) - (ln_det + ln(distance * DOF.recip()) * dof) * 0.5;
+            let mut score = mixture.ln_normalisers.get(simd) - (ln_det + ln(distance * DOF.recip()) * dof) * 0.5;
             if !limits.is_empty() {
-                score += row.censor(simd, panel, values, limits, &mut self.work);
+                score += row.censor(simd, mixture, values, limits, &mut self.work);
             }
             for (&column, mean) in row.gaps.iter().zip(&row.mean) {
                 self.centred[column][r] = *mean;
             }
             row.membership = Lanes::all(1.0);
-            if panel.mixture {
+            if mixture.clustered {
                 let top = score.reduce_max();
                 let odds = exp(((score - top) * sharpness).max(-30.0));
                 let total = zero + odds.reduce_sum();
@@ -161,22 +164,28 @@ impl Row {
     fn censor<S: Simd>(
         &mut self,
         simd: S,
-        panel: &Panel,
+        mixture: &TMixture,
         values: &[f32],
         limits: &[Limit],
         work: &mut [Lanes],
     ) -> f32x16<S> {
         let (scale, links) = (self.scale.get(simd), &mut work[..self.gaps.len()]);
-        let mut ln_chance = f32x16::splat(simd, 0.0);
+        let (mut ln_chance, level) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, observed_level(values)));
+        self.outlying.clear();
+        self.outlying.resize(self.gaps.len(), [Lanes::ZERO; 2]);
         for (k, &column) in self.gaps.iter().enumerate().filter(|gap| values[*gap.1] == GAP) {
             copy_row(&self.covariance, k, links);
-            let mean = self.mean[k].get(simd) + panel.means[column].get(simd);
+            let mean = self.mean[k].get(simd) + mixture.means[column].get(simd);
             let variance = (links[k].get(simd) * scale).max(1e-20);
-            let tilt = limits[column].tilt(mean, variance);
+            let noise = scale / mixture.precisions[at(column, column)].get(simd);
+            let tilt = limits[column].tilt(Belief { mean, variance, noise, level });
+            let curvature = tilt.curvature.min(variance.recip() * 0.999);
+            let added = (tilt.variance - variance * (-variance * curvature + 1.0)).max(0.0);
+            self.outlying[k] = [(tilt.shift - variance * tilt.gradient).into(), added.into()];
             for (mean, link) in self.mean.iter_mut().zip(&*links) {
-                mean.add_product(link.get(simd), tilt.pull * scale);
+                mean.add_product(link.get(simd), tilt.gradient * scale);
             }
-            add_outer(&mut self.covariance, -tilt.curvature.min(variance.recip() * 0.999) * scale, links);
+            add_outer(&mut self.covariance, -curvature * scale, links);
             ln_chance += tilt.ln_chance;
         }
         ln_chance

@@ -1,4 +1,4 @@
-//! Cells that are kept from the first part of the fit, to judge it by.
+//! Cells that are kept from the first part of the fit, and the stacking weights that they choose.
 
 use crate::lanes::entries;
 use crate::table::{BAND, Estimate, Frame, HELD_OUT, Table, count_gaps, is_gap};
@@ -9,14 +9,14 @@ use absentia_numeric::{parallel, random};
 /// The share of a row's values that is held out, until there are `MOST_CELLS`.
 const SHARE: f64 = 0.07;
 const MOST_CELLS: usize = 6000;
-/// The share of the squared error that a candidate must remove to be worth its time.
-const PRICE: f64 = 5e-4;
+/// The share of the squared error that a t mixture must remove to be worth its time.
+const PRICE: f64 = 6e-3;
 
 pub(crate) struct Holdout {
     /// The table without the held-out values.
     pub table: Table,
     /// They all lie in this many leading rows.
-    rows: usize,
+    pub rows: usize,
     pub cells: Vec<Cell>,
 }
 
@@ -66,7 +66,7 @@ impl Holdout {
     }
 
     /// The weights, summing to one, of the average of `candidates` that has the least squared error.
-    /// Each cell counts by its precision, so that noisy cells do not drown out the rest.
+    /// The first is the factor model. Each cell counts by its precision, so that noisy cells do not drown out the rest.
     pub fn stack(&self, candidates: &[Vec<Estimate>]) -> Vec<f32> {
         let count = candidates.len();
         // The diagonal is worth a cell or two, and favours equal weights when cells are few.
@@ -86,7 +86,7 @@ impl Holdout {
         let subset = |members: usize| {
             let members: Vec<usize> = (0..count).filter(|k| members >> k & 1 == 1).collect();
             let (weights, loss) = least_squares(&products, &members);
-            (loss * (1.0 + PRICE * members.len() as f64), weights)
+            (loss * (1.0 + PRICE * members.iter().filter(|&&k| k > 0).count() as f64), weights)
         };
         let best = (1..1 << count).map(subset).min_by(|a, b| a.0.total_cmp(&b.0));
         best.into_iter().flat_map(|best| best.1).map(|weight| weight as f32).collect()

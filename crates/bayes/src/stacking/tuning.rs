@@ -1,55 +1,51 @@
-//! Growing the full form out of the factor form: first one covariance for all rows, then clusters.
+//! Growing the t mixture out of the factor model: first one covariance for all rows, then clusters.
 
+use super::Budget;
 use crate::BayesSettings;
-use crate::clusters::{PanelFit, Prior};
 use crate::detection::Limit;
 use crate::factors::Factors;
-use crate::holdout::Holdout;
 use crate::lanes::{LANES, Lanes};
-use crate::table::{Estimate, Table, count_gaps};
+use crate::mixture::{MixtureFit, Prior};
+use crate::stacking::Holdout;
+use crate::table::{Estimate, Table};
 use absentia_numeric::stats::median;
 use absentia_numeric::{Cancelled, Control, random};
 use rayon::prelude::*;
 
-/// The restarts that are made when a pass takes fewer than so many vector operations. Beyond the last,
-/// the full form is left out.
-const RESTARTS: [(f64, usize); 3] = [(1e8, 8), (4e8, 4), (1.5e9, 2)];
 /// The restarts after which clusters are given up if the held-out cells have no use for them.
 const TRIAL: usize = 2;
-/// The first passes of a panel each see another part of the table, of about this many rows.
+/// The first passes of a mixture each see another part of the table, of about this many rows.
 const PART_ROWS: usize = 1000;
 const PART_PASSES: usize = 3;
 
 /// Panels that share a prior, and count equally.
 pub(crate) struct Family {
     pub prior: Prior,
-    pub fits: Vec<PanelFit>,
+    pub fits: Vec<MixtureFit>,
+    /// What each makes of the held-out cells.
+    estimates: Vec<Vec<Estimate>>,
 }
 
 impl Family {
     /// What the family makes of the held-out cells.
-    pub fn estimate(&self, holdout: &Holdout, limits: &[Limit]) -> Vec<Estimate> {
+    pub fn estimate(&self) -> Vec<Estimate> {
         let weight = (self.fits.len() as f32).recip();
-        let ask = |fit: &PanelFit| (weight, holdout.ask(|rows| fit.panel.estimate(rows, limits)));
-        Estimate::mix_all(&self.fits.iter().map(ask).collect::<Vec<_>>())
+        Estimate::mix_all(&Vec::from_iter(self.estimates.iter().map(|own| (weight, own.clone()))))
     }
 }
 
-/// The pooled covariance and the mixtures, as far as they are affordable and wanted. `rival` is what
-/// the factors make of the held-out cells.
-pub(crate) fn full_forms(
+/// The pooled covariance and the mixtures, as far as they are wanted. `rival` is what the factors make
+/// of the held-out cells.
+pub(crate) fn fit_mixtures(
     holdout: &Holdout,
+    budget: Budget,
     factors: &Factors,
     rival: &[Estimate],
     limits: &[Limit],
     settings: &BayesSettings,
     control: &Control,
 ) -> Result<Vec<Family>, Cancelled> {
-    let (table, work) = (&holdout.table, work(&holdout.table));
-    let affordable = RESTARTS.iter().find(|tier| work < tier.0);
-    let Some(&(_, restarts)) = affordable.filter(|_| settings.rank.is_none() && table.columns > 1) else {
-        return Ok(Vec::new());
-    };
+    let table = holdout.table.head(budget.rows);
     let parts = (table.rows() / PART_ROWS).max(1);
     let tuning = Tuning {
         holdout,
@@ -60,25 +56,15 @@ pub(crate) fn full_forms(
     };
     let (pooled, lane) = tuning.pool(factors)?;
     let prior = pooled.prior.with_pooled(&pooled.fits[0], lane);
-    let mut clusters = Family { prior, fits: Vec::new() };
-    let restarts = settings.restarts.unwrap_or(restarts);
+    let mut clusters = Family { prior, fits: Vec::new(), estimates: Vec::new() };
+    let restarts = settings.restarts.unwrap_or(budget.restarts);
     tuning.restart(&mut clusters, TRIAL.min(restarts), settings.seed)?;
-    if settings.restarts.is_none() {
-        let [first, second] = [&pooled, &clusters].map(|family| family.estimate(holdout, limits));
-        if holdout.stack(&[rival.to_vec(), first, second])[2] == 0.0 {
-            return Ok(vec![pooled]);
-        }
+    let is_idle = || holdout.stack(&[rival.to_vec(), pooled.estimate(), clusters.estimate()])[2] == 0.0;
+    if restarts == 0 || settings.restarts.is_none() && is_idle() {
+        return Ok(vec![pooled]);
     }
     tuning.restart(&mut clusters, restarts, settings.seed)?;
-    Ok([pooled, clusters].into_iter().filter(|family| !family.fits.is_empty()).collect())
-}
-
-/// About how many vector operations one pass of a panel takes.
-fn work(table: &Table) -> f64 {
-    let columns = table.columns as f64;
-    let row = |gaps: f64| columns * (columns + gaps) + gaps.powi(3);
-    let rows = table.iter_rows().map(|values| row(count_gaps(values) as f64));
-    rows.sum::<f64>() + 20.0 * columns.powi(3)
+    Ok(vec![pooled, clusters])
 }
 
 struct Tuning<'a> {
@@ -90,8 +76,12 @@ struct Tuning<'a> {
 }
 
 impl Tuning<'_> {
+    fn judge(&self, fit: &MixtureFit) -> Vec<Estimate> {
+        self.holdout.ask(|rows| fit.mixture.estimate(rows, self.limits))
+    }
+
     /// Passes over parts of the table from the `first` on, and then `passes` over all of it.
-    fn warm_up(&self, fit: &mut PanelFit, prior: &Prior, first: usize, passes: usize) -> Result<(), Cancelled> {
+    fn warm_up(&self, fit: &mut MixtureFit, prior: &Prior, first: usize, passes: usize) -> Result<(), Cancelled> {
         let parts = self.parts.iter().cycle().skip(first).take(PART_PASSES);
         for table in parts.chain(std::iter::repeat_n(&self.whole, passes)) {
             self.control.check()?;
@@ -106,7 +96,7 @@ impl Tuning<'_> {
         const PASSES: usize = 3;
         self.control.step("learning the covariance", 0, PASSES + 1)?;
         let rough = Prior::from_factors(factors);
-        let mut fit = PanelFit::pooled(&rough);
+        let mut fit = MixtureFit::pooled(&rough);
         self.warm_up(&mut fit, &rough, 0, 1)?;
         let prior = fit.sharpen(&rough);
         for pass in 1..=PASSES {
@@ -114,35 +104,35 @@ impl Tuning<'_> {
             fit.step(&self.whole, self.limits, &prior, false);
         }
         let lane = self.elect(&mut fit);
-        Ok((Family { prior, fits: vec![fit] }, lane))
+        Ok((Family { prior, estimates: vec![self.judge(&fit)], fits: vec![fit] }, lane))
     }
 
     /// Gives each column its strength of prior. The less of a column the others explain, the more it
     /// needs, so the held-out cells choose a line from the log of the unexplained variance to the lane.
-    fn elect(&self, fit: &mut PanelFit) -> usize {
+    fn elect(&self, fit: &mut MixtureFit) -> usize {
         const SLOPES: [f64; 4] = [0.0, 1.5, 3.0, 4.5];
-        let (holdout, panel) = (self.holdout, &fit.panel);
-        let means = holdout.ask(|rows| panel.means_by_lane(rows, self.limits));
-        let usual = holdout.ask(|rows| panel.estimate(rows, self.limits));
-        let difficulty: Vec<f64> = panel.unexplained(LANES / 2).map(f64::ln).collect();
+        let (holdout, mixture) = (self.holdout, &fit.mixture);
+        let found = holdout.ask(|rows| mixture.estimate_by_lane(rows, self.limits));
+        let difficulty: Vec<f64> = mixture.unexplained(LANES / 2).map(f64::ln).collect();
         let typical = median(difficulty.iter().copied()).unwrap_or(0.0);
-        let votes = |(lane, slope): (usize, f64)| -> Vec<Lanes> {
+        let column_weights = |(lane, slope): (usize, f64)| -> Vec<Lanes> {
             let position = |own: &f64| lane as f64 + slope * (own - typical);
             difficulty.iter().map(|own| crate::lanes::around(position(own) as f32)).collect()
         };
-        let loss = |votes: &[Lanes]| -> f64 {
-            let cells = holdout.cells.iter().zip(&means).zip(&usual);
-            let losses = cells.map(|((cell, means), usual)| {
-                let mean: f32 = means.0.iter().zip(votes[cell.column].0).map(|(mean, vote)| mean * vote).sum();
+        let loss = |column_weights: &[Lanes]| -> f64 {
+            let cells = holdout.cells.iter().zip(&found);
+            let losses = cells.map(|(cell, (means, usual))| {
+                let mean: f32 =
+                    means.0.iter().zip(column_weights[cell.column].0).map(|(mean, weight)| mean * weight).sum();
                 cell.importance * f64::from((mean - cell.value).powi(2) / usual.variance).min(25.0)
             });
             losses.sum()
         };
         let lines = (0..LANES).flat_map(|lane| SLOPES.map(|slope| (lane, slope)));
-        let best = lines.map(|line| (loss(&votes(line)), line)).min_by(|a, b| a.0.total_cmp(&b.0));
+        let best = lines.map(|line| (loss(&column_weights(line)), line)).min_by(|a, b| a.0.total_cmp(&b.0));
         // Too few cells to go by mean a small table, which needs a strong prior.
         let line = best.filter(|_| holdout.cells.len() >= 20).map_or((LANES / 2, 0.0), |best| best.1);
-        fit.panel.votes = votes(line);
+        fit.mixture.column_weights = column_weights(line);
         line.0
     }
 
@@ -150,11 +140,14 @@ impl Tuning<'_> {
     fn restart(&self, family: &mut Family, count: usize, seed: u64) -> Result<(), Cancelled> {
         self.control.step("clustering rows", family.fits.len(), count)?;
         let start = |restart: usize| {
-            let mut fit = PanelFit::scattered(&family.prior, &mut random::rng(seed, 2 + restart as u64));
-            self.warm_up(&mut fit, &family.prior, restart, 2).map(|()| fit)
+            let mut fit = MixtureFit::scattered(&family.prior, &mut random::rng(seed, 2 + restart as u64));
+            self.warm_up(&mut fit, &family.prior, restart, 2).map(|()| (self.judge(&fit), fit))
         };
         let fits = (family.fits.len()..count).into_par_iter().map(start);
-        family.fits.extend(fits.collect::<Result<Vec<_>, _>>()?);
+        for (estimates, fit) in fits.collect::<Result<Vec<_>, _>>()? {
+            family.estimates.push(estimates);
+            family.fits.push(fit);
+        }
         Ok(())
     }
 }

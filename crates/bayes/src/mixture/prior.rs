@@ -4,7 +4,7 @@
 //! divergence of N(0, Σ) from N(0, T). The centre is a sum of the table's pooled covariance and the
 //! parts of the two-way factor model, in amounts that each cluster learns.
 
-use super::PanelFit;
+use super::MixtureFit;
 use crate::factors::Factors;
 use crate::lanes::{Coefficients, Lanes, entries};
 
@@ -39,9 +39,9 @@ impl Prior {
     }
 
     /// The prior of the clusters, around the single cluster in `lane` of `pooled`.
-    pub fn with_pooled(&self, pooled: &PanelFit, lane: usize) -> Self {
+    pub fn with_pooled(&self, pooled: &MixtureFit, lane: usize) -> Self {
         let own = |lanes: &[Lanes]| lanes.iter().map(|lanes| lanes.0[lane]).collect();
-        self.replace(own(&pooled.panel.means), own(&pooled.covariances))
+        self.replace(own(&pooled.mixture.means), own(&pooled.covariances))
     }
 
     /// This prior with another mean and pooled covariance.

@@ -1,9 +1,9 @@
 //! A new column, by Bayesian regression of its observed cells on what is known about each row.
 
 use crate::detection::{Curve, Evidence};
-use crate::holdout::calibrate;
 use crate::lanes::{LANES, Lanes};
 use crate::sampling::normal;
+use crate::stacking::calibrate;
 use crate::table::{BAND, Estimate, GAP, UNMEASURED, count_gaps, is_gap};
 use absentia_numeric::cholesky;
 use absentia_numeric::gemm::{View, gemm};
@@ -25,6 +25,8 @@ pub(crate) struct Predictors {
     pub variances: Vec<f32>,
     /// The row's noise variance in the fitted columns.
     pub noise: Vec<f32>,
+    /// The row's level, as the detection curve takes it.
+    pub levels: Vec<f32>,
     /// The prior mean and variance of each coefficient, the intercept last.
     pub prior: Vec<(f64, f64)>,
     /// For each mixture of sixteen clusters, each row's memberships.
@@ -54,13 +56,15 @@ struct Cell {
     mean: f64,
     variance: f64,
     /// The first derivative of the cell's log-likelihood in its mean, and minus the second.
-    pull: f64,
+    gradient: f64,
     curvature: f64,
+    /// The moments of a gap once it is known to have gone undetected.
+    undetected: Option<Estimate>,
 }
 
 impl Predictors {
     /// The estimate of each gap of a new column, in order. With `rng`, the coefficients are drawn from
-    /// their posterior, and the variances leave out the doubt about them.
+    /// their posterior, and the variances leave out their uncertainty.
     pub fn estimate(&self, values: &[f32], mut curve: Option<Curve>, rng: Option<&mut Rng>) -> Vec<Estimate> {
         let width = self.prior.len();
         let mut regression = Regression {
@@ -138,12 +142,12 @@ impl Regression<'_> {
         let slopes: Vec<f32> = self.coefficients[..width].iter().map(|&x| x as f32).collect();
         let rows = self.on.means.chunks_exact(width).zip(self.on.variances.chunks_exact(width));
         for ((cell, (means, variances)), &noise) in self.cells.iter_mut().zip(rows).zip(&self.on.noise) {
-            let (mut mean, mut doubt) = (0.0, 0.0);
+            let (mut mean, mut spread) = (0.0, 0.0);
             for ((slope, x), variance) in slopes.iter().zip(means).zip(variances) {
-                (mean, doubt) = (mean + slope * x, doubt + slope * slope * variance);
+                (mean, spread) = (mean + slope * x, spread + slope * slope * variance);
             }
             cell.mean = f64::from(mean) + self.coefficients[width];
-            cell.variance = self.noise[0] * f64::from(noise) + self.noise[1] + f64::from(doubt.abs());
+            cell.variance = self.noise[0] * f64::from(noise) + self.noise[1] + f64::from(spread.abs());
         }
     }
 
@@ -151,27 +155,29 @@ impl Regression<'_> {
     fn examine(&mut self, curve: Option<&mut Curve>) {
         for (cell, &value) in self.cells.iter_mut().zip(self.values) {
             cell.curvature = if is_gap(value) { 0.0 } else { cell.variance.recip() };
-            cell.pull = cell.curvature * (f64::from(value) - cell.mean);
+            cell.gradient = cell.curvature * (f64::from(value) - cell.mean);
         }
         let Some(curve) = curve else { return };
         let mut evidence = vec![Evidence::default(); self.values.len().div_ceil(LANES)];
         for (row, (cell, &value)) in self.cells.iter().zip(self.values).enumerate() {
             let (own, lane) = (&mut evidence[row / LANES], row % LANES);
-            (own.outcome.0[lane], own.mean.0[lane], own.variance.0[lane]) = match value {
+            (own.outcome[lane], own.cell.mean[lane], own.cell.variance[lane]) = match value {
                 GAP => (-1.0, cell.mean as f32, cell.variance as f32),
                 UNMEASURED => (0.0, 0.0, 0.0),
                 _ => (1.0, value, 0.0),
             };
+            (own.cell.noise[lane], own.cell.level[lane]) = (own.cell.variance[lane], self.on.levels[row]);
         }
-        curve.learn(&evidence, 8, false);
+        curve.learn_columns(&evidence);
         let limit = curve.limits()[0];
         for (own, cells) in evidence.iter().zip(self.cells.chunks_mut(LANES)) {
-            let (pull, curvature): (Lanes, Lanes) = dispatch!(Level::new(), simd => {
-                let tilt = limit.tilt(own.mean.get(simd), own.variance.get(simd));
-                (tilt.pull.into(), tilt.curvature.into())
+            let [gradient, curvature, shift, variance] = dispatch!(Level::new(), simd => {
+                let tilt = limit.tilt(own.cell.get(simd));
+                [tilt.gradient, tilt.curvature, tilt.shift, tilt.variance].map(Lanes::from)
             });
             for (lane, cell) in cells.iter_mut().enumerate().filter(|cell| own.outcome.0[cell.0] < 0.0) {
-                (cell.pull, cell.curvature) = (f64::from(pull.0[lane]), f64::from(curvature.0[lane]));
+                (cell.gradient, cell.curvature) = (f64::from(gradient.0[lane]), f64::from(curvature.0[lane]));
+                cell.undetected = Some(Estimate { mean: cell.mean as f32 + shift[lane], variance: variance[lane] });
             }
         }
     }
@@ -187,7 +193,7 @@ impl Regression<'_> {
                 let cell = self.cells[row];
                 let size = (share(row) * cell.curvature.max(0.0)).sqrt();
                 self.on.load(row, x);
-                axpy(share(row) * cell.pull, x, gradient);
+                axpy(share(row) * cell.gradient, x, gradient);
                 x.iter_mut().for_each(|x| *x *= size);
             }
             let design = View::new(&design, rows.len(), width);
@@ -198,11 +204,11 @@ impl Regression<'_> {
     /// A Newton step for the coefficients, then an evidence step for the width of their prior.
     fn solve(&mut self) -> bool {
         let (prior, width) = (&self.prior, self.prior.len());
-        let tightness = |k: usize| (prior[k].1 * if k + 1 < width { self.looseness } else { 1.0 }).recip();
+        let prior_precision = |k: usize| (prior[k].1 * if k + 1 < width { self.looseness } else { 1.0 }).recip();
         let mut precision = vec![0.0; width * width];
-        let mut step: Vec<f64> = (0..width).map(|k| tightness(k) * (prior[k].0 - self.coefficients[k])).collect();
+        let mut step: Vec<f64> = (0..width).map(|k| prior_precision(k) * (prior[k].0 - self.coefficients[k])).collect();
         self.accumulate(|_| 1.0, &mut precision, &mut step);
-        (0..width).for_each(|k| precision[k * width + k] += tightness(k));
+        (0..width).for_each(|k| precision[k * width + k] += prior_precision(k));
         let mut root = precision.clone();
         if !cholesky::factor(&mut root, width) {
             return false;
@@ -210,7 +216,7 @@ impl Regression<'_> {
         cholesky::solve(&root, &mut step);
         axpy(1.0, &step, &mut self.coefficients);
         let covariance = cholesky::inverse(&root, width);
-        self.fitted = (0..width).map(|k| 1.0 - tightness(k) * covariance[k * width + k]).sum();
+        self.fitted = (0..width).map(|k| 1.0 - prior_precision(k) * covariance[k * width + k]).sum();
         let size = (0..width - 1).map(|k| (self.coefficients[k] - prior[k].0).powi(2) / prior[k].1);
         self.looseness = (size.sum::<f64>() + 2.0) / ((self.fitted - 1.0).max(0.0) + 2.0);
         (self.precision, self.root) = (precision, root);
@@ -231,7 +237,7 @@ impl Regression<'_> {
             let parts = |noise: f32| [self.noise[0] * f64::from(noise), self.noise[1]];
             for ((cell, &value), &noise) in self.cells.iter().zip(self.values).zip(&self.on.noise) {
                 let [excess, expected] = match is_gap(value) {
-                    true => [cell.pull.powi(2) + (-cell.curvature).max(0.0), cell.curvature.max(0.0)],
+                    true => [cell.gradient.powi(2) + (-cell.curvature).max(0.0), cell.curvature.max(0.0)],
                     false => [((f64::from(value) - cell.mean) / cell.variance).powi(2), freedom / cell.variance],
                 };
                 for (sums, part) in sums.iter_mut().zip(parts(noise)) {
@@ -249,14 +255,14 @@ impl Regression<'_> {
     /// How far the clusters' own regressions move each gap from the pooled one.
     fn cluster_shifts(&self, gaps: &[usize]) -> Vec<f64> {
         let width = self.coefficients.len();
-        let pull = CLUSTER_STRENGTH * width as f64 / (self.cells.len() - gaps.len()).max(1) as f64;
+        let strength = CLUSTER_STRENGTH * width as f64 / (self.cells.len() - gaps.len()).max(1) as f64;
         let (mut shifts, mut x) = (vec![0.0; gaps.len()], vec![0.0; width]);
         for memberships in &self.on.memberships {
             for lane in 0..LANES {
                 let share = |row: usize| {
                     Some(memberships[row].0[lane]).filter(|&m| m > LEAST_MEMBERSHIP).map_or(0.0, f64::from)
                 };
-                let mut root: Vec<f64> = self.precision.iter().map(|entry| entry * pull).collect();
+                let mut root: Vec<f64> = self.precision.iter().map(|entry| entry * strength).collect();
                 let mut change = vec![0.0; width];
                 self.accumulate(share, &mut root, &mut change);
                 if cholesky::factor(&mut root, width) {
@@ -292,11 +298,9 @@ impl Regression<'_> {
         }
         self.examine(curve);
         let estimate = |&row: &usize| {
-            let Cell { mean, variance, pull, curvature } = self.cells[row];
-            Estimate {
-                mean: (mean + variance * pull) as f32,
-                variance: (variance * (1.0 - variance * curvature).max(1e-3)) as f32 * inflation.powi(2),
-            }
+            let Cell { mean, variance, undetected, .. } = self.cells[row];
+            let own = undetected.unwrap_or(Estimate { mean: mean as f32, variance: variance as f32 });
+            Estimate { variance: own.variance * inflation.powi(2), ..own }
         };
         gaps.iter().map(estimate).collect()
     }

@@ -1,7 +1,7 @@
 //! From a table and its design to the tests of all its features.
 
 use crate::fdr::{Evidence, q_values};
-use crate::model_matrix::{ModelMatrix, check};
+use crate::model_matrix::{ModelMatrix, check, check_size};
 use crate::settings::Pair;
 use crate::study::{Tests, test_all};
 use crate::{AnyDifference, Comparison, Contrast, Control, Design, Error, Matrix, Normalise, Outcome, Settings};
@@ -13,7 +13,7 @@ impl Comparison {
     /// Nothing is random, and the result does not depend on the number of threads. A sample without any
     /// value plays no part.
     pub fn fit(table: &Matrix, design: &Design, settings: &Settings, control: &Control) -> Result<Self, Error> {
-        samples::check_size(table, design)?;
+        check_size(table, design)?;
         let group = design.group().ok_or(Error::NoGroups)?;
         let pairs = settings.pairs(group)?;
         let samples = samples_with_values(table, group)?;

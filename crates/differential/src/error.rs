@@ -16,6 +16,9 @@ pub enum Error {
     /// These columns of the design leave no residual degrees of freedom.
     #[error("the design has no replicates: fitting {} leaves nothing to estimate the noise from", listed(.0))]
     NoReplicates(Vec<String>),
+    /// The design has this many groups and covariates, which is more than [`MOST_TERMS`](crate::MOST_TERMS).
+    #[error("the design has {0} groups and covariates, and the most is {most}", most = crate::MOST_TERMS)]
+    TooManyTerms(usize),
     /// No sample of this group has a value.
     #[error("no sample of the group `{0}` has a value")]
     EmptyGroup(String),

@@ -43,6 +43,7 @@ mod unchanged;
 pub use absentia_matrix::{Error as MatrixError, *};
 pub use components::{Component, principal_components};
 pub use error::Error;
+pub use model_matrix::MOST_TERMS;
 pub use results::{AnyDifference, Comparison, Contrast, Estimate, FoundBatches, Outcome, Untested};
 pub use samples::{FEWEST_FEATURES, sample_offsets};
 pub use settings::{Normalise, Settings};

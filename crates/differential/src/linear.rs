@@ -68,7 +68,8 @@ fn add_scaled(sums: &mut [f64], scale: f64, values: &[f64]) {
 }
 
 fn add_outer_product(lower: &mut [f64], size: usize, scale: f64, values: &[f64]) {
-    for (at, (row, value)) in lower.chunks_exact_mut(size).zip(values).enumerate() {
+    // Of the groups' columns, all but one are zero.
+    for (at, (row, value)) in lower.chunks_exact_mut(size).zip(values).enumerate().filter(|(_, (_, x))| **x != 0.0) {
         add_scaled(row, scale * value, &values[..=at]);
     }
 }

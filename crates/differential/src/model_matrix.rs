@@ -2,8 +2,11 @@
 
 use crate::linear::LinearFit;
 use crate::settings::Pair;
-use crate::{Covariate, Design, Error, Factor};
+use crate::{Covariate, Design, Error, Factor, Matrix, MatrixError};
 use absentia_numeric::stats::mean_variance;
+
+/// The most groups and covariates of a design together. Each feature's time grows with their cube.
+pub const MOST_TERMS: usize = 200;
 
 /// Each sample's regressors and weight. Every batch has an intercept of its own, which is not a column.
 ///
@@ -68,6 +71,16 @@ impl ModelMatrix {
         let mut fit = LinearFit::new(self);
         let df = fit.least_squares(&vec![0.0; self.samples()]).df;
         (self.fixed - fit.rank(), df)
+    }
+}
+
+/// Refuses a design that is of another size than `table`, or too large.
+pub(crate) fn check_size(table: &Matrix, design: &Design) -> Result<(), Error> {
+    let (expected, found) = (table.columns(), design.samples());
+    match design.group().map_or(0, |group| group.levels().len()) + design.covariates().len() {
+        _ if expected != found => Err(MatrixError::Shape { what: "samples in the design", expected, found }.into()),
+        terms if terms > MOST_TERMS => Err(Error::TooManyTerms(terms)),
+        _ => Ok(()),
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! Each variance has a scaled inverse χ² prior on d₀ degrees of freedom. The log of its scale s₀² is
 //! piecewise linear in the rank of the feature's level, and linear in its share of gaps. Both are fitted
-//! by maximum likelihood, since s² / s₀² follows an F distribution.
+//! by their likelihood, since s² / s₀² follows an F distribution.
 
 use crate::linear::Residual;
 use absentia_numeric::cholesky;
@@ -14,6 +14,9 @@ const FEATURES_PER_KNOT: usize = 100;
 const MOST_KNOTS: usize = 6;
 /// The range in which d₀ is sought.
 const PRIOR_DF: [f64; 2] = [0.5, 1000.0];
+/// ln d₀ has a standard normal prior around the log of this. Without it, a few dozen features whose
+/// variances happen to be alike would be thought to share one.
+const USUAL_DF: f64 = 4.0;
 
 /// The features' variances after moderation.
 pub(crate) struct Moderated {
@@ -74,7 +77,7 @@ pub(crate) fn moderate(residuals: &[Residual], gap_shares: &[f64]) -> Option<Mod
         })
         .collect();
 
-    let (mut trend, mut prior_df) = (vec![0.0; knots + 1], 4.0);
+    let (mut trend, mut prior_df) = (vec![0.0; knots + 1], USUAL_DF);
     for _ in 0..3 {
         (0..3).for_each(|_| improve_trend(&mut trend, &observations, prior_df));
         prior_df = best_prior_df(&trend, &observations);
@@ -110,7 +113,7 @@ fn improve_trend(trend: &mut [f64], observations: &[Observation], prior_df: f64)
     }
 }
 
-/// The most likely d₀, by golden-section search on its logarithm.
+/// The most probable d₀, by golden-section search on its logarithm.
 fn best_prior_df(trend: &[f64], observations: &[Observation]) -> f64 {
     let scaled: Vec<_> = observations.iter().map(|o| (o.df, o.df * o.variance / scale(trend, &o.regressors))).collect();
     let mut counts = vec![0.0; scaled.iter().map(|&(df, _)| df as usize + 1).max().unwrap_or(0)];
@@ -120,7 +123,9 @@ fn best_prior_df(trend: &[f64], observations: &[Observation]) -> f64 {
         let constant =
             |(df, count): (usize, &f64)| count * (df as f64 * ln_df + 2.0 * ln_beta(df as f64 / 2.0, prior_df / 2.0));
         let misfit = scaled.iter().map(|(df, squares)| (df + prior_df) * (1.0 + squares / prior_df).ln());
-        -misfit.sum::<f64>() - counts.iter().enumerate().skip(1).map(constant).sum::<f64>()
+        -misfit.sum::<f64>()
+            - counts.iter().enumerate().skip(1).map(constant).sum::<f64>()
+            - (ln_df - USUAL_DF.ln()).powi(2)
     };
     const GOLDEN: f64 = 0.618_033_988_749_895;
     let [mut near, mut far] = PRIOR_DF.map(f64::ln);

@@ -2,8 +2,8 @@
 
 use crate::factors::{Factors, Features};
 use crate::linear::LinearFit;
-use crate::model_matrix::ModelMatrix;
-use crate::{Design, Error, Matrix, MatrixError};
+use crate::model_matrix::{ModelMatrix, check_size};
+use crate::{Design, Error, Matrix};
 use absentia_numeric::gemm::{View, gemm};
 use absentia_numeric::parallel;
 use absentia_numeric::random::uniform_at;
@@ -31,11 +31,6 @@ pub fn sample_offsets(table: &Matrix, design: Option<&Design>) -> Result<Option<
     let design = design.cloned().unwrap_or_else(|| Design::new(table.columns()));
     check_size(table, &design)?;
     Ok(learn(table, &mut ModelMatrix::new(&design)))
-}
-
-pub(crate) fn check_size(table: &Matrix, design: &Design) -> Result<(), MatrixError> {
-    let (expected, found) = (table.columns(), design.samples());
-    (expected == found).then_some(()).ok_or(MatrixError::Shape { what: "samples in the design", expected, found })
 }
 
 /// A fixed sample of the half of the rows that has fewest gaps, where a detection limit distorts least.

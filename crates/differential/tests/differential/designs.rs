@@ -21,6 +21,8 @@ fn designs_that_cannot_be_fitted_are_refused_with_their_columns() {
     assert!(refused(aged.with_covariate("dose", vec![0.1; 6]).unwrap()).starts_with("`dose` is the same"));
     assert!(refused(two_groups(1)).contains("no replicates: fitting `group`"));
     assert!(refused(Design::new(4)).contains("no column of groups"));
+    let crowd = Design::new(402).with_group(Factor::new("group", (0..402).map(|at| at / 2))).unwrap();
+    assert!(refused(crowd).contains("201 groups and covariates"));
     let unknown = Settings::default().with_reference("C".to_owned());
     assert_eq!(refusal(&two_groups(2), &unknown), "`group` has no group `C`, only `A` and `B`");
 }

@@ -3,7 +3,7 @@
 use crate::fdr::{Evidence, q_values};
 use crate::model_matrix::{ModelMatrix, check, check_size};
 use crate::settings::Pair;
-use crate::study::{Tests, test_all};
+use crate::study::{Study, Tests};
 use crate::{AnyDifference, Comparison, Contrast, Control, Design, Error, Matrix, Normalise, Outcome, Settings};
 use crate::{Factor, MatrixError, batches, samples};
 
@@ -32,7 +32,9 @@ impl Comparison {
         }
 
         control.step("testing", 1, 2)?;
-        let (tests, prior_df) = test_all(&table, design.batch(), &x, &pairs, control)?;
+        let inflation = if offsets.is_some() { samples::variance_inflation(&table) } else { 1.0 };
+        let (tests, prior_df) =
+            Study { table: &table, batches: design.batch(), x: &x, control }.test(&pairs, inflation)?;
 
         let contrast = |(at, pair): (usize, &Pair)| Contrast {
             b: group.levels()[pair.b].clone(),

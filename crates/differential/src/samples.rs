@@ -14,6 +14,8 @@ use absentia_numeric::stats::{mean, median};
 pub const FEWEST_FEATURES: usize = 20;
 /// The samples are judged on about this many features at most.
 const MOST_FEATURES: usize = 2000;
+/// Features with many gaps are left out only if this many others remain.
+const ENOUGH_FEATURES: usize = 200;
 /// Correlations are measured among at most this many samples.
 const MOST_CORRELATED: usize = 200;
 const ROUNDS: usize = 5;
@@ -38,12 +40,18 @@ pub(crate) fn best_observed(table: &Matrix) -> Vec<&[f64]> {
     let counts = table.observed_counts().0;
     let mut sorted: Vec<usize> = counts.iter().copied().filter(|&count| count > 1).collect();
     sorted.sort_unstable_by(|a, b| b.cmp(a));
-    let least = sorted.get((sorted.len() / 2).max(FEWEST_FEATURES)).map_or(2, |&count| count);
+    let least = sorted.get((sorted.len() / 2).max(ENOUGH_FEATURES)).map_or(2, |&count| count);
     let rows: Vec<&[f64]> =
         table.iter_rows().zip(counts).filter(|&(_, count)| count >= least).map(|row| row.0).collect();
     // Not every so many rows: a table may repeat a pattern, such as the three forms of a site.
     let share = MOST_FEATURES as f64 / rows.len() as f64;
     rows.into_iter().zip(0..).filter(|&(_, at)| uniform_at(0, at) < share).map(|(row, _)| row).collect()
+}
+
+/// The factor by which the error of the offsets raises the variance of an effect. The centre of the
+/// unchanged features is about a third as efficient as a mean of them all.
+pub(crate) fn variance_inflation(table: &Matrix) -> f64 {
+    1.0 + 3.0 / best_observed(table).len() as f64
 }
 
 /// Gives `x` the samples' weights and the hidden factors, and returns the samples' offsets.

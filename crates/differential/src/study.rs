@@ -22,30 +22,6 @@ pub(crate) struct Tests {
     pub any_difference: Option<f64>,
 }
 
-/// The tests of each feature of `table`, and the prior's degrees of freedom.
-pub(crate) fn test_all(
-    table: &Matrix,
-    batches: Option<&Factor>,
-    x: &ModelMatrix,
-    pairs: &[Pair],
-    control: &Control,
-) -> Result<(Vec<Tests>, f64), Error> {
-    let study = Study { table, batches, x, control };
-    let (residuals, screens): (Vec<Residual>, Vec<Screen>) =
-        study.each_feature(|fit, row, _| (fit.least_squares(row), Screen::new(fit)))?.into_iter().unzip();
-    let gap_share = |row: &[f64]| row.iter().filter(|value| value.is_nan()).count() as f64 / row.len() as f64;
-    let Some(moderated) = moderate(&residuals, &Vec::from_iter(table.iter_rows().map(gap_share))) else {
-        return Ok((table.iter_rows().map(|row| without_replicates(x, row, pairs)).collect(), 0.0));
-    };
-    let shared = study.learn_gaps(&residuals, &screens, &moderated)?;
-    let tests = study.each_feature(|fit, row, at| {
-        let mut feature = Feature::fit(&shared, fit, row, residuals[at], moderated.variances[at]);
-        let outcomes = pairs.iter().map(|&pair| feature.outcome(pair)).collect();
-        Tests { outcomes, any_difference: if x.groups > 2 { feature.any_difference_p() } else { None } }
-    })?;
-    Ok((tests, moderated.prior_df))
-}
-
 fn without_replicates(x: &ModelMatrix, row: &[f64], pairs: &[Pair]) -> Tests {
     let (counts, estimate) = (counts(x, row), Err(Untested::NoReplicates));
     let outcome = |pair: &Pair| Outcome { observed_a: counts[pair.a], observed_b: counts[pair.b], estimate };
@@ -74,14 +50,34 @@ impl Screen {
     }
 }
 
-struct Study<'a> {
-    table: &'a Matrix,
-    batches: Option<&'a Factor>,
-    x: &'a ModelMatrix,
-    control: &'a Control,
+/// A normalised table with its model.
+pub(crate) struct Study<'a> {
+    pub table: &'a Matrix,
+    pub batches: Option<&'a Factor>,
+    pub x: &'a ModelMatrix,
+    pub control: &'a Control,
 }
 
 impl Study<'_> {
+    /// The tests of each feature, whose variances are raised by `inflation`, and the prior's degrees of freedom.
+    pub fn test(&self, pairs: &[Pair], inflation: f64) -> Result<(Vec<Tests>, f64), Error> {
+        let Self { table, x, .. } = *self;
+        let (residuals, screens): (Vec<Residual>, Vec<Screen>) =
+            self.each_feature(|fit, row, _| (fit.least_squares(row), Screen::new(fit)))?.into_iter().unzip();
+        let gap_share = |row: &[f64]| row.iter().filter(|value| value.is_nan()).count() as f64 / row.len() as f64;
+        let Some(mut moderated) = moderate(&residuals, &Vec::from_iter(table.iter_rows().map(gap_share))) else {
+            return Ok((table.iter_rows().map(|row| without_replicates(x, row, pairs)).collect(), 0.0));
+        };
+        moderated.variances.iter_mut().for_each(|variance| *variance *= inflation);
+        let shared = self.learn_gaps(&residuals, &screens, &moderated)?;
+        let tests = self.each_feature(|fit, row, at| {
+            let mut feature = Feature::fit(&shared, fit, row, residuals[at], moderated.variances[at]);
+            let outcomes = pairs.iter().map(|&pair| feature.outcome(pair)).collect();
+            Tests { outcomes, any_difference: if x.groups > 2 { feature.any_difference_p() } else { None } }
+        })?;
+        Ok((tests, moderated.prior_df))
+    }
+
     /// Applies `job` to each row and its position, in parallel.
     fn each_feature<T: Send>(
         &self,

@@ -15,6 +15,8 @@ use absentia_numeric::stats::mean;
 const SUSPECT: f64 = 0.01;
 /// Features whose values give a p-value below this show how the gaps respond to a change.
 const CLEAR: f64 = 0.001;
+/// The first fit of the gaps, which only screens the absences, uses at most this many features.
+const SCREENING_ROWS: usize = 300;
 
 /// One feature's tests, before false discovery rates.
 pub(crate) struct Tests {
@@ -98,25 +100,24 @@ impl Study<'_> {
             |at: usize| Some(screens[at].differences.as_ref()?.p(variances[at], prior_df + residuals[at].df as f64));
         let by_values: Vec<f64> = (0..screens.len()).map(|at| p(at).unwrap_or(1.0)).collect();
         let changed: Vec<bool> = by_values.iter().map(|&p| p < SUSPECT).collect();
-        let mut shared = Shared::new(self.detection_without(&changed)?, self.table, *prior_df);
+        let mut shared = Shared::new(self.detection_without(&changed, SCREENING_ROWS)?, self.table, *prior_df);
 
         let suspects = self.each_feature(|fit, row, at| {
             let lacks_a_group = screens[at].effects.is_none() && row.iter().copied().any(is_gap);
             let mut absence_p = || Feature::fit(&shared, fit, row, residuals[at], variances[at]).absence_p();
             changed[at] || lacks_a_group && absence_p().is_some_and(|p| p < SUSPECT)
         })?;
-        if suspects != changed {
-            shared.detection = self.detection_without(&suspects)?;
-        }
+        shared.detection = self.detection_without(&suspects, usize::MAX)?;
         let clear = self.table.iter_rows().zip(screens).zip(by_values).filter(|&(_, p)| p < CLEAR);
         let clear = clear.filter_map(|((row, screen), _)| Some((row, screen.departures(self.x, row)?)));
         shared.detection.learn_slope(&Vec::from_iter(clear));
         Ok(shared)
     }
 
-    fn detection_without(&self, suspects: &[bool]) -> Result<Detection, Error> {
+    fn detection_without(&self, suspects: &[bool], most: usize) -> Result<Detection, Error> {
         let rows: Vec<_> =
             self.table.iter_rows().zip(suspects).filter(|(_, suspect)| !**suspect).map(|row| row.0).collect();
+        let rows = Vec::from_iter(rows.iter().copied().step_by(rows.len().div_ceil(most).max(1)));
         Ok(match rows.len() {
             ..FEWEST_FEATURES => Detection::fit(self.table, self.batches),
             count => Detection::fit(&Matrix::new(count, self.table.columns(), rows.concat())?, self.batches),

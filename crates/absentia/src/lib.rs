@@ -23,6 +23,7 @@
 //! # Ok::<(), absentia::Error>(())
 //! ```
 
+mod comparison;
 pub mod differential;
 mod error;
 pub mod matrix;

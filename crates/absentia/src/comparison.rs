@@ -1,0 +1,99 @@
+//! Who won a comparison of methods, in words and in a table.
+
+use crate::Figure;
+use crate::words::digits;
+use absentia_report::Table;
+
+/// One figure of every method that was compared.
+pub(crate) struct Contest {
+    pub name: String,
+    /// The lower this is of a figure, the better.
+    pub cost: fn(f64) -> f64,
+    /// In the order of the methods.
+    pub figures: Vec<Option<Figure>>,
+}
+
+impl Contest {
+    pub const LOWER: fn(f64) -> f64 = |figure| figure;
+    pub const HIGHER: fn(f64) -> f64 = |figure| -figure;
+
+    pub fn new(name: impl Into<String>, cost: fn(f64) -> f64, figures: impl Iterator<Item = Option<Figure>>) -> Self {
+        Self { name: name.into(), cost, figures: figures.collect() }
+    }
+
+    /// Whether any method has this figure.
+    pub fn is_held(&self) -> bool {
+        self.figures.iter().any(Option::is_some)
+    }
+
+    /// The methods that have this figure, by their positions, best first.
+    fn ranking(&self) -> Vec<(usize, Figure)> {
+        let mut ranking: Vec<_> = self.figures.iter().enumerate().filter_map(|(at, &own)| Some((at, own?))).collect();
+        ranking.sort_by(|a, b| (self.cost)(a.1.interval.value).total_cmp(&(self.cost)(b.1.interval.value)));
+        ranking
+    }
+
+    /// A sentence on which of the `methods` is best `at` a task, and whether chance could explain its lead.
+    pub fn verdict(&self, methods: &[&str], at: &str) -> Option<String> {
+        let [(winner, best), (second, next), ..] = self.ranking()[..] else {
+            return None;
+        };
+        // Differences are paired with the first method. Without one, the intervals must lie apart.
+        let paired = [(winner, next), (second, best)].into_iter().find(|(other, _)| *other == 0);
+        let clear = match paired.and_then(|(_, figure)| figure.difference) {
+            Some(difference) => difference.low > 0.0 || difference.high < 0.0,
+            None => best.interval.low > next.interval.high || best.interval.high < next.interval.low,
+        };
+        let [best, next] = [best, next].map(|figure| digits(figure.interval.value, 3));
+        let lead = if clear { "The lead is clear of chance." } else { "Chance could explain the lead." };
+        Some(format!(
+            "{} is best {at}: {} {best}, against {next} for {}. {lead}",
+            methods[winner], self.name, methods[second]
+        ))
+    }
+}
+
+/// A row for each of the `methods`, with the winner of each contest marked. The first contest also shows its
+/// intervals, and one that no method entered is left out.
+pub(crate) fn table(methods: &[&str], contests: &[Contest]) -> Table {
+    let held: Vec<&Contest> = contests.iter().filter(|contest| contest.is_held()).collect();
+    let row = |(at, method): (usize, &&str)| {
+        let cell = |(column, contest): (usize, &&Contest)| {
+            let Some(Figure { interval, .. }) = contest.figures[at] else {
+                return "NA".to_owned();
+            };
+            let [value, low, high] = [interval.value, interval.low, interval.high].map(|x| digits(x, 3));
+            if column == 0 { format!("{value} ({low} to {high})") } else { value }
+        };
+        std::iter::once((*method).to_owned()).chain(held.iter().enumerate().map(cell)).collect::<Vec<_>>()
+    };
+    let header = std::iter::once("method").chain(held.iter().map(|contest| contest.name.as_str()));
+    let table = Table::new(header).rows(methods.iter().enumerate().map(row));
+    held.iter().zip(1..).fold(table, |table, (contest, column)| table.mark(contest.ranking()[0].0, column))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use absentia_eval::bootstrap::Interval;
+
+    #[test]
+    fn the_winner_is_named_and_its_lead_judged_by_the_paired_difference() {
+        let around = |value: f64, margin: f64| Interval {
+            value,
+            low: value - margin,
+            high: value + margin,
+            standard_error: margin / 2.0,
+        };
+        let figure =
+            |value: f64| Some(Figure { interval: around(value, 0.1), difference: Some(around(value - 1.0, 0.02)) });
+        let figures = [figure(1.0), None, figure(1.05), figure(1.06)];
+        let verdict =
+            |cost| Contest::new("x", cost, figures.into_iter()).verdict(&["a", "b", "c", "d"], "here").unwrap();
+        assert_eq!(verdict(Contest::LOWER), "a is best here: x 1.00, against 1.05 for c. The lead is clear of chance.");
+        assert_eq!(
+            verdict(Contest::HIGHER),
+            "d is best here: x 1.06, against 1.05 for c. Chance could explain the lead."
+        );
+    }
+}

@@ -3,7 +3,7 @@
 //! Its values say nothing of the effect, and the likelihood of its gaps has no maximum. The p-value is twice the
 //! chance that the group would have no value if it were like the other, given the feature's other cells.
 
-use crate::detection::{Detection, is_gap};
+use crate::detection::Detection;
 use crate::distributions::{NORMAL_CRITICAL, SMALLEST_P, z_score};
 use crate::linear::LinearFit;
 use crate::model_matrix::ModelMatrix;
@@ -58,7 +58,7 @@ impl<'a> Absence<'a> {
     ) -> Option<Self> {
         let in_group = |sample: usize| fit.x.group[sample] == pair.b;
         let gaps: Vec<usize> =
-            (0..row.len()).filter(|&at| in_group(at) && is_gap(row[at]) && fit.has_batch_of(at)).collect();
+            (0..row.len()).filter(|&at| in_group(at) && Matrix::is_gap(row[at]) && fit.has_batch_of(at)).collect();
         if gaps.is_empty() {
             return None;
         }

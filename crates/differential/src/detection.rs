@@ -11,10 +11,6 @@ const MOST_ROWS: usize = 1000;
 const RESPONSES: [f64; 7] = [0.0, 0.25, 0.5, 0.75, 1.0, 1.3, 1.7];
 const RESPONSE_SD: f64 = 0.4;
 
-pub(crate) fn is_gap(value: f64) -> bool {
-    value.is_nan() && !Matrix::is_unmeasured(value)
-}
-
 /// How likely each cell is to be seen.
 pub(crate) struct Detection {
     pub model: GapModel,
@@ -27,7 +23,7 @@ pub(crate) struct Detection {
 
 /// The log of the chance of the gaps of `row`, if its detection rate is anywhere from 0 to 1.
 fn ln_erratic(row: &[f64]) -> f64 {
-    let gaps = row.iter().filter(|&&value| is_gap(value)).count();
+    let gaps = row.iter().filter(|&&value| Matrix::is_gap(value)).count();
     ln_beta(gaps as f64 + 1.0, row.iter().filter(|value| !value.is_nan()).count() as f64 + 1.0)
 }
 

@@ -1,7 +1,7 @@
 //! The tests of one feature.
 
 use crate::absence::{Absence, Range};
-use crate::detection::{Detection, is_gap};
+use crate::detection::Detection;
 use crate::distributions::{f_tail, t_critical};
 use crate::linear::{LinearFit, Residual};
 use crate::model_matrix::ModelMatrix;
@@ -63,7 +63,7 @@ impl<'a, 'x> Feature<'a, 'x> {
         let mut present: Vec<f64> = row.iter().zip(&x.group).map(cell).collect();
         // A coefficient that the values leave open would run off to explain the gaps.
         let determined = fit.rank() + counts.iter().filter(|&&count| count == 0).count() == x.fixed;
-        if determined && present.iter().copied().any(is_gap) {
+        if determined && present.iter().copied().any(Matrix::is_gap) {
             if (0..row.len()).any(|sample| !fit.has_batch_of(sample)) {
                 shared.detection.model.mark_lost(&mut present);
             }

@@ -1,6 +1,6 @@
 //! The passes over a normalised table: least squares, the account of the gaps, and the tests.
 
-use crate::detection::{Detection, is_gap};
+use crate::detection::Detection;
 use crate::feature::{Differences, Feature, Shared, counts};
 use crate::linear::{LinearFit, Residual};
 use crate::model_matrix::ModelMatrix;
@@ -103,7 +103,7 @@ impl Study<'_> {
         let mut shared = Shared::new(self.detection_without(&changed, SCREENING_ROWS)?, self.table, *prior_df);
 
         let suspects = self.each_feature(|fit, row, at| {
-            let lacks_a_group = screens[at].effects.is_none() && row.iter().copied().any(is_gap);
+            let lacks_a_group = screens[at].effects.is_none() && row.iter().copied().any(Matrix::is_gap);
             let mut absence_p = || Feature::fit(&shared, fit, row, residuals[at], variances[at]).absence_p();
             changed[at] || lacks_a_group && absence_p().is_some_and(|p| p < SUSPECT)
         })?;

@@ -25,10 +25,10 @@ pub enum Command {
         after_help = "Example:\n  absentia matrix impute input.tsv -o filled.tsv --se errors.tsv --report filled.html"
     )]
     Impute(impute::Impute),
-    /// Compare methods on your own table, with cells hidden at random and low ones first
+    /// Compare methods on your own table, with cells hidden at random, low ones first, and by batch
     #[command(after_help = "Example:\n  absentia matrix evaluate input.tsv --method bayes --method 2fa")]
     Evaluate(study::Evaluate),
-    /// Show the size, the scale, the gaps and the suspect samples of a table, without a fit
+    /// Show the size, the scale, the gaps and the suspect samples of a table
     #[command(after_help = "Example:\n  absentia matrix inspect input.tsv --report input.html")]
     Inspect(study::Inspect),
     /// Write a simulated input.tsv with its truth.tsv: a table to fill, or a study to test

@@ -15,8 +15,8 @@ use nalgebra::{Matrix2, Matrix3, Vector2, Vector3};
 const NO_SELECTION: f64 = 0.4;
 /// The prior on t otherwise, as the weights, means and standard deviations of a mixture.
 const SLOPES: [(f64, f64, f64); 2] = [(0.85, 0.8, 0.65), (0.15, -0.6, 0.8)];
-/// The same for c.
-const BENDS: [(f64, f64, f64); 2] = [(0.55, 0.1, 0.25), (0.45, 1.4, 1.0)];
+/// The same for c, which is either a U or a bend in proportion to the slope, as in the curve of Marlin et al.
+const BENDS: fn(f64) -> [(f64, f64, f64); 2] = |t| [(0.6, 0.35 * t.abs(), 0.25), (0.4, 1.4, 1.0)];
 /// How steeply the logit of the cumulative share of all opinions usually rises with x: as if they spread by 45% to 20%
 /// of the scale. Beyond that range its logarithm has a Student t tail of the width that follows.
 const STEEPNESS: (f64, f64) = (2.05, 4.0);
@@ -119,7 +119,7 @@ fn prior(heights: &[f64], shares: &[f64]) -> Vec<(Vector2<f64>, f64)> {
     for t in (-20..=20).map(|step| f64::from(step) * STEP) {
         let curves = (-6..=28).map(|step| Vector2::new(t, f64::from(step) * STEP));
         let mut mass: Vec<f64> =
-            curves.clone().map(|curve| mixture(&BENDS, curve.y) * STEP * plausibility(curve)).collect();
+            curves.clone().map(|curve| mixture(&BENDS(t), curve.y) * STEP * plausibility(curve)).collect();
         let of_slope = mixture(&SLOPES, t) * STEP;
         selected += of_slope * normalise(&mut mass);
         all.extend(curves.zip(mass).map(|(curve, mass)| (curve, (1.0 - NO_SELECTION) * of_slope * mass)));

@@ -71,7 +71,7 @@ impl Interaction {
         let mut likelihood = 0.0;
         for (weight, mean, sd) in LEVELLING {
             for (other_weight, other) in OTHER_CAUSES {
-                let noise = self.within * (self.noise + other * other + size * (0.2 * mean).powi(2));
+                let noise = self.within * (self.noise + other * other + size * (0.3 * mean).powi(2));
                 let error = square(difference * sd) + square(self.slope) * self.concentration;
                 likelihood += weight * other_weight * density(self.slope - difference * mean, noise + error);
             }

@@ -151,7 +151,7 @@ impl RowEvidence {
         let (count, draw) = self.draws;
         let error = (draw * curve.dot(&(draw * curve)) + square(draw * curve)) / count
             + square(direct * MODEL_ERROR)
-            + self.population.between() * (direct.dot(&curve).abs() * (0.5 * MODEL_ERROR).powi(2))
+            + self.population.between() * (direct.dot(&curve).abs() * MODEL_ERROR.powi(2))
             + square(quadratic * 0.5)
             + square(saturated * SATURATION.1);
         let along = self.confounding.column(0) / self.confounding.m11.sqrt().max(1e-9);

@@ -1,10 +1,11 @@
 //! Each item's average if everyone had answered.
 
 use crate::frame::ITEMS;
-use crate::outcome::{Grid, NODES, STEP, read};
+use crate::outcome::{Grid, NODES, STEP, add, read};
 use crate::{Correction, Interval};
 use absentia_numeric::kernels::dot;
 use absentia_numeric::parallel::map_blocks;
+use absentia_numeric::special::normalise;
 use absentia_ratings::Answer;
 
 /// The standard deviation of what an item's own distribution adds to the mean of its unrated cells, as shares
@@ -14,6 +15,10 @@ const OWN_SHAPE: (f64, f64) = (0.05, 0.1);
 pub(crate) const OWN_SELECTION: f64 = 0.12;
 /// Under an unknown selection, this share of the adjustment to a much-rated item is not made.
 const CAUTION: f64 = 0.7;
+/// Where people pick items from a catalogue, this share of an item's lead is taken to come from whose taste it drew.
+const BY_TASTE: f64 = 0.12;
+/// An item's response rate is drawn to the usual one by so many imaginary ratings.
+const USUAL_RATINGS: f64 = 5.0;
 
 /// One item's average.
 #[derive(Debug, Clone, PartialEq)]
@@ -62,6 +67,19 @@ struct Tables {
     /// The derivatives of the unrated mean in μ, and in each σ_v.
     slope: Grid,
     derivatives: Vec<Grid>,
+    /// The mean of exp(−σ_v) over all the ratings.
+    inverse_odds: f64,
+}
+
+/// An item's unrated cells.
+struct Unrated {
+    /// The estimate of their mean, and its variance.
+    mean: f64,
+    variance: f64,
+    /// The variance of one of them.
+    noise: f64,
+    /// What the selection adds to their mean.
+    shift: f64,
 }
 
 impl Correction {
@@ -70,8 +88,7 @@ impl Correction {
     pub fn averages(&self) -> Vec<Average> {
         let tables = self.tables();
         let (rated, asked) = (self.sum_ratings(&tables), self.sum_answers(&tables));
-        let usual_odds = dot(&self.frame.shares(), &self.tilted.inverse_odds);
-        let average = |item: usize| self.average(item, &tables, (&rated[item], &asked[item]), usual_odds);
+        let average = |item: usize| self.average(item, &tables, &rated[item], &asked[item]);
         let blocks = map_blocks(rated.len(), 1024, |items| items.map(average).collect::<Vec<_>>());
         let mut averages: Vec<Average> = blocks.into_iter().flatten().collect();
         averages.sort_by(|a, b| b.mean.total_cmp(&a.mean));
@@ -92,6 +109,7 @@ impl Correction {
             unrated_variance: std::array::from_fn(|node| variance(node) + f64::MIN_POSITIVE),
             slope: std::array::from_fn(slope),
             derivatives: self.tilted.derivatives(values),
+            inverse_odds: dot(&self.frame.shares(), &self.tilted.inverse_odds),
         }
     }
 
@@ -123,57 +141,68 @@ impl Correction {
         sums
     }
 
-    fn average(&self, item: usize, tables: &Tables, (rated, asked): (&Rated, &Asked), usual_odds: f64) -> Average {
-        let (count, effects) = (self.frame.counts[ITEMS][item], &self.outcome.effects[ITEMS]);
+    /// What the item's unrated cells hold.
+    fn unrated(&self, item: usize, tables: &Tables, rated: &Rated, asked: &Asked) -> Unrated {
         let mut cells = self.outcome.unrated_cells(&self.frame, item);
         // An item that everyone rated still needs a typical cell, for those who are not in the log.
-        crate::outcome::add(&mut cells, self.outcome.mean([None, Some(item as u32)]), 1e-4);
-        absentia_numeric::special::normalise(&mut cells);
+        add(&mut cells, self.outcome.mean([None, Some(item as u32)]), 1e-4);
+        normalise(&mut cells);
         let over_cells = |table: &Grid| dot(table, &cells);
         let (noise, modelled) = (over_cells(&tables.unrated_variance), over_cells(&tables.unrated_mean));
         let shift = modelled - over_cells(&tables.rated_mean);
 
-        // The model's mean of the unrated cells moves towards the weighted ratings, and then towards the survey.
+        // The model's mean moves towards the weighted ratings, towards that of all items, and towards the survey.
         let prior = OWN_SHAPE.0.powi(2) * noise + (OWN_SHAPE.1 * shift).powi(2);
         let effective = rated.weights.powi(2) / rated.squared_weights.max(f64::MIN_POSITIVE);
         let (departure, variance) = update((0.0, prior), rated.residuals / rated.weights, effective, noise);
-        let variance = variance
-            + over_cells(&tables.slope).powi(2) * effects.variance(count.rated)
-            + (OWN_SELECTION * shift).powi(2);
-        let (departure, left) = update((departure, variance), asked.residuals / asked.count, asked.count, noise);
+        let had_choice = f64::from(self.frame.listed.is_none() && self.response_rate().is_none());
+        let selected = shift * shift / (shift * shift + 0.01 * noise);
+        let by_taste = BY_TASTE * had_choice * selected * (modelled - self.selection.unrated_mean());
+        let effect = self.outcome.effects[ITEMS].variance(self.frame.counts[ITEMS][item].rated);
+        let variance =
+            variance + over_cells(&tables.slope).powi(2) * effect + (OWN_SELECTION * shift).powi(2) + by_taste.powi(2);
+        let (departure, left) =
+            update((departure - by_taste, variance), asked.residuals / asked.count, asked.count, noise);
+
         let gradient: Vec<f64> = tables.derivatives.iter().map(over_cells).collect();
         let variance = left + (left / variance.max(f64::MIN_POSITIVE)).powi(2) * self.selection.variance(&gradient);
         let scale = self.frame.log.scale();
-        let unrated_mean = (modelled + departure).clamp(scale.min(), scale.max());
+        Unrated { mean: (modelled + departure).clamp(scale.min(), scale.max()), variance, noise, shift }
+    }
 
-        let (unrated, rate_error) = match self.response_rate() {
+    fn average(&self, item: usize, tables: &Tables, rated: &Rated, asked: &Asked) -> Average {
+        let (count, unrated) = (self.frame.counts[ITEMS][item], self.unrated(item, tables, rated, asked));
+        let (gaps, rate_error) = match self.response_rate() {
             Some(rate) if count.rated > 0.0 => {
-                let against = (rated.inverse_odds / usual_odds + 5.0) / (count.rated + 5.0);
+                // An item whose ratings are of the rarely given kind has more people who kept silent.
+                let against =
+                    (rated.inverse_odds / tables.inverse_odds + USUAL_RATINGS) / (count.rated + USUAL_RATINGS);
                 (count.rated * against * (1.0 - rate.mean) / rate.mean, rate.error)
             }
             _ => (count.cells - count.rated, 0.0),
         };
-        let answered = asked.count.min(unrated);
-        let (silent, everyone) = (unrated - answered, (count.rated + unrated).max(1e-9));
+        let answered = asked.count.min(gaps);
+        let (silent, everyone) = (gaps - answered, (count.rated + gaps).max(1e-9));
         let raw_mean = (count.rated > 0.0).then(|| rated.values / count.rated);
         let given = rated.values + answered * asked.values / asked.count.max(1.0);
-        let mean = if count.cells > 0.0 { (given + silent * unrated_mean) / everyone } else { unrated_mean };
+        let mean = if count.cells > 0.0 { (given + silent * unrated.mean) / everyone } else { unrated.mean };
+        let variance = silent * (silent * unrated.variance + unrated.noise) / (everyone * everyone)
+            + (rate_error * raw_mean.map_or(0.0, |raw| raw - unrated.mean)).powi(2);
+
         // The model allows for few ratings and for generous raters as if the selection were known. If it is not, an
         // item keeps closer to its raw mean, the more so the more ratings it has.
-        let caution =
-            f64::from(!self.selection.is_bounded()) * CAUTION * (1.0 - effects.variance(count.rated) / effects.between);
+        let (is_known, effects) = (self.selection.is_bounded() || silent == 0.0, &self.outcome.effects[ITEMS]);
+        let caution = f64::from(!is_known) * CAUTION * (1.0 - effects.variance(count.rated) / effects.between);
+        let scale = self.frame.log.scale();
         let mean = raw_mean.map_or(mean, |raw| mean + caution * (raw - mean)).clamp(scale.min(), scale.max());
-        let variance = (silent * silent * variance + silent * noise) / (everyone * everyone)
-            + (rate_error * raw_mean.map_or(0.0, |raw| raw - unrated_mean)).powi(2);
-        let interval = Interval::around(mean, variance).within(scale.min(), scale.max());
         Average {
             item: self.frame.items().name(item as u32).to_owned(),
             ratings: count.rated as usize,
             response_rate: count.rated / everyone,
             raw_mean,
             mean,
-            interval: (self.selection.is_bounded() || silent == 0.0).then_some(interval),
-            selection_shift: shift * unrated / everyone,
+            interval: is_known.then(|| Interval::around(mean, variance).within(scale.min(), scale.max())),
+            selection_shift: unrated.shift * gaps / everyone,
         }
     }
 }

@@ -15,8 +15,8 @@ use nalgebra::{Matrix2, Matrix3, Vector2, Vector3};
 const NO_SELECTION: f64 = 0.4;
 /// The prior on t otherwise, as the weights, means and standard deviations of a mixture.
 const SLOPES: [(f64, f64, f64); 2] = [(0.85, 0.8, 0.65), (0.15, -0.6, 0.8)];
-/// The same for c, which is either a U or a bend in proportion to the slope, as in the curve of Marlin et al.
-const BENDS: fn(f64) -> [(f64, f64, f64); 2] = |t| [(0.6, 0.35 * t.abs(), 0.25), (0.4, 1.4, 1.0)];
+/// The same for c, which is either a U or a bend that grows with the slope, as in the curve of Marlin et al.
+const BENDS: fn(f64) -> [(f64, f64, f64); 2] = |t| [(0.75, 0.22 * t * t, 0.25), (0.25, 1.5, 1.0)];
 /// How steeply the logit of the cumulative share of all opinions usually rises with x: as if they spread by 45% to 20%
 /// of the scale. Beyond that range its logarithm has a Student t tail of the width that follows.
 const STEEPNESS: (f64, f64) = (2.05, 4.0);
@@ -40,6 +40,9 @@ const CHOSE_BLINDLY: f64 = 0.25;
 const CLEAR_OF_CHANCE: (f64, f64) = (6.0, 30.0);
 /// and at these probabilities that it does more good than harm.
 const HELPS: (f64, f64) = (0.6, 0.85);
+/// People also pick items by taste, which their numbers of ratings hardly show. Unless a list says what they could rate,
+/// the error allows for that by this share of the estimate.
+const BY_TASTE: f64 = 0.2;
 const STEP: f64 = 0.15;
 
 /// What the log says of (t, c).
@@ -85,7 +88,9 @@ impl Curve {
         let ln_bayes_factor = (by_chance[1..].iter().sum::<f64>() / by_chance[0]).ln() + logit(NO_SELECTION);
         let support = ramp(helps, HELPS) * ramp(ln_bayes_factor, (CLEAR_OF_CHANCE.0.ln(), CLEAR_OF_CHANCE.1.ln()));
         let coefficients = mean * support;
-        let error = curves.iter().zip(&posterior).map(|(curve, &mass)| square(curve - coefficients) * mass).sum();
+        let error: Matrix2<f64> =
+            curves.iter().zip(posterior).map(|(curve, mass)| square(curve - coefficients) * mass).sum();
+        let error = error + square(coefficients * BY_TASTE * (1.0 - listed));
         Self { coefficients, error, support }
     }
 }

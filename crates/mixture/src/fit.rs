@@ -69,9 +69,11 @@ pub(crate) fn best_run(
     settings: &MixtureSettings,
     control: &Control,
 ) -> Result<Mixture, Error> {
+    let share = anchored_share(&cells.log);
+    let shape: Vec<f64> = selection.map_or(&[][..], Selection::log_odds).iter().map(|x| share * x).collect();
     let run = |restart: usize| -> Result<Mixture, Error> {
         let seed = uniform_at(settings.seed, restart as u64).to_bits();
-        let mut em = Em::start(cells, settings, selection.map_or(&[], Selection::log_odds), classes, seed);
+        let mut em = Em::start(cells, settings, &shape, classes, seed);
         let trace = iterate(&mut em, settings, control)?;
         Ok(Mixture::new(&cells.log, settings.missing, em.finish(), selection.cloned(), trace))
     };
@@ -110,4 +112,14 @@ fn iterate(em: &mut Em<'_>, settings: &MixtureSettings, control: &Control) -> Re
         }
     }
     Ok(trace)
+}
+
+/// The share of the estimated log-odds that a mixture is anchored on. It has no term for activity, so where that is
+/// uneven it reads few ratings as dislike, and would make up to a fifth of the correction twice.
+fn anchored_share(log: &Ratings) -> f64 {
+    let lengths = log.by_user().iter().map(|row| row.len() as f64);
+    let (mean, variance) = absentia_numeric::stats::mean_variance(lengths).unwrap_or_default();
+    // The squared coefficient of variation of the users' activity, less what chance gives.
+    let uneven = ((variance - mean) / (mean * mean)).max(0.0);
+    1.0 - 0.2 * uneven.powi(2) / (uneven.powi(2) + 0.04)
 }

@@ -131,8 +131,9 @@ pub struct TableLayout {
     design: Option<DesignSpec>,
 }
 
+/// A table, and the file that it was read from.
 #[pyclass(frozen, module = "absentia._native")]
-pub struct MatrixFile(io::MatrixFile);
+pub struct MatrixFile(io::MatrixFile, Option<PathBuf>);
 
 #[pymethods]
 impl MatrixFile {
@@ -148,7 +149,7 @@ impl MatrixFile {
             .with_sample_columns(layout.sample_columns)
             .with_value_column(layout.value_column)
             .with_design(layout.design.map(DesignSpec::table).transpose()?);
-        run(py, 0, |_| Ok(io::read_matrix(path, &options)?)).map(Self)
+        run(py, 0, |_| Ok(Self(io::read_matrix(&path, &options)?, path.canonicalize().ok())))
     }
 
     fn values<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray2<f64>>> {
@@ -186,6 +187,10 @@ impl MatrixFile {
     fn write(&self, py: Python<'_>, filled: &Table, path: PathBuf) -> PyResult<()> {
         run(py, 0, |_| {
             let mut output = Output::create(path)?;
+            if !self.0.layout.is_verbatim() && self.1.is_some() && output.target() == self.1.as_deref() {
+                let cause = "is the input, and holds more than the filled table does: name another output";
+                return Err(absentia::Error::Usage(format!("{} {cause}", output.name())));
+            }
             self.0.layout.write_filled(&filled.0, &mut output)?;
             Ok(output.commit()?)
         })

@@ -28,6 +28,8 @@ def test_a_long_report_is_pivoted_and_written_as_parquet(report, tmp_path):
     assert (file.samples, file.features, file.genes) == (["a", "b", "c"], ["P1", "P2"], ["A", "B"])
     file.write(np.nan_to_num(file.values, nan=7), tmp_path / "filled.parquet")
     assert pl.read_parquet(tmp_path / "filled.parquet").row(1) == ("P2", "B", 300, 7, 600)
+    with pytest.raises(ValueError, match="is the input"):
+        file.write(file.values, report)
 
 
 def test_a_design_is_a_path_a_frame_or_a_dictionary(report, tmp_path):

@@ -83,7 +83,9 @@ pub(super) fn mztab_table(text: &[u8]) -> Result<Option<(Range<usize>, &'static 
         let has_abundances =
             |line| is_tagged(line, header) && memmem::find(&line.to_ascii_lowercase(), b"abundance").is_some();
         if let Some((first, _)) = lines().find(|(_, line)| has_abundances(line))
-            && let Some((last, _)) = lines().filter(|(at, line)| at.start > first.start && is_tagged(line, row)).last()
+            && let Some((last, _)) = lines()
+                .filter(|(at, line)| at.start > first.start && is_tagged(line, row))
+                .max_by_key(|line| line.0.end)
         {
             return Ok(Some((first.start..last.end, row)));
         }

@@ -9,7 +9,7 @@ use super::names::{Role, is_column_name};
 use super::places::{Places, Sample};
 use crate::error::{Fault, counted};
 use crate::message::message;
-use crate::text::{Decoder, Head, Input, Numbers, Row, Splitter, Votes, Width};
+use crate::text::{Decoder, Head, Input, Numbers, Row, Splitter, Votes, Width, is_total};
 use crate::{Message, Separator, Setting};
 
 /// What the caller wants from the file.
@@ -57,6 +57,8 @@ pub(super) struct Plan {
     pub mirror: Option<f32>,
     /// Whether an empty id is a null, as it is in a container with types.
     pub has_nulls: bool,
+    /// Whether the last rows may be totals or remarks, as opposed to records.
+    pub has_footer: bool,
 }
 
 pub(super) struct Planner<'a> {
@@ -140,6 +142,8 @@ impl Planner<'_> {
             notes: Vec::new(),
             mirror: self.mirror()?,
             has_nulls: self.has_header,
+            has_footer: !self.has_header
+                && !self.known.is_some_and(|log| log.users().iter().any(|id| is_total(id.as_bytes()))),
         };
         let Some(top) = self.top() else {
             let unfit = head.rows.iter().find(|row| !row.is_comment());

@@ -114,7 +114,7 @@ fn read_blocks(input: &mut Input, plan: &Plan, options: &RatingsOptions) -> Resu
 
 fn parse(block: &Block, plan: &Plan, options: &RatingsOptions) -> Result<Parsed<Keys>, Fault> {
     let (splitter, [user, item, rating, time]) = (plan.splitter, plan.places);
-    let has_footer = block.is_last && !plan.has_nulls;
+    let has_footer = block.is_last && plan.has_footer;
     let (end, totals) = if has_footer { trim_footer(&block.text, 0, splitter) } else { (block.text.len(), 0) };
     let text = &block.text[..end];
     let expected = text.len() / 10;

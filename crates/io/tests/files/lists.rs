@@ -75,3 +75,10 @@ fn candidates_are_items_or_pairs() {
         assert_eq!(found, expected, "{text:?}");
     }
 }
+
+#[test]
+fn a_known_user_called_total_is_not_a_footer() {
+    let log = Ratings::from_triples([("ann", "tea", 1.0), ("Total", "tea", 2.0)]).unwrap();
+    let pairs = read_pairs(source("ann,tea\nTotal,tea\n"), &Default::default(), Some(&log)).unwrap();
+    assert_eq!(shown(&pairs), "ann-tea/Total-tea");
+}

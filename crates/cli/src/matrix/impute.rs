@@ -157,9 +157,14 @@ impl Impute {
             self.output.iter().try_for_each(|path| spare(&self.table, path))?;
         }
         let log = file.log_mode(options.log);
-        let options = options.with_log(log);
+        let options = options.with_log(log).with_design(file.design.clone());
         let (table, about) = (&file.matrix, |error: Error| error.about(&file.detected.name));
         let model = saved.map_or_else(|| Model::fit(table, &options, control), Ok).map_err(about)?;
+        if self.normalise == Some(Normalise::Auto) && model.scale().shared().is_none() {
+            return Err(about(Error::Data(
+                "the features have units of their own, so --normalise cannot line the samples up".into(),
+            )));
+        }
         let applying = ApplyOptions::default()
             .with_role(self.new)
             .with_min_observed(self.min_observed)

@@ -5,7 +5,7 @@ use super::{Scale, Settings, methods};
 use crate::Console;
 use crate::files::{Findings, Inputs, title};
 use absentia::Error;
-use absentia::matrix::{self, EvaluateOptions, Method};
+use absentia::matrix::{self, EvaluateOptions, FitOptions, Inspection, Method};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -24,7 +24,8 @@ impl Inspect {
     pub fn run(self, console: &Console) -> Result<(), Error> {
         let findings = self.findings.open(&Inputs::new([Some(&self.table), self.reading.design.as_ref()])?)?;
         let file = self.reading.table(&self.table, console)?;
-        let found = matrix::inspect(&file.matrix, file.log_mode(self.scale.log))
+        let options = FitOptions::default().with_log(file.log_mode(self.scale.log)).with_design(file.design.clone());
+        let found = Inspection::of(&file.matrix, &options, &console.control)
             .map_err(|error| error.about(&file.detected.name))?;
         console.say(found.summary());
         findings.write(&found, &found.quality.sample_results(), || found.report(&title(&self.table), &file.matrix))
@@ -55,8 +56,10 @@ impl Evaluate {
         let file = self.reading.table(&self.table, console)?;
         let fit = self.settings.options(Method::default(), seed);
         let log = file.log_mode(fit.log);
-        let options =
-            EvaluateOptions::default().with_methods(self.method).with_holdout(self.holdout).with_fit(fit.with_log(log));
+        let options = EvaluateOptions::default()
+            .with_methods(self.method)
+            .with_holdout(self.holdout)
+            .with_fit(fit.with_log(log).with_design(file.design.clone()));
         let found = matrix::evaluate(&file.matrix, &options, &console.control)
             .map_err(|error| error.about(&file.detected.name))?;
         console.say(found.summary());

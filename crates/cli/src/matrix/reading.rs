@@ -6,6 +6,9 @@ use absentia::Error;
 use absentia::io::{self, DesignOptions, Format, MatrixFile, MatrixOptions};
 use std::path::{Path, PathBuf};
 
+/// A fit holds about this many tables of the size of its input.
+const WORKING_COPIES: usize = 5;
+
 const DESIGN: &str = "Design";
 
 /// A summary names at most this many columns.
@@ -72,6 +75,7 @@ impl Reading {
 
     pub fn table(&self, path: &Path, console: &Console) -> Result<MatrixFile, Error> {
         let file = io::read_matrix(path, &self.options()?)?;
+        io::limits::ensure_memory(&file.detected.name, WORKING_COPIES * size_of_val(file.matrix.values()))?;
         let clauses = [
             (file.format != Format::PLAIN).then(|| file.format.to_string()),
             file.id_column.as_ref().map(|name| format!("labels from `{name}`")),

@@ -68,7 +68,7 @@ fn answers_that_were_given_count_as_they_are() {
 }
 
 #[test]
-fn listing_every_pair_is_the_same_as_listing_none() {
+fn listing_every_pair_gives_the_same_correction_as_listing_none() {
     let data = World { users: 400, items: 60, base: -1.5, ..World::catalogue(5, RISING) }.run();
     let (log, survey) = (&data.log, data.survey(2000, 0));
     let all =
@@ -77,7 +77,8 @@ fn listing_every_pair_is_the_same_as_listing_none() {
         [None, Some(&all.unwrap())].map(|eligible| correct(log, Some(&survey), eligible).averages());
     for average in &implied {
         let other = listed.iter().find(|other| other.item == average.item).unwrap();
-        assert!((average.mean - other.mean).abs() < 0.01, "{average:?} against {other:?}");
+        assert_eq!(average.response_rate, other.response_rate);
+        assert!((average.selection_shift - other.selection_shift).abs() < 0.005, "{average:?} against {other:?}");
     }
 }
 

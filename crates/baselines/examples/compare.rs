@@ -25,6 +25,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let newcomer = Recommender::new(&mf).newcomer([(0, 5.0), (3, 1.0), (6, 5.0)])?;
     println!("for a newcomer: {:?}", Vec::from_iter(newcomer.recommend(3).iter().map(|film| film.item)));
-    println!("like film 0: {:?}", &knn.similar(0)[..3]);
+    let alike = Recommender::new(&knn).similar(0, 3).unwrap_or_default();
+    println!("like film 0: {:?}", Vec::from_iter(alike.iter().map(|film| film.item)));
     Ok(())
 }

@@ -8,7 +8,7 @@ mod tuning;
 use crate::{Biases, BiasesSettings, Error};
 use absentia_numeric::packed;
 use absentia_numeric::settings::{SettingError, non_negative, require, within};
-use absentia_ratings::{Control, Id, Ratings, Row, Sparse};
+use absentia_ratings::{Control, Ratings, Row, Sparse};
 use baseline::Baseline;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -152,15 +152,6 @@ impl ItemKnn {
             Baseline::Biases(_) => KnnRule::Baseline,
             Baseline::UserMeans { .. } => KnnRule::Paper,
         }
-    }
-
-    /// The neighbours of an item with their weights, the most similar first; none for an unknown item.
-    pub fn similar(&self, item: impl Id) -> Vec<(&str, f32)> {
-        let items = self.baseline.log().items();
-        let row = items.index(&item.text()).map(|item| self.lists.row(item as usize)).unwrap_or_default();
-        let mut similar: Vec<_> = row.iter().map(|(other, weight)| (items.name(other), weight)).collect();
-        similar.sort_by(|a, b| b.1.total_cmp(&a.1));
-        similar
     }
 
     /// One row for each of [`Ratings::items`]: its neighbours, and their weights.

@@ -17,6 +17,11 @@ impl RatingModel for ItemKnn {
         Output::Point
     }
 
+    fn similar_items(&self, item: Option<u32>) -> Option<Vec<(f32, u32)>> {
+        let row = item.map(|item| self.lists.row(item as usize)).unwrap_or_default();
+        Some(row.iter().map(|(other, weight)| (weight, other)).collect())
+    }
+
     fn infer_user(&self, ratings: Row<'_>) -> Box<dyn UserState + '_> {
         let level = self.baseline.level(ratings);
         let mut user = User {

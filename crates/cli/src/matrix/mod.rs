@@ -42,7 +42,7 @@ impl Command {
             Self::Test(command) => command.run(console),
             Self::Impute(command) => command.run(seed, console),
             Self::Evaluate(command) => command.run(seed, console),
-            Self::Inspect(command) => command.run(console),
+            Self::Inspect(command) => command.run(seed, console),
             Self::Simulate(command) => command.run(seed, console),
         }
     }

@@ -21,10 +21,13 @@ pub struct Inspect {
 }
 
 impl Inspect {
-    pub fn run(self, console: &Console) -> Result<(), Error> {
+    pub fn run(self, seed: u64, console: &Console) -> Result<(), Error> {
         let findings = self.findings.open(&Inputs::new([Some(&self.table), self.reading.design.as_ref()])?)?;
         let file = self.reading.table(&self.table, console)?;
-        let options = FitOptions::default().with_log(file.log_mode(self.scale.log)).with_design(file.design.clone());
+        let options = FitOptions::default()
+            .with_seed(seed)
+            .with_log(file.log_mode(self.scale.log))
+            .with_design(file.design.clone());
         let found = Inspection::of(&file.matrix, &options, &console.control)
             .map_err(|error| error.about(&file.detected.name))?;
         console.say(found.summary());

@@ -16,6 +16,8 @@ struct Case {
     inputs: &'static str,
     method: &'static str,
     options: &'static str,
+    /// The first format that has it.
+    since: u32,
 }
 
 fn cases() -> Vec<Case> {
@@ -39,12 +41,20 @@ fn cases() -> Vec<Case> {
         // Too large for full covariances.
         ("large", "bayes", ""),
     ];
-    let case = |(inputs, method, options): (&'static str, _, _)| {
+    let added = [
+        ("", "recent-popularity", ""),
+        ("clicks", "exposure", ""),
+        ("", "knn", ""),
+        ("censored", "down-shift", ""),
+        ("designed", "bayes", "--design design.tsv"),
+        ("mixed", "bayes", ""),
+    ];
+    let case = |(inputs, method, options): (&'static str, _, _), since| {
         let parts = [inputs, method, if options == "--paper" { "paper" } else { "" }];
         let name = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-");
-        Case { name, inputs, method, options }
+        Case { name, inputs, method, options, since }
     };
-    usual.chain(others).map(case).collect()
+    usual.chain(others).map(|old| case(old, 1)).chain(added.map(|new| case(new, 2))).collect()
 }
 
 fn fixtures() -> PathBuf {
@@ -53,7 +63,7 @@ fn fixtures() -> PathBuf {
 
 impl Case {
     fn is_ratings(&self) -> bool {
-        RATING_METHODS.contains(&self.method)
+        self.method.parse::<absentia::ratings::Method>().is_ok()
     }
 
     fn file(&self, version: u32, ending: &str) -> PathBuf {
@@ -112,7 +122,7 @@ fn assert_same(expected: &str, found: &str, about: &str) {
 fn saved_models_of_every_format_answer_as_they_did() {
     for case in cases() {
         let desk = case.desk();
-        for version in (1..=absentia::FORMAT_VERSION).filter(|&version| case.file(version, "model").exists()) {
+        for version in (case.since..=absentia::FORMAT_VERSION).filter(|&version| case.file(version, "model").exists()) {
             desk.write("model", std::fs::read(case.file(version, "model")).unwrap());
             if (version, case.method) == (1, "exposure") {
                 // It is fitted again, and held to its old accuracy elsewhere.
@@ -132,7 +142,7 @@ fn saved_models_of_every_format_answer_as_they_did() {
 
 #[test]
 fn an_upgraded_file_answers_as_the_old_one_does() {
-    for case in cases() {
+    for case in cases().iter().filter(|case| case.since == 1) {
         let (desk, commands) = (case.desk(), case.questions().swap_remove(0).1);
         desk.write("model", std::fs::read(case.file(1, "model")).unwrap());
         let before = answers(&desk, &commands);

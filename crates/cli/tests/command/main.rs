@@ -2,6 +2,7 @@
 
 mod differential;
 mod fixtures;
+mod lists;
 mod manual;
 mod matrix;
 mod outputs;

@@ -1,8 +1,5 @@
 //! `absentia ratings`.
 
-#[path = "lists.rs"]
-mod lists;
-
 use crate::{Desk, RATING_METHODS, cells};
 
 #[test]

@@ -15,6 +15,7 @@ from ._native import __version__
 from ._ratings import Ratings
 from ._recommender import Recommender
 from ._samples import MatrixFile
+from ._selection import averages, inspect, propensities, score, survey
 
 if TYPE_CHECKING:
     from ._imputer import Imputer
@@ -25,9 +26,14 @@ __all__ = [
     "Ratings",
     "Recommender",
     "__version__",
+    "averages",
     "evaluate",
+    "inspect",
+    "propensities",
     "read_matrix",
     "read_ratings",
+    "score",
+    "survey",
     "test",
 ]
 

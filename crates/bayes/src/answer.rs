@@ -12,25 +12,41 @@ use rayon::prelude::*;
 /// Below this error in the curve's slope, one curve is as good as two.
 const SURE_SLOPE: f64 = 0.15;
 
-/// A table's cells with a value in each gap, and their standard errors.
+/// A table's cells with a value in each gap, and the standard errors of those.
 pub(crate) struct Answer {
     pub values: Matrix,
-    pub errors: Matrix,
+    /// For each feature, those of its gaps in order.
+    errors: Vec<Vec<f64>>,
 }
 
 impl Answer {
     fn new(table: &Matrix) -> Self {
-        Self { values: table.map(|value| value), errors: table.map(|_| 0.0) }
+        let room = |row: &[f64]| Vec::with_capacity(row.iter().filter(|value| value.is_nan()).count());
+        Self { values: table.map(|value| value), errors: table.iter_rows().map(room).collect() }
     }
 
-    /// Sets a gap. The cell of a stray keeps its value.
+    /// Sets the next gap of a feature. The cell of a stray keeps its value.
     fn set(&mut self, position: usize, unit: Unit, estimate: Estimate) {
         if self.values.values()[position].is_nan() {
             let Estimate { mean, variance } = estimate.or_vague();
             self.values.values_mut()[position] = unit.restore(mean);
-            self.errors.values_mut()[position] = unit.scale * f64::from(variance.sqrt());
+            self.errors[position / self.values.columns()].push(unit.scale * f64::from(variance.sqrt()));
         }
     }
+
+    /// The standard error of each cell of `table`, which was answered.
+    pub fn errors(&self, table: &Matrix) -> Matrix {
+        let mut all = table.map(|value| value);
+        let rows = all.values_mut().par_chunks_mut(table.columns()).zip(&self.errors);
+        rows.for_each(|(row, errors)| spread_out(errors, row));
+        all
+    }
+}
+
+/// Replaces the gaps of `row` by their `errors`, and its values by 0.
+fn spread_out(errors: &[f64], row: &mut [f64]) {
+    let mut errors = errors.iter().copied();
+    row.iter_mut().for_each(|cell| *cell = if cell.is_nan() { errors.next().unwrap_or(0.0) } else { 0.0 });
 }
 
 impl Bayes {
@@ -152,13 +168,14 @@ impl Bayes {
         let variety = self.frame.variety();
         let unknowns = (self.rank() + 2) as f64 * self.stack.factors.typical_noise().min(1.0);
         let means = answer.values.values_mut().par_chunks_mut(samples);
-        let rows = means.zip(answer.errors.values_mut().par_chunks_mut(samples)).enumerate().with_min_len(BAND);
-        let revise = |(feature, (means, errors)): (usize, (&mut [f64], &mut [f64]))| {
+        let rows = means.zip(&mut answer.errors).enumerate().with_min_len(BAND);
+        let revise = |(feature, (means, of_gaps)): (usize, (&mut [f64], &mut Vec<f64>))| {
             let (given, row, mut kept) = (table.row(feature), marked.row(feature), Vec::new());
-            let Some(regressions) = self.regressions.as_ref().filter(|_| given.iter().any(|value| value.is_nan()))
-            else {
+            let Some(regressions) = self.regressions.as_ref().filter(|_| !of_gaps.is_empty()) else {
                 return kept;
             };
+            let errors = &mut given.to_vec();
+            spread_out(of_gaps, errors);
             let mut consider = |mut guesses: Vec<Guess>, means: &mut [f64], errors: &mut [f64]| {
                 guesses.retain(|guess| given[guess.sample].is_nan());
                 mix(&guesses, means, errors);
@@ -178,6 +195,8 @@ impl Bayes {
             if let Some(absence) = &self.screen.absence {
                 consider(absence.guess(row, means, errors), means, errors);
             }
+            let revised = errors.iter().zip(given).filter(|cell| cell.1.is_nan());
+            of_gaps.iter_mut().zip(revised).for_each(|(error, revised)| *error = *revised.0);
             kept
         };
         let guesses: Vec<Vec<Vec<Guess>>> = rows.map(revise).collect();

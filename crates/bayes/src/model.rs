@@ -110,7 +110,9 @@ impl Imputer for Bayes {
     }
 
     fn fill_with_errors(&self, table: &Matrix, role: Role, control: &Control) -> Result<(Matrix, Matrix), TableError> {
-        self.answer(table, role, None, control).map(|answer| (answer.values, answer.errors))
+        let answer = self.answer(table, role, None, control)?;
+        let errors = answer.errors(table);
+        Ok((answer.values, errors))
     }
 
     fn draw(&self, table: &Matrix, role: Role, seed: u64, control: &Control) -> Result<Matrix, TableError> {

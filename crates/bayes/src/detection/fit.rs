@@ -19,6 +19,8 @@ const SIGNIFICANT: f64 = 3.5;
 
 /// The steps in which the proportion of b to d is learned.
 const FIRST_STEPS: usize = 8;
+/// It is held in these, while the rows take in their first curve.
+const UNSETTLED: std::ops::Range<usize> = 1..3;
 
 /// What is known of the gaps before the factors are fitted.
 #[derive(Clone, Copy)]
@@ -33,6 +35,8 @@ pub(crate) struct CurveFit {
     known: Option<Curve>,
     steps: usize,
     narrowing: Option<Narrowing>,
+    /// The best [`predictability`] so far. A curve lowers it, by moving predictions towards the gaps.
+    predictability: f64,
 }
 
 impl CurveFit {
@@ -59,14 +63,20 @@ impl CurveFit {
             turned: frame.turned,
             relative,
         };
-        (within || frame.turned && !relative).then_some(Self { predicted, known: None, steps: 0, narrowing })
+        (within || frame.turned && !relative).then_some(Self {
+            predicted,
+            known: None,
+            steps: 0,
+            narrowing,
+            predictability: 1e-4,
+        })
     }
 
     /// Learns from one more pass over the rows. Returns the curve, unless values play no part in it.
     /// `overfit` is the share of the variance that the loadings would seem to predict in pure noise.
     pub fn step(&mut self, evidence: &[[Evidence; 2]], overfit: f64) -> Option<Curve> {
         let steps = if self.known.is_none() { 20 } else { 2 };
-        if !self.is_ripe() {
+        if !self.is_ripe() && !UNSETTLED.contains(&self.steps) {
             self.learn_proportion(evidence, overfit);
         }
         self.steps += 1;
@@ -79,11 +89,10 @@ impl CurveFit {
         let predicted = Vec::from_iter(evidence.iter().map(|both| both[1]));
         let covariance = self.predicted.learn(&predicted, if self.steps == 0 { 20 } else { 2 }, Free::All);
         let ((slopes, covariance), columns) = (self.flattened(evidence, covariance), self.predicted.units.len());
+        self.predictability = self.predictability.max(predictability(evidence, columns) - overfit);
         let (share, error) = match self.predicted.relative {
             true => (f64::from(slopes[0] > SIGNIFICANT * covariance[(0, 0)].sqrt()), 0.0),
-            false => {
-                value_share(slopes, covariance, (predictability(evidence, columns) - overfit).max(1e-4), self.narrowing)
-            }
+            false => value_share(slopes, covariance, self.predictability, self.narrowing),
         };
         if share < 0.05 {
             self.known = None;

@@ -7,13 +7,13 @@
 use crate::table::{Table, count_gaps};
 
 /// The budget's greatest multiple of the factors' work, and its multiple where it ends.
-const MOST: f64 = 6.0;
-const LEAST: f64 = 1.35;
+const MOST: f64 = 8.0;
+const LEAST: f64 = 1.7;
 /// Work that is too little to be noticed, in vector operations.
 const FREE: f64 = 4e7;
 /// About how many passes over the rows the pooled covariance takes, or one restart.
 const PASSES: f64 = 10.0;
-const MOST_RESTARTS: usize = 8;
+const MOST_RESTARTS: usize = 6;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Budget {
@@ -31,7 +31,7 @@ impl Budget {
         let per_row = table.iter_rows().map(|row| one_row(count_gaps(row) as f64)).sum::<f64>() / rows;
         let fixed = (rows + 2.0 * judged as f64) * per_row + PASSES * 4.0 * columns.powi(3);
         let cost = |rows: f64| fixed + PASSES * rows * per_row;
-        let (unit, least) = (factor_work + FREE, cost(rows.min(columns)));
+        let (unit, least) = (factor_work.max(FREE), cost(rows.min(columns)));
         let allowed = unit * MOST.min(LEAST * LEAST * unit / least);
         (least <= allowed).then(|| Self {
             rows: rows.min(((allowed - fixed) / (PASSES * per_row)).ceil()) as usize,

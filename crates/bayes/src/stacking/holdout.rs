@@ -68,6 +68,15 @@ impl Holdout {
     /// The weights, summing to one, of the average of `candidates` that has the least squared error.
     /// The first is the factor model. Each cell counts by its precision, so that noisy cells do not drown out the rest.
     pub fn stack(&self, candidates: &[Vec<Estimate>]) -> Vec<f32> {
+        self.stack_at(PRICE, candidates)
+    }
+
+    /// Whether the last of `candidates` helps at all. More restarts would make it help more.
+    pub fn has_use_for_last(&self, candidates: &[Vec<Estimate>]) -> bool {
+        self.stack_at(0.1 * PRICE, candidates).last() > Some(&0.0)
+    }
+
+    fn stack_at(&self, price: f64, candidates: &[Vec<Estimate>]) -> Vec<f32> {
         let count = candidates.len();
         // The diagonal is worth a cell or two, and favours equal weights when cells are few.
         let start = |k: usize| (0..count).map(|other| 0.5 * f64::from(k == other)).collect();
@@ -86,7 +95,7 @@ impl Holdout {
         let subset = |members: usize| {
             let members: Vec<usize> = (0..count).filter(|k| members >> k & 1 == 1).collect();
             let (weights, loss) = least_squares(&products, &members);
-            (loss * (1.0 + PRICE * members.iter().filter(|&&k| k > 0).count() as f64), weights)
+            (loss * (1.0 + price * members.iter().filter(|&&k| k > 0).count() as f64), weights)
         };
         let best = (1..1 << count).map(subset).min_by(|a, b| a.0.total_cmp(&b.0));
         best.into_iter().flat_map(|best| best.1).map(|weight| weight as f32).collect()

@@ -59,7 +59,7 @@ pub(crate) fn fit_mixtures(
     let mut clusters = Family { prior, fits: Vec::new(), estimates: Vec::new() };
     let restarts = settings.restarts.unwrap_or(budget.restarts);
     tuning.restart(&mut clusters, TRIAL.min(restarts), settings.seed)?;
-    let is_idle = || holdout.stack(&[rival.to_vec(), pooled.estimate(), clusters.estimate()])[2] == 0.0;
+    let is_idle = || !holdout.has_use_for_last(&[rival.to_vec(), pooled.estimate(), clusters.estimate()]);
     if restarts == 0 || settings.restarts.is_none() && is_idle() {
         return Ok(vec![pooled]);
     }

@@ -15,6 +15,7 @@ import absentia
 from absentia import Imputer
 
 METHODS = ["bayes", "2fa", "fa", "fac", "ppca", "svd", "row-mean"]
+METHODS += ["knn", "down-shift", "low-quantile", "half-min"]
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -138,3 +139,49 @@ def test_evaluate(table):
     scores = absentia.evaluate(Imputer(), table, methods="svd").query("mask == 'random'")
     assert list(scores["method"]) == ["bayes", "svd", "row-mean"]
     assert scores["nrmse"].iloc[0] < 0.3 * scores["nrmse"].iloc[2]
+
+
+def test_columns_with_integer_names_must_keep_their_order():
+    frame = pd.DataFrame({7157: [1, 2, None, 4], 672: [100, None, 300, 400]})
+    imputer = Imputer().fit(frame)
+    assert imputer.transform(frame).notna().all(axis=None)
+    with pytest.raises(ValueError, match="same order"):
+        imputer.transform(frame[[672, 7157]])
+
+
+def test_a_polars_frame_with_labels_comes_out_as_pandas_floats():
+    frame = pl.DataFrame({"s": ["x", "y", "z"], "a": [1.0, None, 3.0], "b": [1, 2, None]})
+    filled = Imputer().set_output(transform="pandas").fit_transform(frame)
+    assert list(filled["s"]) == ["x", "y", "z"]
+    assert list(filled.dtypes[["a", "b"]]) == [np.float64, np.float64]
+
+
+def test_too_many_draws_are_refused(table):
+    with pytest.raises(ValueError, match="at most"):
+        Imputer().fit(table).draws(table, 10**12)
+
+
+def test_the_summary_has_the_scale_and_the_features_never_seen(table, tmp_path):
+    imputer = Imputer().fit(np.exp2(table).assign(g3=np.nan))
+    imputer.save(tmp_path / "model")
+    for summary in (imputer.summary(), Imputer.load(tmp_path / "model").summary()):
+        assert "Scale: log2." in summary
+        assert "(g3)" in summary
+    assert "Gaps look" in imputer.summary()
+
+
+def test_a_design_in_any_form_puts_a_knock_out_below_the_limit(tmp_path):
+    rng = np.random.default_rng(1)
+    values = rng.normal(24, 2, 300) + rng.normal(0, 0.3, (12, 300))
+    values[:, 0] = [26.0, 26.2, 25.9, 26.1, 25.8, 26.0] + [0] * 6
+    names, groups = [f"s{sample}" for sample in range(12)], ["wt"] * 6 + ["ko"] * 6
+    X = pd.DataFrame(np.where(values < 21, np.nan, values), names)
+    sheet = pd.DataFrame({"sample": names, "group": groups})[::-1]
+    sheet.to_csv(tmp_path / "design.csv", index=False)
+    for design in (groups, {"group": groups}, sheet, tmp_path / "design.csv"):
+        assert (Imputer(design=design).fit_transform(X)[0][6:] < 21).all()
+    assert (Imputer().fit_transform(X.to_numpy(), design=groups)[6:, 0] < 21).all()
+    assert (Imputer().fit_transform(X)[0][6:] > 21).all()
+    for design, cause in [(groups[1:], "11 rows"), (sheet[1:], "s11")]:
+        with pytest.raises(ValueError, match=cause):
+            Imputer(design=design).fit(X)

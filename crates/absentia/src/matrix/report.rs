@@ -2,6 +2,7 @@
 
 use super::inspect::modelled;
 use super::{Application, Detection, Evaluation, Inspection, Mask, Matrix, Scores, Verdict};
+use crate::comparison::{Contest, table};
 use absentia_report::{Figure, Report, Series};
 
 /// A histogram is drawn from about this many cells.
@@ -97,9 +98,25 @@ impl Evaluation {
             let series = self.masks().map(|mask| crate::Figure::series(&format!("{mask} mask"), under(mask).map(pick)));
             Figure::bars(title, under(Mask::Random).map(|scores| scores.method.name()), series).y_label(label)
         };
-        Report::new(format!("Imputers on {name}"))
-            .list(self.summary())
-            .table(&self.results().for_report())
+        let (mut verdicts, mut tables) = (Vec::new(), Vec::new());
+        for mask in self.masks() {
+            let methods: Vec<&str> = under(mask).map(|scores| scores.method.name()).collect();
+            let contests = [
+                Contest::new("NRMSE", Contest::LOWER, under(mask).map(|scores| scores.nrmse)),
+                Contest::new("bias", f64::abs, under(mask).map(|scores| scores.bias)),
+                Contest::new(
+                    "coverage of 95%",
+                    |share| (share - 0.95).abs(),
+                    under(mask).map(|scores| scores.coverage),
+                ),
+            ];
+            verdicts.extend(contests[0].verdict(&methods, &format!("on {}", mask.stands_for())));
+            tables.push((format!("Errors on {}", mask.stands_for()), table(&methods, &contests)));
+        }
+        let report = Report::new(format!("Imputers on {name}")).verdict(verdicts).list(self.summary());
+        tables
+            .iter()
+            .fold(report, |report, (title, table)| report.heading(title).table(table))
             .figure(&chart("Error (lower is better)", "NRMSE", |scores| scores.nrmse))
             .figure(&chart("Bias (nearer zero is better)", "estimate minus truth", |scores| scores.bias))
             .to_html()

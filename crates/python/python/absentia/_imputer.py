@@ -259,14 +259,20 @@ def _lined_up_design(design: Any, samples: Samples) -> tuple[dict[str, Any], lis
         return None
     labels, count = samples.sample_labels(), len(samples.values)
     header = [name.lower() for name in spec["header"]]
-    named = "sample" in header or any({*column} == {*(labels or ())} for column in zip(*spec["rows"], strict=True))
+    named = "sample" in header or any(
+        {*column} == {*(labels or ())} for column in zip(*spec["rows"], strict=True)
+    )
     if labels is not None and (named or spec["path"] is not None):
         return spec, labels
     if spec["path"] is not None:
-        raise ValueError("a design file names its samples, so X must be a frame that names them too")
+        raise ValueError(
+            "a design file names its samples, so X must be a frame that names them too"
+        )
     if len(spec["rows"]) != count:
         raise ValueError(f"the design has {len(spec['rows'])} rows, and X has {count} samples")
     kept = [at for at, name in enumerate(header) if name != "sample"]
     names = [f"sample {number}" for number in range(1, count + 1)]
-    rows = [[name, *(row[at] for at in kept)] for name, row in zip(names, spec["rows"], strict=True)]
+    rows = [
+        [name, *(row[at] for at in kept)] for name, row in zip(names, spec["rows"], strict=True)
+    ]
     return spec | {"header": ["sample", *(spec["header"][at] for at in kept)], "rows": rows}, names

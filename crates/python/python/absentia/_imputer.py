@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Any, Literal
 
@@ -53,7 +54,7 @@ class Imputer(TransformerMixin, BaseEstimator):
 
     # An imputer that was pickled by the first release has none of these.
     design: Any = None
-    _columns: list[Any] | None = None
+    _columns: Sequence[Any] = ()
     _findings: list[str] | None = None
 
     def __init__(
@@ -202,7 +203,7 @@ class Imputer(TransformerMixin, BaseEstimator):
         self._adopt(
             _native.MatrixModel.fit(table, settings), samples.features, samples.label_column
         )
-        self._columns = samples.columns
+        self._columns = _column_names(samples)
         self._findings = self._model.findings(table, settings["threads"])
         return table
 
@@ -230,8 +231,8 @@ class Imputer(TransformerMixin, BaseEstimator):
         samples = Samples(X)
         by_label = isinstance(X, MatrixFile) and None not in (samples.features, self._features)
         if not by_label:
-            names = [(samples.features, self._features), (samples.columns, self._columns)]
-            if any(given and fitted and given != fitted for given, fitted in names):
+            renamed = samples.features and self._features and samples.features != self._features
+            if renamed or _are_other_columns(_column_names(samples), list(self._columns)):
                 raise ValueError(
                     "The feature names should match those that were passed during fit, in the same "
                     "order; X.reindex(columns=fitted.columns) lines a pandas frame up."
@@ -242,6 +243,17 @@ class Imputer(TransformerMixin, BaseEstimator):
                     f"{self.n_features_in_} features as input."
                 )
         return samples, samples.native(self._threads(), labelled=labelled or by_label)
+
+
+def _column_names(samples: Samples) -> list[Any]:
+    """The names of a pandas frame's columns, which need not be text."""
+    return list(samples.source.columns) if samples.library == "pandas" else []
+
+
+def _are_other_columns(given: list[Any], fitted: list[Any]) -> bool:
+    """Names that only count the columns match any others, but not themselves in another order."""
+    counted = any(names == list(range(len(names))) for names in (given, fitted))
+    return given != fitted and (not counted or set(given) == set(fitted))
 
 
 def _lined_up_design(design: Any, samples: Samples) -> tuple[dict[str, Any], list[str]] | None:

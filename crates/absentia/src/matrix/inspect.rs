@@ -1,7 +1,7 @@
 //! What can be said of a table.
 
 use super::model::scale_line;
-use super::{Application, ApplyOptions, FitOptions, GapPattern, Matrix, Model, Quality, Role, Scale};
+use super::{Application, ApplyOptions, FitOptions, GapPattern, LogMode, Matrix, Model, Quality, Role, Scale};
 use crate::words::{count, digits, percent, some_of};
 use crate::{Control, Error};
 use absentia_matrix::strays;
@@ -60,6 +60,11 @@ fn as_text<S: serde::Serializer>(scale: &Scale, serializer: S) -> Result<S::Ok, 
 
 fn samples_only<S: serde::Serializer>(quality: &Quality, serializer: S) -> Result<S::Ok, S::Error> {
     quality.samples.serialize(serializer)
+}
+
+/// Inspects `table` as [`Inspection::of`] does, with default settings.
+pub fn inspect(table: &Matrix, log: LogMode) -> Result<Inspection, Error> {
+    Inspection::of(table, &FitOptions::default().with_log(log), &Control::default())
 }
 
 impl Application<'_> {

@@ -17,7 +17,7 @@ pub use absentia_matrix::{Design, Factor, Imputer, LogMode, Matrix, Noise, Role,
 pub use apply::{Application, ApplyOptions};
 pub use evaluate::{EvaluateOptions, Evaluation, Mask, Scores, evaluate};
 pub use gaps::{Band, GapPattern};
-pub use inspect::{Inspection, Stray};
+pub use inspect::{Inspection, Stray, inspect};
 pub use method::{FitOptions, Method};
 pub use model::Model;
 pub use quality::{Quality, Verdict};

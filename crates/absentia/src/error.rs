@@ -1,5 +1,7 @@
 //! The one error of every job.
 
+use absentia_io::{Hint, Message};
+
 /// Why a job failed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -10,6 +12,9 @@ pub enum Error {
     /// The data cannot be used.
     #[error("{0}")]
     Data(String),
+    /// The data cannot be used as it is, and the message suggests an option that would settle it.
+    #[error("{0}")]
+    Unclear(Message),
     /// A file could not be read or written.
     #[error(transparent)]
     Io(absentia_io::Error),
@@ -19,12 +24,22 @@ pub enum Error {
 }
 
 impl Error {
-    /// Puts the name of the data at fault, such as its file, in front of a [`Data`](Self::Data) error.
+    /// Puts the name of the data at fault, such as its file, in front of an error about data.
     #[must_use]
     pub fn about(self, name: impl std::fmt::Display) -> Self {
         match self {
             Self::Data(cause) => Self::Data(format!("{name}: {cause}")),
+            Self::Unclear(cause) => Self::Unclear(Message::from(format!("{name}: ")).then(cause)),
             other => other,
+        }
+    }
+
+    /// The message, with each option that it suggests spelled by `spell`.
+    pub fn worded(&self, spell: impl Fn(&Hint) -> String) -> String {
+        match self {
+            Self::Io(error) => error.worded(spell),
+            Self::Unclear(cause) => cause.worded(spell),
+            other => other.to_string(),
         }
     }
 }

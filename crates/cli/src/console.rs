@@ -34,10 +34,7 @@ fn print(line: &str) {
 
 /// Reports the error that ended the command.
 pub fn complain(error: &Error) {
-    match error {
-        Error::Io(error) => print(&format!("error: {}", error.worded(flag))),
-        error => print(&format!("error: {error}")),
-    }
+    print(&format!("error: {}", error.worded(flag)));
 }
 
 pub struct Console {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// An option of the readers.
+/// An option that says how to read a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each is the field of the same name in one of the option structs")]
@@ -30,6 +30,8 @@ pub enum Setting {
     Wide,
     Implicit,
     KeepNullIds,
+    /// What is new in a table that a saved model is applied to.
+    New,
 }
 
 impl Setting {
@@ -47,7 +49,8 @@ impl Setting {
         matches!(self, Self::Header | Self::SamplesInRows | Self::Wide | Self::Implicit | Self::KeepNullIds)
     }
 
-    pub(crate) fn to(self, value: impl ToString) -> Hint {
+    /// The suggestion to give it this `value`.
+    pub fn to(self, value: impl ToString) -> Hint {
         self.to_all([value])
     }
 
@@ -107,7 +110,9 @@ impl Message {
         self.0.iter().map(word).collect()
     }
 
-    pub(crate) fn then(mut self, more: impl Into<Self>) -> Self {
+    /// This message with `more` after it.
+    #[must_use]
+    pub fn then(mut self, more: impl Into<Self>) -> Self {
         self.0.extend(more.into().0);
         self
     }

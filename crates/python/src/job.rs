@@ -59,21 +59,8 @@ pub fn raise(error: impl Into<Error>) -> PyErr {
         Error::Io(absentia::io::Error::Io { file, cause }) => {
             std::io::Error::new(cause.kind(), format!("{file}: {cause}")).into()
         }
-        Error::Io(error) => PyValueError::new_err(error.worded(crate::files::keyword)),
-        error => PyValueError::new_err(with_keywords(&error.to_string())),
+        error => PyValueError::new_err(error.worded(crate::files::keyword)),
     }
-}
-
-/// Turns the flags that a message names into the keywords that Python has: `--time-format` into `time_format`.
-pub fn with_keywords(message: &str) -> String {
-    let keyword = |word: &str| {
-        if word.trim_start_matches('(').starts_with("--") {
-            word.replacen("--", "", 1).replace('-', "_")
-        } else {
-            word.to_owned()
-        }
-    };
-    Vec::from_iter(message.split(' ').map(keyword)).join(" ")
 }
 
 /// The choice called `name`.

@@ -3,6 +3,7 @@
 use super::model::{Axis, row_sums};
 use super::{Matrix, Model, Role};
 use crate::Error;
+use absentia_io::{Message, Setting};
 use std::collections::HashMap;
 
 /// For each row and column that the imputer is given, where it is in the table.
@@ -104,9 +105,9 @@ pub(super) fn align(model: &Model, table: &Matrix, wanted: Option<Role>) -> Resu
         None if known_rows > 0.0 && known_columns > 0.0 && !rows.is_labelled() => match columns.is_labelled() {
             true => Role::NewFeatures,
             false => {
-                return Err(Error::Data(
-                    "without labels, this table could hold new samples or new features: say which with --new".into(),
-                ));
+                let cause =
+                    Message::from("without labels, this table could hold new samples or new features: say which with ");
+                return Err(Error::Unclear(cause.then(Setting::New)));
             }
         },
         // Sample names such as `s1` recur by chance; feature names do not.

@@ -3,6 +3,7 @@
 use super::Ratings;
 use crate::Error;
 use crate::words::{digits, percent};
+use absentia_io::{Message, Setting};
 use absentia_ratings::Survey;
 
 /// The log on the scale that it shares with the survey.
@@ -34,9 +35,11 @@ fn refuse_stray_value(log: &Ratings) -> Result<(), Error> {
         let stray = (is_far && level == extreme).then(|| log.triples().find(|rating| rating.2 as f32 == level as f32));
         if let Some((user, item, _)) = stray.flatten() {
             let [low, high] = [low, high].map(|value| digits(value, 2));
-            return Err(Error::Data(format!(
-                "user `{user}` gave item `{item}` {level}, far from the other ratings (about {low} to {high}); correct it, or pass --missing-value {level}, or --implicit if the values are counts"
-            )));
+            let cause = Message::from(format!(
+                "user `{user}` gave item `{item}` {level}, far from the other ratings (about {low} to {high}); correct it, or pass "
+            ));
+            let cause = cause.then(Setting::MissingValue.to(level)).then(", or ").then(Setting::Implicit);
+            return Err(Error::Unclear(cause.then(" if the values are counts")));
         }
     }
     Ok(())

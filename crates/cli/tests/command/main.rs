@@ -7,6 +7,7 @@ mod manual;
 mod matrix;
 mod outputs;
 mod ratings;
+mod selection;
 
 use std::process::{Command, Output};
 

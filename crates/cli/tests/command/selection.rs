@@ -36,7 +36,8 @@ fn one_answer_each_is_unknown_until_a_follow_up() {
 
     let (log, everyone) = (desk.read("log.csv"), desk.read("everyone.csv"));
     let questions = desk.ok("ratings survey log.csv --eligible everyone.csv --size 300");
-    let answer = |row: &Vec<&str>| everyone.lines().find(|line| line.starts_with(&format!("{},", row.join(",")))).unwrap();
+    let answer =
+        |row: &Vec<&str>| everyone.lines().find(|line| line.starts_with(&format!("{},", row.join(",")))).unwrap();
     let answers: Vec<&str> = cells(&questions).iter().map(answer).collect();
     assert!(answers.len() == 301 && answers[1..].iter().all(|answer| !log.contains(answer)));
     desk.write("answers.csv", answers.join("\n"));
@@ -55,7 +56,10 @@ fn propensities_and_scores_have_their_columns() {
     let desk = Desk::with_data();
     let table = desk.ok("ratings propensities log.tsv --survey survey.tsv");
     let rows = cells(&table);
-    assert_eq!((&rows[0][..], rows.len()), (&["user", "item", "rating", "propensity"][..], desk.read("log.tsv").lines().count()));
+    assert_eq!(
+        (&rows[0][..], rows.len()),
+        (&["user", "item", "rating", "propensity"][..], desk.read("log.tsv").lines().count())
+    );
     assert!(column(&table, "propensity").iter().all(|&chance| chance > 0.0 && chance < 1.0));
 
     let guesses: String = rows[1..].iter().map(|row| format!("{},{},5\n", row[0], row[1])).collect();

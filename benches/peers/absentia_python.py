@@ -9,7 +9,7 @@ from typing import Any
 import absentia
 import numpy as np
 import polars as pl
-from common import Result, best_time, nrmse, once, read_table
+from common import Result, best_time, missed, nrmse, once, read_table
 
 
 def evaluate(model: Any, data: Any) -> Result:
@@ -26,7 +26,18 @@ def ratings(job: str, folder: Path, settings: dict[str, Any]) -> Result:
 
     if job == "read":
         return {"seconds": best_time(read)[0]}
+    if job == "read-parquet":
+        path = folder / "log.parquet"
+        return {"seconds": best_time(lambda: absentia.read_ratings(path))[0]}
+    if job == "score":
+        log, predictions = read(), pl.read_csv(folder / "predictions.csv")
+        return {"seconds": best_time(lambda: absentia.score(log, predictions))[0]}
     model = absentia.Recommender(**settings)
+    if job == "clicks":
+        log = absentia.read_ratings(folder / "log.csv", implicit=True)
+        seconds, lists = once(lambda: model.fit(log).recommend())
+        error = missed(lists["user"], lists["item"], folder)
+        return {"seconds": seconds, "error": error}
     if job == "fit":
         # A log keeps its transpose once it is built, so every run reads a new one.
         times: list[float] = []
@@ -42,6 +53,10 @@ def ratings(job: str, folder: Path, settings: dict[str, Any]) -> Result:
         test = pl.read_csv(folder / "test.csv")
         users, items = test["user"].to_numpy(), test["item"].to_numpy()
         seconds, _ = best_time(lambda: model.predict(users, items, setting="chosen"))
+    elif job == "similar":
+        seconds, _ = best_time(model.similar)
+    elif job == "averages":
+        seconds, _ = best_time(lambda: absentia.averages(model))
     elif job == "serve":
         users = model.user_ids_[:500]
         seconds = best_time(lambda: [model.recommend(user) for user in users])[0]
@@ -53,13 +68,24 @@ def ratings(job: str, folder: Path, settings: dict[str, Any]) -> Result:
 
 def matrix(job: str, folder: Path, settings: dict[str, Any]) -> Result:
     """A job on `input.tsv`. The package takes samples in rows."""
+    if job == "read-long":
+        read = partial(
+            absentia.read_matrix,
+            folder / "long.tsv",
+            feature_column="protein",
+            sample_column="run",
+            value_column="quantity",
+        )
+        return {"seconds": best_time(read)[0]}
     table, model = read_table(folder / "input.tsv"), absentia.Imputer(**settings)
     samples = np.ascontiguousarray(table.T)
     if job == "evaluate":
         return evaluate(model, samples)
     if job == "test":
         groups = pl.read_csv(folder / "design.tsv", separator="\t")["group"].to_list()
-        seconds, _ = best_time(lambda: absentia.test(samples, groups, n_jobs=model.n_jobs))
+        seconds, _ = best_time(
+            lambda: absentia.test(samples, groups, n_jobs=model.n_jobs)
+        )
         return {"seconds": seconds}
     seconds, filled = best_time(lambda: model.fit_transform(samples))
     return {"seconds": seconds, "error": nrmse(filled.T, table, folder)}

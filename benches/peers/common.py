@@ -1,7 +1,7 @@
 """What the timing scripts share. Each prints one line of JSON for `cargo xtask bench`.
 
 "seconds" is the job, "reading" the way from the file to the tool's own input, and
-"error" an RMSE or NRMSE.
+"error" an RMSE, an NRMSE or the share of held-out clicks that the lists miss.
 """
 
 import time
@@ -39,6 +39,13 @@ def best_time(job: Callable[[], T]) -> tuple[float, T]:
 def rmse(predicted: Any, actual: Any) -> float:
     """The root mean squared error of predictions kept within one to five stars."""
     return float(np.sqrt(np.mean((np.clip(predicted, 1, 5) - np.asarray(actual)) ** 2)))
+
+
+def missed(users: Any, items: Any, folder: Path) -> float:
+    """The share of the held-out clicks that are not among these recommended pairs."""
+    test = pl.read_csv(folder / "test.csv")
+    listed = pl.DataFrame({"user": users, "item": items}).cast(pl.Int64)
+    return len(test.join(listed, on=["user", "item"], how="anti")) / len(test)
 
 
 def read_table(path: Path) -> Array:

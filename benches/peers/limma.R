@@ -1,7 +1,11 @@
 # Times limma on a folder's input.tsv and design.tsv, and prints one line of JSON for `cargo xtask bench`.
 # "seconds" is the test and "reading" the way from the files to limma's input. R's own start is in neither.
 
-suppressPackageStartupMessages(library(limma))
+if (!requireNamespace("limma", quietly = TRUE) || !requireNamespace("statmod", quietly = TRUE)) {
+  cat('{"missing": true}\n')
+  quit()
+}
+library(limma)
 folder <- commandArgs(trailingOnly = TRUE)[1]
 
 # The best of up to five runs, as many as start within a second, and the last result.

@@ -14,18 +14,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import polars as pl
-from common import Result, best_time, nrmse, once, read_table, rmse
-from scipy import sparse
+from common import Result, best_time, missed, nrmse, once, read_table, rmse
+from scipy import linalg, sparse
 
 SCORED_PAIRS = 20_000
 
 
+def indexed(log: pl.DataFrame) -> tuple[Any, Any, Any]:
+    """A log as SciPy's compressed rows, with the ids of its rows and its columns."""
+    (users, user_ids), (items, item_ids) = (
+        pd.factorize(log[side].to_numpy()) for side in ("user", "item")
+    )
+    values = log["rating"].to_numpy() if "rating" in log.columns else np.ones(len(log))
+    matrix = sparse.csr_matrix((values.astype(np.float32), (users, items)))
+    return matrix, user_ids, item_ids
+
+
 def read_sparse(folder: Path) -> Any:
-    """The log as SciPy's compressed rows, with its ids numbered from zero."""
-    log = pl.read_csv(folder / "log.csv")
-    users, items = (pd.factorize(log[side].to_numpy())[0] for side in ("user", "item"))
-    values = log["rating"].to_numpy().astype(np.float32)
-    return sparse.csr_matrix((values, (users, items)))
+    """The log, with its ids numbered from zero."""
+    return indexed(pl.read_csv(folder / "log.csv"))[0]
 
 
 def read_frame(path: Path) -> Any:
@@ -38,6 +45,23 @@ def read_frame(path: Path) -> Any:
 def polars(folder: Path, _: int) -> Result:
     """Reading the log into an indexed sparse matrix."""
     return {"seconds": best_time(lambda: read_sparse(folder))[0]}
+
+
+def polars_parquet(folder: Path, _: int) -> Result:
+    """The same from Parquet."""
+    path = folder / "log.parquet"
+    return {"seconds": best_time(lambda: indexed(pl.read_parquet(path)))[0]}
+
+
+def polars_pivot(folder: Path, _: int) -> Result:
+    """Reading a long report into an array of features by samples."""
+
+    def read() -> Any:
+        long = pl.read_csv(folder / "long.tsv", separator="\t")
+        wide = long.pivot("run", index="protein", values="quantity")
+        return wide.drop("protein").to_numpy()
+
+    return {"seconds": best_time(read)[0]}
 
 
 def scipy_em(folder: Path, _: int) -> Result:
@@ -109,15 +133,67 @@ def cornac_knn(folder: Path, threads: int) -> Result:
     return {"seconds": seconds * len(test) / len(sample), "error": error}
 
 
-def implicit_top(folder: Path, threads: int) -> Result:
-    """The top 10 unrated items of every user, from implicit's ALS at rank 20."""
+def quick_als(log: Any, threads: int) -> Any:
+    """implicit's ALS at rank 20, fitted just enough to be served."""
     from implicit.cpu.als import AlternatingLeastSquares
 
-    log = read_sparse(folder)
     model = AlternatingLeastSquares(factors=20, iterations=2, num_threads=threads)
     model.fit(log, show_progress=False)
-    users = np.arange(log.shape[0])
+    return model
+
+
+def implicit_top(folder: Path, threads: int) -> Result:
+    """The top 10 unrated items of every user."""
+    log = read_sparse(folder)
+    model, users = quick_als(log, threads), np.arange(log.shape[0])
     return {"seconds": best_time(lambda: model.recommend(users, log, N=10))[0]}
+
+
+def implicit_similar(folder: Path, threads: int) -> Result:
+    """The ten most similar items of every item, besides itself."""
+    log = read_sparse(folder)
+    model, items = quick_als(log, threads), np.arange(log.shape[1])
+    return {"seconds": best_time(lambda: model.similar_items(items, N=11))[0]}
+
+
+def time_lists(folder: Path, fit_and_list: Callable[[Any], Any]) -> Result:
+    """Times a function from a matrix of clicks to each user's top 10 columns."""
+    reading, read = once(lambda: indexed(pl.read_csv(folder / "log.csv")))
+    log, users, items = read
+    seconds, lists = best_time(lambda: fit_and_list(log))
+    error = missed(np.repeat(users, 10), items[lists.ravel()], folder)
+    return {"seconds": seconds, "reading": reading, "error": error}
+
+
+def implicit_clicks(folder: Path, threads: int) -> Result:
+    """implicit's ALS with its defaults."""
+    from implicit.cpu.als import AlternatingLeastSquares
+
+    def fit_and_list(log: Any) -> Any:
+        model = AlternatingLeastSquares(num_threads=threads, random_state=0)
+        model.fit(log, show_progress=False)
+        return model.recommend(np.arange(log.shape[0]), log, N=10)[0]
+
+    return time_lists(folder, fit_and_list)
+
+
+def ease(folder: Path, _: int) -> Result:
+    """EASE with a penalty of 500, in single precision."""
+
+    def fit_and_list(log: Any) -> Any:
+        gram = (log.T @ log).toarray()
+        gram[np.diag_indices_from(gram)] += 500
+        weights = linalg.inv(gram, overwrite_a=True, check_finite=False)
+        weights = np.ascontiguousarray(weights / -np.diag(weights))
+        lists = []
+        for start in range(0, log.shape[0], 1000):
+            users = log[start : start + 1000]
+            scores = users @ weights
+            scores[users.nonzero()] = -np.inf
+            lists.append(np.argpartition(scores, -10)[:, -10:].copy())
+        return np.concatenate(lists)
+
+    return time_lists(folder, fit_and_list)
 
 
 def time_imputer(folder: Path, impute: Callable[[Any], Any]) -> Result:
@@ -136,6 +212,13 @@ def iterative_imputer(folder: Path, _: int) -> Result:
     return time_imputer(folder, IterativeImputer(random_state=0).fit_transform)
 
 
+def knn_imputer(folder: Path, _: int) -> Result:
+    """scikit-learn's KNNImputer with its defaults."""
+    from sklearn.impute import KNNImputer
+
+    return time_imputer(folder, KNNImputer().fit_transform)
+
+
 def scipy_2fa(folder: Path, _: int) -> Result:
     """Two-way factor analysis at rank 3."""
     from twoway_scipy import fit
@@ -145,12 +228,18 @@ def scipy_2fa(folder: Path, _: int) -> Result:
 
 PEERS = [
     polars,
+    polars_parquet,
+    polars_pivot,
     scipy_em,
     surprise_svd,
     lenskit_knn,
     cornac_knn,
     implicit_top,
+    implicit_similar,
+    implicit_clicks,
+    ease,
     iterative_imputer,
+    knn_imputer,
     scipy_2fa,
 ]
 
@@ -158,4 +247,7 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     name, folder, threads = sys.argv[1:]
     peer = {peer.__name__: peer for peer in PEERS}[name]
-    print(json.dumps(peer(Path(folder), int(threads))))
+    try:
+        print(json.dumps(peer(Path(folder), int(threads))))
+    except ModuleNotFoundError:
+        print(json.dumps({"missing": True}))

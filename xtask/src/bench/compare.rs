@@ -69,15 +69,15 @@ impl Job<'_> {
 /// Measures `row` on `data`, and returns its cells.
 pub fn measure(tools: &mut Tools, row: &Row, size: Size, data: Data, options: &Options) -> Result<Vec<String>> {
     let threads = options.threads.get();
-    let wanted = row.peer.filter(|_| !options.no_peers);
-    let peer = wanted.filter(|&peer| Tools::has(peer));
-    let theirs = peer.map(|peer| tools.time_peer(peer, data, threads)).transpose()?;
     let method = row.method.iter().flat_map(|&method| ["--method", method]);
     let mut job =
         Job { tools, row, size, data, options: method.chain(row.options.iter().copied()).collect(), iterations: None };
-    if row.needs_model() {
-        job.tools.save_model(data, &job.options)?;
+    if let Some(preparation) = row.preparation() {
+        job.tools.prepare_input(data, preparation, &job.options)?;
     }
+    let wanted = row.peer.filter(|_| !options.no_peers);
+    let theirs = wanted.map(|peer| job.tools.time_peer(peer, data, threads)).transpose()?.flatten();
+    let peer = wanted.filter(|_| theirs.is_some());
     if let (Timing::ToPeerError, Some(theirs)) = (row.timing, theirs) {
         job.reach(theirs.error)?;
     }

@@ -41,6 +41,9 @@ pub struct Options {
     /// Where the peers are installed and the inputs written [default: target/bench]
     #[arg(long, value_name = "DIR")]
     scratch: Option<PathBuf>,
+    /// A Python environment to use with the peers that it has; the Python front installs Absentia into it
+    #[arg(long, value_name = "DIR")]
+    venv: Option<PathBuf>,
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -58,7 +61,7 @@ pub fn run(options: &Options) -> Result<()> {
     }
     let wanted = |name: &str| options.names.is_empty() || options.names.iter().any(|part| name.contains(part));
     let seed = options.seed.unwrap_or(std::time::UNIX_EPOCH.elapsed()?.subsec_micros().into());
-    let mut tools = Tools::new(options.scratch.as_deref(), seed)?;
+    let mut tools = Tools::new(options.scratch.as_deref(), options.venv.as_deref(), seed)?;
     if options.scale {
         println!("Seed {seed}.\n");
         return scale::run(&mut tools, scale::CASES.iter().filter(|(name, _)| wanted(name)));

@@ -14,10 +14,12 @@ pub struct Run {
     pub seconds: f64,
     /// A peer's time from the file to its own input, which `seconds` leaves out.
     pub reading: f64,
-    /// RMSE or NRMSE.
+    /// RMSE, NRMSE, or the share of held-out clicks that the lists miss.
     pub error: Option<f64>,
     /// The peak resident memory of the whole process.
     pub bytes: f64,
+    /// Whether the peer is not installed, so that nothing ran.
+    pub missing: bool,
 }
 
 /// Runs a program to its end. Returns its wall time and peak memory, and what it printed.

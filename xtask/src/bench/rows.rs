@@ -12,22 +12,40 @@ pub enum Size {
 pub enum Data {
     /// Users, items and ratings.
     Ratings([usize; 3]),
+    /// The same, of which the ratings of 4 or 5 are kept as clicks.
+    Clicks([usize; 3]),
     /// Rows, columns and the percentage missing.
     Matrix([usize; 3]),
     /// The same, with the columns in two groups.
     Study([usize; 3]),
+    /// The same, of full rank with a slowly falling spectrum, and with a detection limit.
+    Spectrum([usize; 3]),
 }
 
 impl Data {
     pub fn side(self) -> &'static str {
         match self {
-            Self::Ratings(_) => "ratings",
-            Self::Matrix(_) | Self::Study(_) => "matrix",
+            Self::Ratings(_) | Self::Clicks(_) => "ratings",
+            Self::Matrix(_) | Self::Study(_) | Self::Spectrum(_) => "matrix",
+        }
+    }
+
+    /// The job of `absentia-benches` that writes it.
+    pub fn simulation(self) -> &'static str {
+        match self {
+            Self::Ratings(_) | Self::Matrix(_) => "simulate",
+            Self::Clicks(_) => "simulate-clicks",
+            Self::Study(_) => "simulate-study",
+            Self::Spectrum(_) => "simulate-spectrum",
         }
     }
 
     pub fn shape(self) -> [usize; 3] {
-        let (Self::Ratings(shape) | Self::Matrix(shape) | Self::Study(shape)) = self;
+        let (Self::Ratings(shape)
+        | Self::Matrix(shape)
+        | Self::Clicks(shape)
+        | Self::Study(shape)
+        | Self::Spectrum(shape)) = self;
         shape
     }
 }
@@ -37,6 +55,8 @@ impl std::fmt::Display for Data {
         match *self {
             Self::Ratings([.., ratings]) => write!(f, "{}M ratings", ratings as f64 / 1e6),
             Self::Matrix([rows, columns, _]) => write!(f, "{rows} × {columns}"),
+            Self::Clicks([users, items, _]) => write!(f, "clicks, {users} × {items}"),
+            Self::Spectrum([rows, columns, _]) => write!(f, "{rows} × {columns} of full rank"),
             Self::Study([rows, columns, _]) => write!(f, "{rows} × {columns} in two groups"),
         }
     }
@@ -48,7 +68,7 @@ pub enum Program {
     /// This function of `peers.py`.
     Python(&'static str),
     Libmf,
-    /// `limma.R`, which is skipped where R, limma or statmod is not installed.
+    /// `limma.R`, which needs R with limma and statmod.
     Limma,
 }
 
@@ -90,6 +110,9 @@ pub struct Row {
 const LOGS: [Option<Data>; 2] =
     [Some(Data::Ratings([15_400, 1000, 300_000])), Some(Data::Ratings([50_000, 10_000, 4_500_000]))];
 const TABLES: [Option<Data>; 2] = [Some(Data::Matrix([1000, 50, 10])), Some(Data::Matrix([20_000, 50, 10]))];
+const CLICKS: [Option<Data>; 2] =
+    [Some(Data::Clicks([15_400, 1000, 600_000])), Some(Data::Clicks([50_000, 10_000, 4_500_000]))];
+const WIDE_SPECTRA: [Option<Data>; 2] = [Some(Data::Spectrum([1000, 200, 20])), Some(Data::Spectrum([5000, 400, 20]))];
 const STUDIES: [Option<Data>; 2] = [Some(Data::Study([5000, 20, 20])), Some(Data::Study([20_000, 100, 20]))];
 
 impl Row {
@@ -107,7 +130,7 @@ impl Row {
 
     /// Whether the job is a fit, which should gain from a second thread.
     pub fn is_fit(&self) -> bool {
-        matches!(self.job, "fit" | "impute")
+        matches!(self.job, "fit" | "impute" | "clicks")
     }
 
     /// Whether the Python package has the job.
@@ -115,9 +138,13 @@ impl Row {
         self.job != "inspect"
     }
 
-    /// Whether the job starts from a saved model.
-    pub fn needs_model(&self) -> bool {
-        matches!(self.job, "predict" | "recommend" | "serve")
+    /// The job that writes what this one starts from: a saved model, or the data in another form.
+    pub fn preparation(&self) -> Option<&'static str> {
+        match self.job {
+            "predict" | "recommend" | "serve" | "similar" | "averages" => Some("save"),
+            "read-parquet" | "read-long" | "score" => Some("export"),
+            _ => None,
+        }
     }
 }
 
@@ -126,6 +153,8 @@ const LIMMA: Peer = Peer { name: "limma", program: Program::Limma, target: 2.0 }
 
 pub const ROWS: &[Row] = &[
     Row::new("read", LOGS, "read").against("Polars, pandas, SciPy", "polars", 1.5),
+    Row::new("read-parquet", LOGS, "read-parquet").against("Polars, pandas, SciPy", "polars_parquet", 2.0),
+    Row::new("read-long", TABLES, "read-long").against("Polars", "polars_pivot", 2.0),
     Row::new("fit-default", LOGS, "fit").against("Surprise SVD", "surprise_svd", 1.0),
     Row {
         timing: Timing::ToPeerError,
@@ -148,9 +177,20 @@ pub const ROWS: &[Row] = &[
     Row::new("top10-default", LOGS, "recommend").with("exposure", &[]).against("implicit", "implicit_top", 2.0),
     Row::new("top10-mf", LOGS, "recommend").with("mf", &["--rank", "20"]).against("implicit", "implicit_top", 4.0),
     Row::new("serve-one-user", LOGS, "serve").with("exposure", &[]),
+    Row::new("clicks-als", CLICKS, "clicks").against("implicit", "implicit_clicks", 2.0),
+    Row::new("clicks-ease", CLICKS, "clicks").against("EASE on NumPy", "ease", 2.0),
+    Row::new("similar-items", LOGS, "similar").with("exposure", &[]).against("implicit", "implicit_similar", 2.0),
+    Row::new("averages", LOGS, "averages").with("exposure", &[]),
+    Row::new("score", LOGS, "score"),
     Row::new("inspect-ratings", LOGS, "inspect"),
     Row::new("evaluate-ratings", [LOGS[0], None], "evaluate"),
     Row::new("impute-default", TABLES, "impute").against("IterativeImputer", "iterative_imputer", 2.0),
+    Row::new("impute-spectrum", [Some(Data::Spectrum([1000, 100, 20])), None], "impute").against(
+        "IterativeImputer",
+        "iterative_imputer",
+        2.0,
+    ),
+    Row::new("impute-wide", WIDE_SPECTRA, "impute").against("KNNImputer", "knn_imputer", 2.0),
     Row::new("impute-2fa", TABLES, "impute").with("2fa", &["--rank", "3"]).against("SciPy 2FA", "scipy_2fa", 4.0),
     Row { peer: Some(LIMMA), ..Row::new("test-groups", STUDIES, "test") },
     Row::new("inspect-matrix", TABLES, "inspect"),

@@ -4,6 +4,7 @@ use super::process::{self, Run};
 use super::rows::{Data, Peer, Program};
 use anyhow::{Context, Result};
 use std::collections::HashSet;
+use std::io::ErrorKind::NotFound;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -26,8 +27,13 @@ const THREAD_VARIABLES: [&str; 7] = [
     "LK_NUM_BACKEND_THREADS",
 ];
 
+/// The columns of `long.tsv`.
+const LONG: &[&str] = &["--feature-column", "protein", "--sample-column", "run", "--value-column", "quantity"];
+
 pub struct Tools {
     scratch: PathBuf,
+    /// A Python environment into which no peer is installed, in place of the scratch one.
+    venv: Option<PathBuf>,
     /// Where cargo puts release builds.
     built: PathBuf,
     /// This run's inputs and outputs, removed at the end.
@@ -38,13 +44,14 @@ pub struct Tools {
 }
 
 impl Tools {
-    pub fn new(scratch: Option<&Path>, seed: u64) -> Result<Self> {
+    pub fn new(scratch: Option<&Path>, venv: Option<&Path>, seed: u64) -> Result<Self> {
         let target = std::env::var_os("CARGO_TARGET_DIR").map_or_else(|| crate::root().join("target"), PathBuf::from);
         let target = std::path::absolute(target)?;
         let scratch = std::path::absolute(scratch.unwrap_or(&target.join("bench")))?;
         std::fs::create_dir_all(&scratch).with_context(|| format!("cannot create {}", scratch.display()))?;
         let data = tempfile::TempDir::with_prefix_in("data-", &scratch)?;
-        Ok(Self { scratch, built: target.join("release"), data, seed, ready: HashSet::new() })
+        let venv = venv.map(std::path::absolute).transpose()?;
+        Ok(Self { scratch, venv, built: target.join("release"), data, seed, ready: HashSet::new() })
     }
 
     /// Runs `command` unless this `step` is already done.
@@ -55,6 +62,14 @@ impl Tools {
             self.ready.insert(step);
         }
         Ok(())
+    }
+
+    /// Like [`Self::prepare`] for a step that only a peer needs, which is tried once.
+    fn try_to_prepare(&mut self, step: String, command: &mut Command) {
+        if let Err(error) = self.prepare(step.clone(), command) {
+            eprintln!("{error:#}");
+            self.ready.insert(step);
+        }
     }
 
     fn cargo_build(arguments: &[&str]) -> Command {
@@ -70,23 +85,36 @@ impl Tools {
         Ok(Command::new(self.built.join(name)))
     }
 
-    /// A script of `benches/peers`, in the scratch environment.
-    fn script(&mut self, name: &str, threads: usize) -> Result<Command> {
-        let (environment, peers) = (self.scratch.join("venv"), crate::root().join("benches/peers"));
+    /// Makes the scratch environment and installs the peers there. One that fails to install is skipped later.
+    fn install_peers(&mut self, peers: &Path) -> Result<()> {
+        let environment = self.scratch.join("venv");
         if !environment.exists() {
             self.prepare(
                 "making a Python environment".into(),
                 Command::new("python3").args(["-m", "venv"]).arg(environment),
             )?;
         }
-        self.prepare("installing the peers".into(), self.pip().arg("-r").arg(peers.join("requirements.txt")))?;
+        let requirements = std::fs::read_to_string(peers.join("requirements.txt"))?;
+        for package in requirements.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+            self.try_to_prepare(format!("installing {package}"), self.pip().arg(package));
+        }
+        Ok(())
+    }
+
+    /// A script of `benches/peers`.
+    fn script(&mut self, name: &str, threads: usize) -> Result<Command> {
+        let peers = crate::root().join("benches/peers");
+        if self.venv.is_none() {
+            self.install_peers(&peers)?;
+        }
         let mut script = self.python();
         script.arg("-B").arg(peers.join(name)).envs(THREAD_VARIABLES.map(|name| (name, threads.to_string())));
         Ok(script)
     }
 
     fn python(&self) -> Command {
-        Command::new(self.scratch.join(if cfg!(windows) { "venv/Scripts/python" } else { "venv/bin/python" }))
+        let environment = self.venv.clone().unwrap_or_else(|| self.scratch.join("venv"));
+        Command::new(environment.join(if cfg!(windows) { "Scripts/python" } else { "bin/python" }))
     }
 
     fn pip(&self) -> Command {
@@ -96,7 +124,12 @@ impl Tools {
     }
 
     fn folder_of(&self, data: Data) -> PathBuf {
-        self.data.path().join(format!("{}-{}", data.side(), data.shape().map(|n| n.to_string()).join("-")))
+        self.data.path().join(format!(
+            "{}-{}-{}",
+            data.side(),
+            data.simulation(),
+            data.shape().map(|n| n.to_string()).join("-")
+        ))
     }
 
     /// The folder that holds `data`.
@@ -104,8 +137,11 @@ impl Tools {
         let folder = self.folder_of(data);
         std::fs::create_dir_all(&folder)?;
         let mut simulate = self.program("absentia-benches")?;
-        let job = if matches!(data, Data::Study(_)) { "simulate-study" } else { "simulate" };
-        simulate.args([data.side(), job]).arg(&folder).args(["--seed", &self.seed.to_string(), "--shape"]);
+        simulate.args([data.side(), data.simulation()]).arg(&folder).args([
+            "--seed",
+            &self.seed.to_string(),
+            "--shape",
+        ]);
         self.prepare(format!("simulating {data}"), simulate.args(data.shape().map(|n| n.to_string())))?;
         Ok(folder)
     }
@@ -115,11 +151,11 @@ impl Tools {
         Ok(std::fs::remove_dir_all(self.folder_of(data))?)
     }
 
-    /// Fits and saves the model that a job starts from.
-    pub fn save_model(&mut self, data: Data, options: &[&str]) -> Result<()> {
-        let mut save = self.program("absentia-benches")?;
-        save.args(["ratings", "save"]).arg(self.folder(data)?).args(options);
-        self.prepare(format!("fitting {data} with {}", options.join(" ")), &mut save)
+    /// Runs the `job` that writes what another starts from.
+    pub fn prepare_input(&mut self, data: Data, job: &str, options: &[&str]) -> Result<()> {
+        let mut program = self.program("absentia-benches")?;
+        program.args([data.side(), job]).arg(self.folder(data)?).args(options);
+        self.prepare(format!("preparing {data}: {job} {}", options.join(" ")), &mut program)
     }
 
     /// The `absentia` command for a job of `absentia-benches`, from files to files.
@@ -130,6 +166,11 @@ impl Tools {
         let arguments = match job {
             // No command only reads, so this is the one that does least besides.
             "read" => vec!["fit", input, "--method", "constant", "-o", "out.model"],
+            "read-parquet" => vec!["fit", "log.parquet", "--method", "constant", "-o", "out.model"],
+            "read-long" => [&["impute", "long.tsv", "--method", "row-mean", "--tidy", "-o", "out.tsv"], LONG].concat(),
+            "save-clicks" => vec!["fit", input, "--implicit", "-o", model],
+            "similar" | "averages" => vec![job, model, "-o", "out.tsv"],
+            "score" => vec!["score", input, "predictions.csv", "-o", "out.tsv"],
             "fit" => [&["fit", input, "-o", "out.model"], options].concat(),
             "save" => [&["fit", input, "-o", model], options].concat(),
             "predict" => vec!["predict", model, "test.csv", "--setting", "chosen", "-o", "out.tsv"],
@@ -148,6 +189,11 @@ impl Tools {
     /// Times a job through one front.
     pub fn time(&mut self, front: Front, data: Data, job: &str, options: &[&str], threads: usize) -> Result<Run> {
         let mut program = match front {
+            Front::Command if job == "clicks" => {
+                let fit = self.time(front, data, "save-clicks", options, threads)?;
+                let lists = self.time(front, data, "recommend", options, threads)?;
+                return Ok(Run { seconds: fit.seconds + lists.seconds, bytes: fit.bytes.max(lists.bytes), ..fit });
+            }
             Front::Command => {
                 return process::best(&mut self.command(data, job, options, threads)?);
             }
@@ -164,14 +210,8 @@ impl Tools {
         process::self_timed(program.args(["--threads", &threads.to_string()]))
     }
 
-    /// Whether `peer` can be timed here. The others are installed on first use, but R's packages are not.
-    pub fn has(peer: Peer) -> bool {
-        let loads = || Command::new("Rscript").args(["-e", "library(limma); library(statmod)"]).output();
-        !matches!(peer.program, Program::Limma) || loads().is_ok_and(|output| output.status.success())
-    }
-
-    /// Times a peer.
-    pub fn time_peer(&mut self, peer: Peer, data: Data, threads: usize) -> Result<Run> {
+    /// Times a peer, unless it is not installed.
+    pub fn time_peer(&mut self, peer: Peer, data: Data, threads: usize) -> Result<Option<Run>> {
         let mut program = match peer.program {
             Program::Python(function) => {
                 let mut script = self.script("peers.py", threads)?;
@@ -181,7 +221,7 @@ impl Tools {
             Program::Libmf => {
                 let mut build = Self::cargo_build(&["--manifest-path", "benches/peers/libmf/Cargo.toml"]);
                 let target = self.scratch.join("libmf");
-                self.prepare("building LIBMF".into(), build.arg("--target-dir").arg(&target))?;
+                self.try_to_prepare("building LIBMF".into(), build.arg("--target-dir").arg(&target));
                 Command::new(target.join("release/libmf-peer"))
             }
             Program::Limma => {
@@ -191,6 +231,11 @@ impl Tools {
                 script
             }
         };
-        process::self_timed(program.arg(self.folder(data)?).arg(threads.to_string()))
+        match process::self_timed(program.arg(self.folder(data)?).arg(threads.to_string())) {
+            Err(error) if error.downcast_ref().is_some_and(|cause: &std::io::Error| cause.kind() == NotFound) => {
+                Ok(None)
+            }
+            run => Ok(Some(run?).filter(|run| !run.missing)),
+        }
     }
 }

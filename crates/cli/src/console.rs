@@ -80,6 +80,12 @@ impl Console {
         }
     }
 
+    /// Like [`Self::say`], with all that is not a warning on one line.
+    pub fn say_together(&self, sentences: Vec<String>) {
+        let (warnings, others): (Vec<_>, Vec<_>) = sentences.into_iter().partition(|line| line.starts_with(WARNING));
+        self.say((!others.is_empty()).then(|| others.join(" ")).into_iter().chain(warnings));
+    }
+
     /// Says how a file was read, with `more` about it.
     pub fn read(&self, detected: &Detected, more: impl IntoIterator<Item = String>) {
         let notes = detected.notes.iter().map(|note| note.worded(flag));

@@ -1,10 +1,11 @@
 """Reading exports and designs, and frames whose gaps are spelled oddly."""
 
-import absentia
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+
+import absentia
 
 REPORT = """Run,Protein.Group,Genes,PG.MaxLFQ,Precursor.Id
 a,P1,A,100,x

@@ -186,7 +186,9 @@ impl Impute {
         }
         if console.is_heard() || noise.is_some() || report.is_some() {
             let inspection = application.inspect();
-            console.say([inspection.summary(), model.summary(), application.summary()].concat());
+            for sentences in [inspection.summary(), model.summary(), application.summary()] {
+                console.say_together(sentences);
+            }
             noise.iter_mut().try_for_each(|output| inspection.quality.results(file.samples_in_rows).write(output))?;
             let page = || application.report(&title(&self.table), &inspection, &filled);
             report.iter_mut().try_for_each(|output| output.write_bytes(page().as_bytes()))?;

@@ -33,6 +33,8 @@ pub(super) struct Frame {
     pub label: Vec<usize>,
     /// The gene of each column, where the features are in columns.
     pub column_genes: Vec<String>,
+    /// What the features' names are called, where the features are in columns.
+    pub column_ids: &'static str,
     pub samples_in_rows: bool,
     promised_rows: Option<usize>,
     pub title_rows: usize,
@@ -111,6 +113,7 @@ impl Frame {
             barred: Vec::new(),
             label: Vec::new(),
             column_genes: Vec::new(),
+            column_ids: "id",
             samples_in_rows: false,
             promised_rows: None,
             title_rows: top.header.unwrap_or(top.data),
@@ -175,6 +178,7 @@ impl Frame {
         frame.names.extend(ids.names(&[], decoder)?.into_iter().skip(last + 1));
         frame.label.retain(|&column| column < last);
         frame.column_genes = described("EntrezGeneSymbol").map_or(Ok(Vec::new()), |row| row.0.names(&[], decoder))?;
+        frame.column_ids = "SeqId";
         let width = frame.names.len();
         frame.keys.truncate(width);
         Ok(Self { declared: Some((last + 1..width).collect()), width: Width(width), samples_in_rows: true, ..frame })
@@ -183,7 +187,14 @@ impl Frame {
     fn olink(self, assays: Option<&Row>, decoder: Decoder) -> Result<Self, Fault> {
         let declared = Some((1..self.width.0).filter(|&column| self.names[column].starts_with("OID")).collect());
         let column_genes = assays.map_or(Ok(Vec::new()), |row| row.names(&[], decoder))?;
-        Ok(Self { declared, column_genes, label: vec![0], samples_in_rows: true, ..self.of(formats::OLINK_WIDE) })
+        Ok(Self {
+            declared,
+            column_genes,
+            column_ids: "OlinkID",
+            label: vec![0],
+            samples_in_rows: true,
+            ..self.of(formats::OLINK_WIDE)
+        })
     }
 
     /// The type row picks the columns. The tool whose table Perseus loaded still says what they hold.

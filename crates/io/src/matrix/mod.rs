@@ -96,6 +96,7 @@ pub struct MatrixFile {
     /// How many rows are kept out of the fit: decoys, contaminants and totals.
     pub excluded_rows: usize,
     scale: format::Scale,
+    column_ids: &'static str,
 }
 
 impl MatrixFile {
@@ -107,7 +108,7 @@ impl MatrixFile {
     /// Writes `values`, which has the shape of the matrix, as [`write_matrix`] does and with a column of genes if the
     /// file has them.
     pub fn write_tidy(&self, values: &Matrix, output: &mut Output) -> Result<(), Error> {
-        let corner = self.id_column.as_deref().filter(|_| !self.samples_in_rows).unwrap_or("id");
+        let corner = self.id_column.as_deref().filter(|_| !self.samples_in_rows).unwrap_or(self.column_ids);
         write(values, corner, self.genes.as_deref().filter(|genes| genes.len() == values.rows()), output)
     }
 }

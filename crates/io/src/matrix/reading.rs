@@ -297,6 +297,7 @@ impl<'a> Reader<'a> {
             detected,
             format: frame.format,
             scale: frame.spec.scale,
+            column_ids: frame.column_ids,
             samples_in_rows: frame.samples_in_rows,
             zero_is_missing: self.zero_is_missing(),
             id_column: Some(id_column).filter(|name| !name.is_empty()),

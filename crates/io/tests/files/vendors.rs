@@ -140,7 +140,7 @@ fn olink_has_its_samples_in_rows() {
     assert_eq!(shown(&file.matrix), "s1 s2 | OID1: 1.5 0 | OID2: NaN 2");
     assert_eq!((filled(&file), file.log_mode(LogMode::Auto)), (form.replace('?', "9.5").into_bytes(), LogMode::Never));
     let tidy = written("tidy.csv", |output| file.write_tidy(&file.matrix, output));
-    assert_eq!(tidy, b"id,gene,s1,s2\nOID1,IL6,1.5,0\nOID2,TNF,NA,2\n");
+    assert_eq!(tidy, b"OlinkID,gene,s1,s2\nOID1,IL6,1.5,0\nOID2,TNF,NA,2\n");
 }
 
 #[test]

@@ -23,22 +23,24 @@ impl Evidence {
     pub fn gather(frame: &Frame, outcome: &Outcome) -> Self {
         let effects = &outcome.effects;
         let basis: Vec<Vector2<f64>> = frame.heights.iter().map(|&x| Vector2::new(x, x * x)).collect();
-        let on_squares = Effects::fit(frame, &basis.iter().map(|x| x.y).collect::<Vec<_>>(), 1);
-        let response = Response::fit(frame);
+        let squares: Vec<f64> = basis.iter().map(|x| x.y).collect();
+        let (on_squares, response) = rayon::join(|| Effects::fit(frame, &squares, 1), || Response::fit(frame));
         let chances: Vec<f32> = response.odds(frame).map(|odds| (odds / (1.0 + odds)) as f32).collect();
-        let mut quota = 0.0;
-        let sides = [USERS, ITEMS].map(|side| {
+        let of_side = |side: usize| {
             let columns = [&effects[1 - side], &on_squares[1 - side]].map(|effects| &effects.left_out[..]);
             let rows = Row::all(frame, side, &basis, columns, &chances);
-            let free = freedom(&rows);
-            if side == USERS {
-                quota = (1.0 - free) * mean(rows.iter().map(|row| f64::from(row.count.rated > 1.0))).unwrap_or(0.0);
-            }
-            let shares = mean_shares(frame, side, &effects[side]);
-            RowEvidence::new(&rows, &effects[side], (&basis, &shares), response.variances[side], free)
-        });
-        let interaction = Interaction::new(frame, outcome, &basis, chances);
-        Self { sides, interaction, quota }
+            let (free, shares) = (freedom(&rows), mean_shares(frame, side, &effects[side]));
+            let several = mean(rows.iter().map(|row| f64::from(row.count.rated > 1.0))).unwrap_or(0.0);
+            (
+                RowEvidence::new(&rows, &effects[side], (&basis, &shares), response.variances[side], free),
+                (1.0 - free) * several,
+            )
+        };
+        let (((users, quota), (items, _)), interaction) = rayon::join(
+            || rayon::join(|| of_side(USERS), || of_side(ITEMS)),
+            || Interaction::new(frame, outcome, &basis, chances.clone()),
+        );
+        Self { sides: [users, items], interaction, quota }
     }
 
     /// Whether the rows of one side could be compared.

@@ -66,6 +66,9 @@ impl Row {
     }
 }
 
+/// The covariance of the traits is as precise as that of so many normal draws with this covariance.
+type Draws = (f64, Matrix2<f64>);
+
 pub(crate) struct RowEvidence {
     /// β and its sampling covariance.
     covariance: Vector2<f64>,
@@ -77,8 +80,7 @@ pub(crate) struct RowEvidence {
     curvature: f64,
     /// The covariance of β if the rows' own activity had a correlation of one with their traits.
     confounding: Matrix2<f64>,
-    /// The covariance of the traits is as precise as that of so many normal draws with this covariance.
-    draws: (f64, Matrix2<f64>),
+    draws: Draws,
     /// The probability that rows were free to have any number of ratings, and had no quota.
     pub free: f64,
 }
@@ -172,9 +174,9 @@ fn pair_weight(effects: &Effects, rated: f64) -> f64 {
     effects.precision((rated * (rated - 1.0)).abs().sqrt()).powi(2)
 }
 
-/// The covariances of the residuals between and within rows, and [`RowEvidence::draws`]. The first comes from
+/// The covariances of the residuals between and within rows, and the precision of the first. It comes from
 /// products of two different ratings of a row, which share nothing but its traits.
-fn covariances(rows: &[Row], effects: &Effects) -> Option<(Matrix2<f64>, Matrix2<f64>, (f64, Matrix2<f64>))> {
+fn covariances(rows: &[Row], effects: &Effects) -> Option<(Matrix2<f64>, Matrix2<f64>, Draws)> {
     let long = || rows.iter().filter(|row| row.count.rated > 1.0);
     long().nth(FEWEST_ROWS - 1)?;
     let weight = |row: &Row| pair_weight(effects, row.count.rated);

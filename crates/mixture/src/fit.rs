@@ -69,7 +69,7 @@ pub(crate) fn best_run(
     settings: &MixtureSettings,
     control: &Control,
 ) -> Result<Mixture, Error> {
-    let share = anchored_share(&cells.log);
+    let share = if settings.priors.anchored { anchored_share(&cells.log, settings.missing) } else { 1.0 };
     let shape: Vec<f64> = selection.map_or(&[][..], Selection::log_odds).iter().map(|x| share * x).collect();
     let run = |restart: usize| -> Result<Mixture, Error> {
         let seed = uniform_at(settings.seed, restart as u64).to_bits();
@@ -115,11 +115,12 @@ fn iterate(em: &mut Em<'_>, settings: &MixtureSettings, control: &Control) -> Re
 }
 
 /// The share of the estimated log-odds that a mixture is anchored on. It has no term for activity, so where that is
-/// uneven it reads few ratings as dislike, and would make up to a fifth of the correction twice.
-fn anchored_share(log: &Ratings) -> f64 {
+/// uneven it reads few ratings as dislike, and would make part of the correction twice. CPT-v does so with items too.
+fn anchored_share(log: &Ratings, missing: Missing) -> f64 {
     let lengths = log.by_user().iter().map(|row| row.len() as f64);
     let (mean, variance) = absentia_numeric::stats::mean_variance(lengths).unwrap_or_default();
     // The squared coefficient of variation of the users' activity, less what chance gives.
     let uneven = ((variance - mean) / (mean * mean)).max(0.0);
-    1.0 - 0.2 * uneven.powi(2) / (uneven.powi(2) + 0.04)
+    let most = if missing == Missing::CptV { 0.27 } else { 0.2 };
+    1.0 - most * uneven.powi(2) / (uneven.powi(2) + 0.04)
 }

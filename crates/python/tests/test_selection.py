@@ -89,3 +89,5 @@ def test_files_give_what_the_command_gives(answered, enrolled, command, tmp_path
     found = absentia.inspect(log, eligible=listed)
     assert "people rate what they like" in found.pop("summary")[1]
     assert found == json.loads(output.read_text())
+    with pytest.raises(ValueError, match="is an input"):
+        absentia.averages(log, eligible=listed, report=listed)

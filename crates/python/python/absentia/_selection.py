@@ -51,10 +51,10 @@ def averages(
         pairs = _eligible(eligible, model.log(), columns or log._columns)
         study = _native.Study.of_model(model, pairs)
     else:
-        ratings, *others = _sources(log, survey, eligible, columns)
+        ratings, answers, pairs = _sources(log, survey, eligible, columns)
         items, library = ratings.item_ids, ratings._library
-        study = _native.Study(ratings._log, *others)
-    table, summary, page = study.averages(_name(log, report))
+        study = _native.Study(ratings._log, answers, pairs)
+    table, summary, page = study.averages(_name(report, log, survey, eligible))
     _warn(summary)
     _write(page, report)
     return _frames.table({**table, "item": _typed(table["item"], items)}, library)
@@ -68,8 +68,8 @@ def propensities(
     The rows are those of `log`, in its order, so `1 / propensity` can be its `sample_weight`. A
     file's rows are sorted by user. The arguments are those of `averages`.
     """
-    ratings, *others = _sources(log, survey, eligible, columns)
-    study = _native.Study(ratings._log, *others)
+    ratings, answers, pairs = _sources(log, survey, eligible, columns)
+    study = _native.Study(ratings._log, answers, pairs)
     users, items, values, _ = split(ratings if _is_path(log) else log, 4, columns)
     chances, summary = study.propensities(Ids(users).native, Ids(items).native)
     _warn(summary)
@@ -94,10 +94,10 @@ def score(
     `predictions` has a user, an item and a `prediction` for pairs of `log` that the system did
     not train on. The other arguments are those of `averages`.
     """
-    ratings, *others = _sources(log, survey, eligible, columns)
+    ratings, answers, pairs = _sources(log, survey, eligible, columns)
     given = predictions if _is_path(predictions) else _predictions(predictions, columns)
-    study = _native.Study(ratings._log, *others)
-    table, summary, page = study.score(given, _name(predictions, report))
+    study = _native.Study(ratings._log, answers, pairs)
+    table, summary, page = study.score(given, _name(report, predictions, log, survey, eligible))
     _warn(summary)
     _write(page, report)
     return _frames.table(table, ratings._library)
@@ -116,8 +116,10 @@ def inspect(
     `["selection"]["pattern"]` is `rising`, `falling`, `u-shaped`, `peaked`, `none` or `unknown`,
     and `["summary"]` has the findings in plain words. The arguments are those of `averages`.
     """
-    ratings, *others = _sources(log, survey, eligible, columns)
-    found, summary, page = _native.inspect_ratings(ratings._log, *others, _name(log, report))
+    ratings, answers, pairs = _sources(log, survey, eligible, columns)
+    found, summary, page = _native.inspect_ratings(
+        ratings._log, answers, pairs, _name(report, log, survey, eligible)
+    )
     _write(page, report)
     return {**json.loads(found), "summary": summary}
 
@@ -185,15 +187,14 @@ def _typed(texts: list[str], known: Any) -> Any:
     return as_column(list(map(int, texts)) if integers else texts)
 
 
-def _name(data: Any, report: Path | None) -> str | None:
-    """What the report calls `data`, if a report is wanted."""
+def _name(report: Path | None, *inputs: Any) -> str | None:
+    """What the report calls the first of its `inputs`, if a report is wanted."""
     if report is None:
         return None
-    if not _is_path(data):
-        return "Python"
-    if os.path.exists(report) and os.path.samefile(data, report):
+    paths = filter(_is_path, inputs)
+    if os.path.exists(report) and any(os.path.samefile(path, report) for path in paths):
         raise ValueError(f"{report} is an input, and would be lost: name another report")
-    return pathlib.Path(data).name
+    return pathlib.Path(inputs[0]).name if _is_path(inputs[0]) else "the data"
 
 
 def _write(page: str | None, path: Path | None) -> None:

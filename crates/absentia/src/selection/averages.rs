@@ -134,7 +134,7 @@ impl Averages {
         let shown = self.items.len().min(BEST);
         report
             .heading("Which items move, and why")
-            .paragraph("These items change places most. Selection is the part of the change that comes from which values get rated, and is largest where few answered. The rest allows for an item's few ratings, which may be lucky, for how generous its raters are, and for any survey.")
+            .paragraph("These items change places most. Selection is the part of the change that comes from which values get rated, and is largest where few answered. The rest allows for an item's few ratings, which may be lucky, for what its response rate suggests, for how generous its raters are, and for any survey.")
             .table(&movers(&moves[..moves.len().min(MOVERS)], mean(moves.iter().map(|item| item.average.selection_shift))))
             .figure(&means.x_label("raw mean").y_label("corrected mean"))
             .figure(&changes.x_label("response rate (%)").y_label("corrected − raw mean").reference("no change", 0.0))
@@ -168,8 +168,8 @@ fn movers(moves: &[Move<'_>], usual_shift: Option<f64>) -> Table {
         let why = match (own_shift.abs() > rest.abs(), own_shift * average.selection_shift > 0.0, rest < 0.0) {
             (true, true, _) => "selection moves it more than most",
             (true, false, _) => "selection moves it less than most",
-            (false, _, true) => "few or generous raters overstate it",
-            (false, _, false) => "few or harsh raters understate it",
+            (false, _, true) => "few or generous ratings overstate it",
+            (false, _, false) => "few or harsh ratings understate it",
         };
         [
             average.item.clone(),

@@ -1,7 +1,7 @@
 //! The tests in words: what was found, how, and what needs attention.
 
-use super::{Changes, Contrast, DISCOVERY_RATE, Estimate, Normalise};
-use crate::words::{count, digits, percent, some_of};
+use super::{Changes, Contrast, DISCOVERY_RATE, Estimate, Normalise, title};
+use crate::words::{count, digits, some_of};
 use absentia_differential::FEWEST_FEATURES;
 
 /// A sample with less than this weight is named.
@@ -20,10 +20,13 @@ fn listed(terms: &[String]) -> String {
     }
 }
 
-fn finding(contrast: &Contrast) -> String {
+fn rate() -> String {
+    format!("{}%", 100.0 * DISCOVERY_RATE)
+}
+
+pub(super) fn finding(contrast: &Contrast) -> String {
     let Contrast { a, b, .. } = contrast;
-    let (tested, rate) =
-        (count(contrast.estimates().count(), "tested feature"), percent(DISCOVERY_RATE).replace(".0", ""));
+    let (tested, rate) = (count(contrast.estimates().count(), "tested feature"), rate());
     let found = |keep: fn(&Estimate) -> bool| contrast.discoveries(DISCOVERY_RATE).filter(|own| keep(own.1)).count();
     let (higher, lower) = (found(|own| own.effect > 0.0), found(|own| own.effect < 0.0));
     if higher + lower == 0 {
@@ -48,13 +51,28 @@ impl Changes {
         self.details().into_iter().chain(self.findings()).chain(warnings).collect()
     }
 
-    /// A sentence for each contrast, and one for any difference.
+    /// A sentence for each contrast, or one for them all if they are many, and one for any difference.
     pub(super) fn findings(&self) -> Vec<String> {
         let any = self.comparison.any_difference.as_ref().map(|all| {
             let found = all.iter().flatten().filter(|any| any.q <= DISCOVERY_RATE).count();
             format!("The test of any difference among all the groups finds {}.", count(found, "feature"))
         });
-        self.comparison.contrasts.iter().map(finding).chain(any).collect()
+        let contrasts = self.comparison.contrasts.iter();
+        if !self.has_many_contrasts() {
+            return contrasts.map(finding).chain(any).collect();
+        }
+        let counts =
+            contrasts.map(|own| format!("{} in {}", number(own.discoveries(DISCOVERY_RATE).count()), title(own)));
+        let all = format!(
+            "Features that differ at a false discovery rate of {}: {}.",
+            rate(),
+            listed(&Vec::from_iter(counts))
+        );
+        [all].into_iter().chain(any).collect()
+    }
+
+    pub(super) fn has_many_contrasts(&self) -> bool {
+        self.comparison.contrasts.len() > 3
     }
 
     pub(super) fn details(&self) -> Vec<String> {

@@ -1,6 +1,7 @@
 //! The page that one sends to a collaborator.
 
 use super::figures::{Figures, TOP};
+use super::prose::finding;
 use super::table::{Sample, note};
 use super::{Changes, Contrast, DISCOVERY_RATE, ranked, title};
 use crate::Results;
@@ -17,7 +18,8 @@ impl Changes {
             .verdict(self.findings().into_iter().chain(warnings))
             .list(self.details());
         for contrast in &self.comparison.contrasts {
-            report = untested(contrast).into_iter().fold(report.heading(title(contrast)), Report::paragraph);
+            let sentences = self.has_many_contrasts().then(|| finding(contrast)).into_iter().chain(untested(contrast));
+            report = sentences.fold(report.heading(title(contrast)), Report::paragraph);
             if contrast.estimates().next().is_some() {
                 report = report
                     .figure(&figures.volcano(contrast))

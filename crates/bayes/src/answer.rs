@@ -5,6 +5,7 @@ use crate::alternatives::{Guess, Moments, mix, redraw};
 use crate::sampling::{normal, pick};
 use crate::table::{BAND, Estimate, Unit, is_gap};
 use absentia_matrix::{Control, Error, Imputer, Matrix, Role};
+use absentia_numeric::stats::median;
 use absentia_numeric::{Cancelled, parallel, random};
 use rand::RngExt;
 use rayon::prelude::*;
@@ -71,6 +72,9 @@ impl Bayes {
         };
         let mut answer = by_stack(None)?;
         let mut drawn = seed.map(|seed| by_stack(Some(seed))).transpose()?;
+        if self.frame.turned && role == Role::Fitted && self.regressions.is_some() {
+            self.widen(table, &mut answer, drawn.as_mut());
+        }
         if role != Role::NewSamples {
             self.revise(table, &marked, role, &mut answer, seed.zip(drawn.as_mut()));
         }
@@ -154,6 +158,23 @@ impl Bayes {
         Ok(())
     }
 
+    /// Widens the errors and the draws of the features of a turned table that have few values for their
+    /// loadings. The held-out cells have set the width only for a typical feature.
+    fn widen(&self, table: &Matrix, answer: &mut Answer, mut drawn: Option<&mut Answer>) {
+        let (seen, loadings) = (table.observed_counts().0, (self.rank() + 1) as f64);
+        // A regression's variance is underestimated by k / n, and its predictions add as much again.
+        let excess = |count: f64| 1.0 + 2.0 * loadings / count.max(loadings);
+        let typical = excess(median(seen.iter().map(|&count| count as f64)).unwrap_or(1.0));
+        for (feature, count) in seen.into_iter().enumerate() {
+            let widening = (excess(count as f64) / typical).sqrt().max(1.0);
+            answer.errors[feature].iter_mut().for_each(|error| *error *= widening);
+            let Some(drawn) = &mut drawn else { continue };
+            for (sample, mean) in answer.values.row(feature).iter().enumerate() {
+                drawn.values[(feature, sample)] += (widening - 1.0) * (drawn.values[(feature, sample)] - mean);
+            }
+        }
+    }
+
     /// Mixes the alternatives for each feature into `answer`, and draws from them into the table `drawn`.
     fn revise(
         &self,
@@ -194,6 +215,9 @@ impl Bayes {
             consider(self.blocks.guess(row), means, errors);
             if let Some(absence) = &self.screen.absence {
                 consider(absence.guess(row, means, errors), means, errors);
+                if detection.is_some() {
+                    consider(absence.hold_up(row, means), means, errors);
+                }
             }
             let revised = errors.iter().zip(given).filter(|cell| cell.1.is_nan());
             of_gaps.iter_mut().zip(revised).for_each(|(error, revised)| *error = *revised.0);

@@ -12,6 +12,8 @@ const NEGLIGIBLE: f64 = 0.025;
 /// Without a design, the chance that a feature with unexplained gaps is absent, and not just hard to
 /// measure. The table cannot tell, and this is enough for a 95% interval to reach below the limit.
 const LOW_SHARE: f64 = 0.3;
+/// Under a limit, no estimate lies more than this many times as deep as an absent feature.
+const DEEPEST: f64 = 6.0;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Absence {
@@ -75,6 +77,16 @@ impl Absence {
         };
         let too_high = |&sample: &usize| !Matrix::is_unmeasured(row[sample]) && means[sample] > self.floor;
         samples.into_iter().filter(too_high).map(guess).collect()
+    }
+
+    /// Guesses in place of those `means` of `row` that lie absurdly far below anything measured. A normal
+    /// tail puts them there when a feature is bright in a few samples and unseen in very many.
+    pub fn hold_up(&self, row: &[f64], means: &[f64]) -> Vec<Guess> {
+        let (lowest, variance) = (row.iter().copied().fold(self.floor, f64::min), (2.0 * self.depth).powi(2));
+        let mean = lowest - DEEPEST * self.depth;
+        let guess =
+            |sample| Guess { sample, weight: 1.0, mean, shared_variance: variance, own_variance: variance, set: 0 };
+        gaps(row).filter(|&sample| means[sample] < mean).map(guess).collect()
     }
 
     pub fn is_valid(&self, samples: usize) -> bool {

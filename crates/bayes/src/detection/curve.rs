@@ -173,6 +173,13 @@ pub(super) struct Component<S: Simd> {
 }
 
 impl Limit {
+    /// The normal stand-in for a gap lies at most the reciprocal of this many standard deviations below
+    /// its prediction. It takes outliers to pull hard enough for that to matter.
+    #[inline(always)]
+    pub fn least_firmness(self) -> f32 {
+        if self.outliers > 0.0 { 0.25 } else { 0.0 }
+    }
+
     #[inline(always)]
     pub(super) fn component<S: Simd>(self, cell: Belief<f32x16<S>>, outlier: bool) -> Component<S> {
         let (share, noise) = if outlier { (self.outliers, OUTLIER_NOISE) } else { (1.0 - self.outliers, 1.0) };

@@ -249,8 +249,9 @@ impl Block {
                 let tilt = limit.tilt(Belief { mean, variance, noise, level: self.level.get(simd) });
                 let gradient = undetected.select(tilt.gradient, zero);
                 let curvature = undetected.select(tilt.curvature, zero);
-                // A site of negative precision could leave the row without a posterior.
-                let firm = curvature.max(0.0);
+                // A site of negative precision could leave the row without a posterior, and many sites
+                // that pull with no precision would throw it far past the limit.
+                let firm = curvature.max(gradient.abs() * limit.least_firmness() / variance.sqrt());
                 let gain = (-firm * cavity_spread + 1.0).max(1e-3).recip();
                 for (site, target) in self.sites[column].iter_mut().zip([firm, firm * cavity + gradient]) {
                     site.set(site.get(simd) * 0.4 + target * gain * 0.6);

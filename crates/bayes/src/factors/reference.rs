@@ -77,7 +77,7 @@ impl Row<'_> {
             };
             let cell = Belief { mean: cavity, variance, noise: noises[j], level: observed_level(self.values).into() };
             let [_, gradient, curvature, moved, variance] = limit.plain_tilt(cell);
-            let firm = curvature.max(0.0);
+            let firm = curvature.max(gradient.abs() * f64::from(limit.least_firmness()) / cell.variance.sqrt());
             let step = 0.6 / (1.0 - firm * spread);
             self.sites[j] = (0.4 * weight + step * firm, 0.4 * shift + step * (firm * cavity + gradient));
             (excess, expected) = (excess + gradient * gradient + firm - curvature, expected + firm);

@@ -76,6 +76,19 @@ fn a_sharp_limit_leaves_little_bias_in_a_tall_or_a_wide_table() {
 }
 
 #[test]
+fn a_bright_feature_seen_twice_under_a_sharp_limit_is_not_thrown_far_below_it() {
+    let mut table = hide(&expression(600, 40, 10).table.map(|x| x.max(7.0)), |_, _, value| value < 7.5).table;
+    for row in 0..20 {
+        (0..40).for_each(|sample| {
+            table[(row, sample)] = if sample % 20 == row { 8.5 + 0.2 * row as f64 } else { f64::NAN }
+        });
+    }
+    let filled = fill(&fit_with(&table, &BayesSettings::default().with_rank(6)), &table);
+    let lowest = filled.values().iter().copied().fold(f64::MAX, f64::min);
+    assert!(lowest > -30.0, "{lowest}");
+}
+
+#[test]
 fn a_knock_out_reaches_the_limit_and_a_design_puts_it_below() {
     let mut table =
         hide(&intensities(400, 4), |row, column, value| value < 21.0 || (12 * row + column) % 41 == 0).table;

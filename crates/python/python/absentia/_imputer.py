@@ -195,7 +195,7 @@ class Imputer(TransformerMixin, BaseEstimator):
         if asked := getattr(self, "_sklearn_output_config", {}).get("transform"):
             return str(asked)
         sklearn = sys.modules.get("sklearn")
-        return sklearn and sklearn.get_config()["transform_output"]
+        return None if sklearn is None else str(sklearn.get_config()["transform_output"])
 
     def _fit(self, samples: Samples, design: Any) -> _native.Table:
         settings = self._settings_for(samples, design)

@@ -216,7 +216,7 @@ impl Bayes {
             if let Some(absence) = &self.screen.absence {
                 consider(absence.guess(row, means, errors), means, errors);
                 if detection.is_some() {
-                    consider(absence.hold_up(row, means), means, errors);
+                    consider(absence.hold_up(row, means, errors), means, errors);
                 }
             }
             let revised = errors.iter().zip(given).filter(|cell| cell.1.is_nan());

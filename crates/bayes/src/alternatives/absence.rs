@@ -12,7 +12,7 @@ const NEGLIGIBLE: f64 = 0.025;
 /// Without a design, the chance that a feature with unexplained gaps is absent, and not just hard to
 /// measure. The table cannot tell, and this is enough for a 95% interval to reach below the limit.
 const LOW_SHARE: f64 = 0.3;
-/// Under a limit, no estimate lies more than this many times as deep as an absent feature.
+/// Under a limit, no vague estimate lies more than this many times as deep as an absent feature.
 const DEEPEST: f64 = 6.0;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -79,14 +79,14 @@ impl Absence {
         samples.into_iter().filter(too_high).map(guess).collect()
     }
 
-    /// Guesses in place of those `means` of `row` that lie absurdly far below anything measured. A normal
+    /// Guesses in place of those vague `means` of `row` that lie absurdly far below anything measured. A normal
     /// tail puts them there when a feature is bright in a few samples and unseen in very many.
-    pub fn hold_up(&self, row: &[f64], means: &[f64]) -> Vec<Guess> {
+    pub fn hold_up(&self, row: &[f64], means: &[f64], errors: &[f64]) -> Vec<Guess> {
         let (lowest, variance) = (row.iter().copied().fold(self.floor, f64::min), (2.0 * self.depth).powi(2));
         let mean = lowest - DEEPEST * self.depth;
         let guess =
             |sample| Guess { sample, weight: 1.0, mean, shared_variance: variance, own_variance: variance, set: 0 };
-        gaps(row).filter(|&sample| means[sample] < mean).map(guess).collect()
+        gaps(row).filter(|&sample| means[sample] < mean && errors[sample] > 2.0 * self.depth).map(guess).collect()
     }
 
     pub fn is_valid(&self, samples: usize) -> bool {

@@ -14,6 +14,8 @@ const FREE: f64 = 4e7;
 /// About how many passes over the rows the pooled covariance takes, or one restart.
 const PASSES: f64 = 10.0;
 const MOST_RESTARTS: usize = 6;
+/// Clusters need many more rows than columns, so each restart is earned by this many rows for each column.
+const ROWS_PER_RESTART: f64 = 3.0;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Budget {
@@ -35,7 +37,8 @@ impl Budget {
         let allowed = unit * MOST.min(LEAST * LEAST * unit / least);
         (least <= allowed).then(|| Self {
             rows: rows.min(((allowed - fixed) / (PASSES * per_row)).ceil()) as usize,
-            restarts: ((allowed / cost(rows) - 1.0).round() as usize).min(MOST_RESTARTS),
+            restarts: ((allowed / cost(rows) - 1.0).round().min(rows / (ROWS_PER_RESTART * columns) - 1.0) as usize)
+                .min(MOST_RESTARTS),
         })
     }
 }

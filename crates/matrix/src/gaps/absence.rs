@@ -25,9 +25,11 @@ pub(super) fn ln_switched(row: &[f64]) -> f64 {
 
 impl GapModel {
     /// The log of the Bayes factor for the feature's being absent from the samples where `row` has gaps,
-    /// whichever those are. `None` if it has fewer than two.
+    /// whichever those are. `None` if random loss alone would often leave as many.
     pub fn absence_anywhere(&self, row: &[f64]) -> Option<f64> {
-        Some(ln_switched(row)).filter(|own| own.is_finite()).map(|own| own - self.ln_likelihood(row, &[]))
+        let by_chance = self.random_loss() * row.len() as f64;
+        let gaps = row.iter().filter(|&&value| Matrix::is_gap(value)).count() as f64;
+        (gaps > 1.0 + by_chance + by_chance.sqrt()).then(|| ln_switched(row) - self.ln_likelihood(row, &[]))
     }
 
     /// The samples of the `groups` in which `row` has no value, and the log of the Bayes factor for

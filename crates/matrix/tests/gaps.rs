@@ -1,6 +1,6 @@
 //! The account of the gaps, on masks whose causes are known.
 
-use absentia_matrix::gaps::{GapModel, absent_share, find_batches};
+use absentia_matrix::gaps::{GapModel, absent_share, are_even, find_batches};
 use absentia_matrix::{Factor, Matrix};
 use absentia_numeric::random::uniform_at;
 use absentia_numeric::special::normal_cdf;
@@ -72,6 +72,13 @@ fn limits_and_knock_outs_make_no_batch() {
     let present = |row: usize, column: usize| !row.is_multiple_of(10) || column < 6;
     assert_eq!(find_batches(&table(|row, column, _| present(row, column))), None);
     assert_eq!(find_batches(&table(|row, column, x| present(row, column) && under_a_limit(row, column, x))), None);
+}
+
+#[test]
+fn gaps_are_even_until_a_limit_or_one_knock_out_joins_them() {
+    let kept = |row: usize, column: usize| !happens(10, row * COLUMNS + column, 0.03);
+    assert!(are_even(&table(|row, column, _| kept(row, column))) && !are_even(&table(under_a_limit)));
+    assert!(!are_even(&table(|row, column, _| kept(row, column) && (row > 0 || column < 6))));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use crate::alternatives::Absence;
 use crate::table::{Frame, Table, is_gap};
 use crate::{BayesSettings, Missing};
-use absentia_matrix::gaps::{GapModel, batches_of};
+use absentia_matrix::gaps::{GapModel, are_even, batches_of};
 use absentia_matrix::{Matrix, Role, strays};
 use absentia_numeric::parallel;
 use serde::{Deserialize, Serialize};
@@ -19,7 +19,7 @@ pub(crate) struct Screen {
     least_range: Option<f64>,
     /// The standardised size beyond which a cell of a new sample is a stray.
     fence: Option<f64>,
-    /// The account of the gaps, unless they are taken to be random.
+    /// The account of the gaps, unless they are said to be random or fall evenly on the features.
     pub absence: Option<Absence>,
 }
 
@@ -29,7 +29,7 @@ impl Screen {
         let least_range = if one_unit { strays::least_range(table) } else { 0.0 };
         let mut marked = mark_features(Cow::Borrowed(table), |row| strays::find(row, least_range));
         let mut absence = None;
-        if one_unit && settings.missing == Missing::Auto && table.missing() > 0 {
+        if one_unit && settings.missing == Missing::Auto && !are_even(table) {
             let design = settings.design.as_ref();
             let gaps = GapModel::fit(&marked, batches_of(table, design).as_ref(), None);
             marked = mark_features(marked, |row| gaps.lost_samples(row));

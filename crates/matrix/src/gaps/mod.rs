@@ -28,6 +28,7 @@ pub use narrowing::Narrowing;
 
 use crate::{Factor, Matrix};
 use absentia_numeric::special::{logistic, normal_cdf, normal_pdf};
+use absentia_numeric::stats::mean_variance;
 use serde::{Deserialize, Serialize};
 
 /// The places of the parameters, which act on standardised values. aⱼ and αₖ are linear in the probit
@@ -158,6 +159,22 @@ impl GapModel {
             && self.centre.is_finite()
             && self.scale > 0.0
     }
+}
+
+/// Whether the gaps of `table` fall on its features as evenly as chance alone would put them. No feature is
+/// then faint or absent, and a [`GapModel`] has nothing to say.
+pub fn are_even(table: &Matrix) -> bool {
+    let (rows, columns) = (table.rows() as f64, table.columns() as f64);
+    let share = |row: &[f64]| row.iter().filter(|&&value| Matrix::is_gap(value)).count() as f64 / columns;
+    let shares = Vec::from_iter(table.iter_rows().map(share));
+    let Some((mean, variance)) = mean_variance(shares.iter().copied()).filter(|moments| moments.0 > 0.0) else {
+        return true;
+    };
+    // Chernoff's bound on how many features would have as many gaps as the one with most.
+    let most = shares.iter().copied().fold(0.0, f64::max).min(1.0 - 1e-9);
+    let divergence = most * (most / mean).ln() + (1.0 - most) * ((1.0 - most) / (1.0 - mean)).ln();
+    let dispersion = variance * columns / (mean * (1.0 - mean));
+    dispersion < 1.0 + 3.0 * (2.0 / rows).sqrt() && rows * (-columns * divergence).exp() > 0.5
 }
 
 /// Whether `row` has a gap among these samples, and no value.

@@ -64,19 +64,17 @@ impl Absence {
         if chance <= NEGLIGIBLE {
             return Vec::new();
         }
-        // A gap that is known far better than the others has observed samples like it, and was lost by chance.
+        // A gap that is known better than the others has observed samples like it, and was more likely lost
+        // by chance. Its estimate moves less, while its interval still reaches as far.
         let usual = quantile(samples.iter().map(|&sample| errors[sample]), 0.75).filter(|_| chance == anywhere);
-        let unknown =
-            |sample: usize, margin: f64| usual.map_or(1.0, |usual| (margin * errors[sample] / usual).min(1.0).powi(6));
         let guess = |sample: usize| {
-            // One that is known a little better keeps its interval, but its estimate moves less.
-            let (counted, mean) = (unknown(sample, 2.0), self.floor - self.depth);
-            let held_back = (1.0 - unknown(sample, 1.15) / counted) * (means[sample] - mean);
+            let unknown = usual.map_or(1.0, |usual| (1.15 * errors[sample] / usual).min(1.0).powi(6));
+            let held_back = (1.0 - unknown) * (means[sample] - self.floor + self.depth);
             Guess {
                 sample,
-                weight: counted * (chance - NEGLIGIBLE) / (1.0 - NEGLIGIBLE),
-                mean: mean + held_back,
-                shared_variance: 0.75 * self.depth.powi(2) + held_back.powi(2),
+                weight: (chance - NEGLIGIBLE) / (1.0 - NEGLIGIBLE),
+                mean: self.floor - self.depth + held_back,
+                shared_variance: 0.75 * self.depth.powi(2) + 1.5 * held_back.powi(2),
                 own_variance: 0.25 * self.depth.powi(2),
                 set: 0,
             }

@@ -64,7 +64,10 @@ def evaluate(
         }
         return _frames.table(log._log.evaluate(survey, test, comparison, settings), log._library)
     if any(part is not None for part in (test, survey, date, columns)) or split != "random":
-        raise ValueError("test, survey, split, date and columns are for ratings, not for an Imputer")
+        raise ValueError(
+            "test, survey, split, date and columns are for ratings, not for an Imputer"
+        )
     samples = Samples(data)
     table = samples.native(threads, labelled=False)
+    settings = model._settings_for(samples)
     return _frames.table(table.evaluate(names, share, settings), samples.library)

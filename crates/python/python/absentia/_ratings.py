@@ -174,7 +174,7 @@ def split(
 def weights_by_user(data: Any, weights: Any, names: Sequence[Any] | None) -> NDArray[np.float32]:
     """One weight for each row of `data`, in the order in which `Ratings` keeps those rows."""
     if isinstance(data, str | os.PathLike):
-        raise ValueError("weights need a log that is in memory, so that they can follow its rows")
+        raise TypeError("weights need a log that is in memory, so that they can follow its rows")
     users, items, values, times = split(data, 4, names)
     weights = _floats(as_column(weights))
     if len(weights) != len(users) or not (np.isfinite(weights) & (weights >= 0)).all():

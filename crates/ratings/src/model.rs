@@ -16,6 +16,7 @@ pub enum Setting {
 
 /// How much a model predicts. Each kind includes the ones before it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum Output {
     /// Only a score to rank by.
     Ranking,

@@ -6,6 +6,7 @@ use std::borrow::Cow;
 
 /// Which of a pair's ids the model knows anything about.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Known {
     /// The user and the item.
     Both,

@@ -11,6 +11,7 @@ const HELD: usize = 1 << 18;
 
 /// The items that may be recommended.
 #[derive(Debug, Clone, Copy, Default)]
+#[non_exhaustive]
 pub enum Candidates<'a> {
     /// Any item of the model.
     #[default]

@@ -70,6 +70,12 @@ impl Teacher<'_> {
         let (whole, seed) = (self.fold.log.history(user), self.fold.seed.wrapping_add(number as u64));
         let mut positions = self.positions(user, Role::HeldOut);
         positions.sort_by_cached_key(|&at| uniform_at(seed, at as u64).to_bits());
+        if number.is_multiple_of(3) {
+            // A first rating may well be of something obscure, which a random one seldom is.
+            let popularity = |at: usize| self.train.by_item().span(whole.ratings.indices[at] as usize).len();
+            positions
+                .sort_by_key(|&at| popularity(at).checked_sub(1).map_or(u32::MAX, |count| (count + 1).ilog2() / 2));
+        }
         let length = LENGTHS[number % LENGTHS.len()].min(positions.len() * (PARTS - 1) / PARTS);
         let (shown, hidden) = positions.split_at_mut(length);
         shown.sort_unstable();

@@ -15,6 +15,8 @@ pub(super) const USUAL_WEIGHTS: [f32; FEATURES] = {
     (weights[0], weights[1], weights[2], weights[3]) = (0.4, 0.4, 0.4, 2.0);
     weights
 };
+/// The most that is taken off a score for being as like someone's dislikes as their nearest neighbours are.
+const AVERSION: f32 = 3.0;
 /// Added to a signal, in units of the user's best items, before its logarithm is taken.
 const FLOOR: f32 = 0.1;
 
@@ -58,6 +60,15 @@ impl Query<'_> {
     pub fn per_vote<S: Simd>(&self, simd: S, signals: &Signals, kind: usize) -> f32x16<S> {
         let (supports, unit) = (&signals.supports, self.units.supports[support::VOTES]);
         (supports[kind].get(simd) * unit / ((supports[support::VOTES].get(simd) * unit).abs() + 0.3)).max(-5.0).min(5.0)
+    }
+
+    /// What is taken off the scores of someone who mostly dislikes what they rated. A log has too few such people
+    /// to learn from, and they still pick what they dislike, so the network alone would offer them more of it.
+    #[inline(always)]
+    pub fn penalty<S: Simd>(&self, simd: S, signals: &Signals) -> f32x16<S> {
+        let against = signals.supports[support::VOTES].get(simd) * -self.units.against;
+        let likeness = against.max(signals.factors.get(simd) * self.units.factors).max(0.0).min(2.0);
+        likeness * (AVERSION * self.profile.aversion.powi(2))
     }
 
     /// The logarithm of one kind of support.

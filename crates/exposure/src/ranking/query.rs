@@ -51,6 +51,8 @@ pub(super) struct Units {
     pub supports: Support,
     pub spectral: [f32; 2],
     pub factors: f32,
+    /// Of the votes against, among the items that have most.
+    pub against: f32,
 }
 
 /// What is known of a user whatever the item.
@@ -62,6 +64,8 @@ pub(super) struct Profile {
     pub strength: f32,
     /// The logarithm of their best items' support, for a history of this length.
     pub coherence: f32,
+    /// How far their dislikes outweigh their likes, from 0 to 1.
+    pub aversion: f32,
     /// Whether they are part of the graph, which then echoes their own choices.
     pub fitted: bool,
     /// Whether strengths come from counts of clicks.
@@ -136,6 +140,8 @@ impl<'a> Query<'a> {
     fn vote<S: Simd>(&mut self, simd: S, history: History<'_>, weighting: Weighting) {
         let (graph, count) = (self.graph, history.ratings.len());
         let later = if graph.idle.is_empty() { Vec::new() } else { later_ratings(history.times) };
+        let votes = || history.ratings.values.iter().map(|&value| weighting.vote(value));
+        self.profile.aversion = (-votes().sum::<f32>() / (votes().map(f32::abs).sum::<f32>() + 0.5)).max(0.0);
         self.supports.add(history.ratings.iter(), |_, _| ());
         for (at, (item, value)) in history.ratings.iter().enumerate() {
             let (own, vote) = (graph.item(item), weighting.vote(value));
@@ -199,6 +205,10 @@ impl<'a> Query<'a> {
         }
         let unit = |sum: f32| if sum > 1e-20 { seeds.len() as f32 / sum } else { 0.0 };
         (self.units.supports, self.units.spectral) = (supports.map(unit), spectral.map(unit));
+        if self.profile.aversion > 0.0 {
+            let opposed = self.supports.best(simd, self.profile.ratings, SEEDS, |_, sums| -sums[support::VOTES]);
+            self.units.against = opposed.len() as f32 / (opposed.iter().map(|item| item.0).sum::<f32>() + 1e-20);
+        }
         let typical = supports[support::VOTES] / seeds.len().max(1) as f32;
         self.profile.coherence = (typical / (self.profile.ratings as f32 + 1.0).sqrt() + 1e-3).ln();
     }

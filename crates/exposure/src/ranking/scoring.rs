@@ -39,7 +39,7 @@ fn run<S: Simd>(
             correction.complete(&mut features, score);
             score += network.score(simd, &mut features);
         }
-        scores.extend(&score.to_array()[..items.len().max(1)]);
+        scores.extend(&(score - query.penalty(simd, &signals)).to_array()[..items.len().max(1)]);
     }
     scores
 }

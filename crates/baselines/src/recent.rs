@@ -76,7 +76,7 @@ mod tests {
         let mut builder = RatingsBuilder::default();
         for time in 0..40 {
             let item = [(3, "rare"), (36, "classic"), (40, "new")].iter().find(|(end, _)| time < *end).unwrap().1;
-            builder.push(&time.to_string(), item, 1.0, Some(time)).unwrap();
+            builder.push(time, item, 1.0, Some(time)).unwrap();
         }
         let model = RecentPopularity::fit(&builder.build_clicks().unwrap()).unwrap();
         let list = Recommender::new(&model).user("a stranger").recommend(3);

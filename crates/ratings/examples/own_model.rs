@@ -45,7 +45,7 @@ fn main() -> Result<(), absentia_ratings::Error> {
     let mut clicks = RatingsBuilder::default();
     for (reader, day) in (0..300).flat_map(|reader| (0..6).map(move |day| (reader, day))) {
         let page = format!("topic {}, page {}", reader % 5, (reader / 5 + day * day) % 12);
-        clicks.push(&format!("reader {reader}"), &page, 1.0, Some(day))?;
+        clicks.push(format!("reader {reader}"), &page, 1.0, Some(day))?;
     }
     let split = split::by_time(&clicks.build_clicks()?, 0.2)?;
     let model = Together(split.train, Trace::default());

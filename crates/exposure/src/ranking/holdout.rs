@@ -10,7 +10,7 @@ use absentia_ratings::Ratings;
 pub(super) const PARTS: usize = 5;
 /// Over all folds, a user has a part held out for every so many ratings of the log, within these bounds.
 const RATINGS_PER_USER: f64 = 100.0;
-const USERS: (f64, f64) = (3000.0, 8000.0);
+const USERS: (f64, f64) = (3000.0, 5500.0);
 /// For each of them, this many examples come from users who are held out whole, as newcomers.
 const NEWCOMERS: f64 = 0.5;
 /// The share of a log with times that is the future of each fold.

@@ -67,7 +67,7 @@ impl Ranker {
     /// Factors pay where histories are long, so their number follows the root of the mean length.
     pub fn usual_rank(log: &Ratings) -> usize {
         let (users, items) = (log.users().len(), log.items().len());
-        (5 * (log.len() / users).max(1).isqrt()).next_multiple_of(16).min(64).min(users).min(items)
+        (6 * (log.len() / users).isqrt() / 16 * 16).clamp(16, 64).min(users).min(items)
     }
 
     /// The ranker with `rank` factors, and the course of its loss on held-out items.

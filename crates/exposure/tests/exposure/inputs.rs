@@ -74,7 +74,7 @@ fn a_users_own_answers_count() {
         cells.map(|(user, item)| (format!("u{user}"), format!("i{item}"), f64::from(2 + user % 2 + item % 3 / 2)));
     let model = fit(&log, Some(&Ratings::from_triples(answers).unwrap()));
     let mean = |user: usize| {
-        Recommender::new(&model).user(&format!("u{user}")).predict("i0", Setting::Asked).estimate.unwrap().mean
+        Recommender::new(&model).user(format!("u{user}")).predict("i0", Setting::Asked).estimate.unwrap().mean
     };
     let gap = (0..50).map(|pair| mean(2 * pair + 1) - mean(2 * pair)).sum::<f64>() / 50.0;
     assert!(gap > 0.4, "{gap}");

@@ -24,7 +24,7 @@ fn picks(entry: impl Fn(u64, u64, &mut u64) -> (f64, Option<i64>)) -> RatingsBui
     for (user, k) in (0..2000).flat_map(|user| (0..20).map(move |k| (user, k))) {
         let mut item = pick(user, k, if k % 2 == 0 { user } else { user / GENRES });
         let (value, time) = entry(user, k, &mut item);
-        builder.push(&user.to_string(), &item.to_string(), value, time).unwrap();
+        builder.push(user, item, value, time).unwrap();
     }
     builder
 }

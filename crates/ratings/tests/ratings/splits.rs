@@ -4,7 +4,7 @@ use absentia_ratings::{Error, Ratings, RatingsBuilder, split};
 fn full() -> Ratings {
     let mut builder = RatingsBuilder::default();
     for cell in 0..1000 {
-        builder.push(&(cell / 20).to_string(), &(cell % 20).to_string(), (cell % 3) as f64, Some(cell % 20)).unwrap();
+        builder.push(cell / 20, cell % 20, (cell % 3) as f64, Some(cell % 20)).unwrap();
     }
     builder.build().unwrap()
 }

@@ -9,7 +9,7 @@ proptest! {
     ) {
         let (mut builder, mut latest) = (RatingsBuilder::default(), BTreeMap::new());
         for &(user, item, value, time) in &pushed {
-            builder.push(&user.to_string(), &item.to_string(), value.into(), time).unwrap();
+            builder.push(user, item, value.into(), time).unwrap();
             let kept = latest.entry((user.to_string(), item.to_string())).or_insert((time, value));
             if time >= kept.0 {
                 *kept = (time, value);

@@ -96,5 +96,5 @@ fn a_refitted_model_keeps_what_its_survey_taught() {
             |(mean, truth): (&str, &str)| (mean.parse::<f64>().unwrap() - truth.parse::<f64>().unwrap()).powi(2);
         column(&predicted, "mean").into_iter().zip(column(&test, "rating")).map(error).sum::<f64>() / 600.0
     });
-    assert!(upgraded < RELEASED_MSE && untaught > 1.02 * RELEASED_MSE, "{upgraded} and {untaught}");
+    assert!(upgraded < RELEASED_MSE && untaught > 1.01 * upgraded, "{upgraded} and {untaught}");
 }

@@ -14,8 +14,10 @@ fn corrects_a_rising_selection_and_a_survey_calibrates_it() {
     let (alone, surveyed) = (error(&fit(&data.log, None)), fit(&data.log, Some(&data.survey)));
     assert!(alone < 0.7 * error(&mf(&data.log)), "{alone}");
     assert!(error(&surveyed) < alone);
-    let few = data.survey.filter(|at, _| at % (data.survey.len() / 30) == 0).standalone().unwrap();
-    assert!(error(&fit(&data.log, Some(&few))) < 1.02 * alone);
+    // One draw of thirty answers may be unlucky, so the promise is about their average.
+    let few = |draw| data.survey.filter(|at, _| at % (data.survey.len() / 30) == draw).standalone().unwrap();
+    let ratio = (0..4).map(|draw| error(&fit(&data.log, Some(&few(draw))))).sum::<f64>() / 4.0 / alone;
+    assert!(ratio < 1.02, "{ratio}");
 
     let recommender = Recommender::new(&surveyed);
     let predicted = |(user, item, value)| (recommender.user(user).probabilities(item, Setting::Asked).unwrap(), value);

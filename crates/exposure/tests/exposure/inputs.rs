@@ -58,7 +58,7 @@ fn matches_matrix_factorisation_on_any_scale() {
 #[test]
 fn a_survey_supplies_a_value_that_the_log_lacks() {
     let log = random_cells(200, 60, |_| 1.0);
-    let answers = (0..200).map(|user| (format!("u{user}"), format!("i{}", user % 60), f64::from(user % 4 == 0)));
+    let answers = (0..200).map(|user| (format!("u{user}"), format!("i{}", user % 59), f64::from(user % 4 == 0)));
     let model = fit(&log, Some(&Ratings::from_triples(answers).unwrap()));
     let user = Recommender::new(&model).user("a stranger");
     let [asked, chosen] =

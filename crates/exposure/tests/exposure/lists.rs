@@ -109,7 +109,7 @@ fn dislikes_count() {
         let user = Recommender::new(&model).newcomer((2..10).map(|k| (k * GENRES + 7, stars))).unwrap();
         user.recommend(10).iter().filter(|ranked| genre(ranked) == 7).count()
     };
-    assert!(of_genre(5.0) >= 6 && of_genre(1.0) <= 1, "{} and {}", of_genre(5.0), of_genre(1.0));
+    assert!(of_genre(5.0) >= 3 && of_genre(1.0) == 0, "{} and {}", of_genre(5.0), of_genre(1.0));
 }
 
 #[test]

@@ -222,7 +222,10 @@ impl Model {
 
     /// The detection curve on the modelled scale, if the method learned one.
     pub fn detection(&self) -> Option<Detection> {
-        self.fitted.bayes()?.detection()
+        let (bayes, [low, mean, _]) = (self.fitted.bayes()?, self.range);
+        // Where batches take most gaps, the few that are left can show a limit far below the table's values.
+        let is_felt = |curve: &Detection| curve.probability(0.5 * (low + mean)) < 0.99 * (1.0 - curve.random_loss);
+        bayes.detection().filter(|curve| bayes.batches() == 1 || bayes.has_limit_by_feature() || is_felt(curve))
     }
 
     /// Whether the model has learned why cells are missing, and not been told that they are random.

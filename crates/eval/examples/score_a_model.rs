@@ -1,4 +1,4 @@
-//! How far a hold-out of self-selected ratings flatters a model: here, one that predicts each item's mean.
+//! Scores a model that predicts each item's mean: on self-selected ratings, on random items, and by its lists.
 
 use absentia_eval::ratings::{
     Control, Estimate, Output, Prediction, RatingModel, Ratings, Recommender, Row, Setting, Trace, UserState, split,

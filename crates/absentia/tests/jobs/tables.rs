@@ -163,8 +163,7 @@ fn each_kind_of_bad_sample_is_flagged_with_its_reason() {
 fn inspection_tells_a_detection_limit_from_chance_and_notices_zeros() {
     let (random, truth) = measurements();
     let censored = truth.map(|value| if value < 21.0 { f64::NAN } else { value });
-    let [random, limited, zeros] =
-        [&random, &censored, &censored.map(|value| value.max(0.0))].map(|table| inspect(table));
+    let [random, limited, zeros] = [&random, &censored, &censored.map(|value| value.max(0.0))].map(inspect);
     assert!(!random.gaps.detection_limit && limited.gaps.detection_limit);
     assert!(
         zeros.summary().concat().contains("--zero-is-missing")

@@ -122,7 +122,7 @@ fn assert_same(expected: &str, found: &str, about: &str) {
 fn saved_models_of_every_format_answer_as_they_did() {
     for case in cases() {
         let desk = case.desk();
-        for version in (case.since..=absentia::FORMAT_VERSION).filter(|&version| case.file(version, "model").exists()) {
+        for version in case.since..=absentia::FORMAT_VERSION {
             desk.write("model", std::fs::read(case.file(version, "model")).unwrap());
             if (version, case.method) == (1, "exposure") {
                 // It is fitted again, and held to its old accuracy elsewhere.

@@ -41,8 +41,8 @@ def _array(cells: Any) -> NDArray[Any]:
         cells = [cells]
     if isinstance(cells, np.ma.MaskedArray) and cells.mask.any():
         # A masked number is NaN and anything else None, which every column takes as missing.
-        numeric = cells.dtype.kind in "biuf"
-        return np.where(cells.mask, np.nan if numeric else None, cells.data)
+        missing = np.array(np.nan if cells.dtype.kind in "biuf" else None)
+        return np.where(cells.mask, missing, cells.data)
     if hasattr(cells, "__array__"):
         return np.asarray(cells).reshape(-1) if np.ndim(cells) == 0 else np.asarray(cells)
     cells = list(cells)

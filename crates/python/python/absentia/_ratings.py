@@ -180,7 +180,7 @@ def weights_by_user(data: Any, weights: Any, names: Sequence[Any] | None) -> NDA
     if len(weights) != len(users) or not (np.isfinite(weights) & (weights >= 0)).all():
         raise ValueError("sample_weight needs a finite number from 0 up for each row of the log")
     if isinstance(data, Ratings):
-        return weights
+        return np.asarray(weights, np.float32)
     if values is not None:
         weights = np.where(np.isnan(_floats(values)), np.nan, weights)
     ordered: NDArray[np.float32] = Ratings((users, items, weights, times))._log.arrays()["values"]

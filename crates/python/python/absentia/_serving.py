@@ -39,4 +39,4 @@ def take_or_null(ids: Any, positions: Any, library: str | None) -> Any:
         column = _frames.table({"id": take(ids, np.maximum(positions, 0))}, library)["id"]
         return column.scatter(np.flatnonzero(positions < 0), None)
     found = np.asarray(take(ids, np.maximum(positions, 0)), dtype=object)
-    return np.where(positions < 0, None, found)
+    return np.where(positions < 0, np.array(None), found)

@@ -22,7 +22,6 @@ mod knn;
 mod logistic_mf;
 mod mf;
 mod popularity;
-mod recent;
 
 pub use absentia_als::{self as als, Error, Standard, Unrated};
 #[doc(no_inline)]
@@ -33,4 +32,3 @@ pub use knn::{ItemKnn, ItemKnnSettings, KnnRule};
 pub use logistic_mf::{LogisticMf, LogisticMfSettings};
 pub use mf::{Mf, MfSettings};
 pub use popularity::Popularity;
-pub use recent::RecentPopularity;

@@ -36,7 +36,7 @@ mod serving;
 pub use absentia_als::Error as FactorsError;
 #[doc(no_inline)]
 pub use absentia_ratings::{Error as RatingsError, *};
-pub use absentia_selection::{Error as SelectionError, Selection};
+pub use absentia_selection::{self as selection, Error as SelectionError, Selection};
 pub use fit::ExposureSettings;
 pub use link::survey::SurveyEffect;
 pub use serving::{Exposure, Stage};

@@ -222,9 +222,9 @@ impl Model {
 
     /// The detection curve on the modelled scale, if the method learned one.
     pub fn detection(&self) -> Option<Detection> {
-        let (bayes, [low, mean, _]) = (self.fitted.bayes()?, self.range);
+        let (bayes, [low, ..]) = (self.fitted.bayes()?, self.range);
         // Where batches take most gaps, the few that are left can show a limit far below the table's values.
-        let is_felt = |curve: &Detection| curve.probability(0.5 * (low + mean)) < 0.99 * (1.0 - curve.random_loss);
+        let is_felt = |curve: &Detection| curve.probability(low) < 0.9 * (1.0 - curve.random_loss);
         bayes.detection().filter(|curve| bayes.batches() == 1 || bayes.has_limit_by_feature() || is_felt(curve))
     }
 

@@ -6,7 +6,7 @@ use crate::words::{count, fitted};
 use crate::{Control, Error};
 use absentia_baselines::{
     Biases, BiasesSettings, Constant, ItemKnn, ItemKnnSettings, LogisticMf, LogisticMfSettings, Mf, MfSettings,
-    Popularity, RecentPopularity,
+    Popularity,
 };
 use absentia_exposure::{Exposure, ExposureSettings};
 use absentia_mixture::{Missing, Mixture, MixtureSettings};
@@ -152,7 +152,7 @@ pub(super) enum Fitted {
     Biases(Box<Biases>),
     Constant(Box<Constant>),
     Popularity(Box<Popularity>),
-    RecentPopularity(Box<RecentPopularity>),
+    RecentPopularity(Box<Popularity>),
 }
 
 impl Fitted {
@@ -198,7 +198,7 @@ impl Fitted {
             }
             Method::Constant => Self::Constant(Constant::fit(log)?.into()),
             Method::Popularity => Self::Popularity(Popularity::fit(log)?.into()),
-            Method::RecentPopularity => Self::RecentPopularity(RecentPopularity::fit(log)?.into()),
+            Method::RecentPopularity => Self::RecentPopularity(Popularity::fit_recent(log)?.into()),
         })
     }
 

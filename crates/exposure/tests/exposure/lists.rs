@@ -1,7 +1,7 @@
 //! Lists, on simulated people who keep to a few genres.
 
 use crate::fit;
-use absentia_baselines::{Popularity, RecentPopularity};
+use absentia_baselines::Popularity;
 use absentia_eval::ranking;
 use absentia_exposure::*;
 use absentia_numeric::random::uniform_at;
@@ -164,7 +164,7 @@ fn recency_is_learned_for_items_and_within_a_history() {
         let [earlier, later] = [first, last].map(|wanted| list.iter().filter(|ranked| genre(ranked) == wanted).count());
         assert!(later > earlier + 2, "{earlier} and {later}");
     }
-    let models: [&dyn RatingModel; 3] = [&timed, &timeless, &RecentPopularity::fit(&split.train).unwrap()];
+    let models: [&dyn RatingModel; 3] = [&timed, &timeless, &Popularity::fit_recent(&split.train).unwrap()];
     let [timed, timeless, recent] = models.map(|model| recall(model, &split.test));
     assert!(timed > 1.3 * timeless && timed > 1.05 * recent, "{timed}, {timeless}, {recent}");
 }

@@ -22,7 +22,7 @@ impl Als {
     /// Sweeps on from the present factors. Each sweep solves the items and then the users, so a user's
     /// row is always what [`fold_in`](Self::fold_in) gives for their ratings.
     ///
-    /// The trace is per rating: the [crate](crate)'s objective, or with learned penalties twice the variational
+    /// The trace is per rating: the [crate]'s objective, or with learned penalties twice the variational
     /// free energy.
     pub fn fit(&mut self, problem: &Problem<'_>, schedule: Schedule<'_>, control: &Control) -> Result<Trace, Error> {
         self.prepare(problem)?;

@@ -1,6 +1,7 @@
 //! Item factors laid out for scoring every item.
 
-use crate::table::{LANES, Lines};
+use crate::table::Lines;
+use absentia_numeric::lanes::LANES;
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 

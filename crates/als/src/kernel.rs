@@ -4,7 +4,8 @@
 //! transposed so that each lane holds one of them, and are factored together. Lanes never mix, so a
 //! row's answer does not depend on its neighbours.
 
-use crate::table::{LANES, Lines, Table};
+use crate::table::{Lines, Table};
+use absentia_numeric::lanes::{LANES, transposed};
 use fearless_simd::{f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
@@ -80,20 +81,10 @@ fn transpose<S: Simd>(simd: S, lines: &mut [Line]) {
         for (vector, line) in vectors.iter_mut().zip(&*square) {
             *vector = f32x16::from_slice(simd, line);
         }
-        vectors = shuffle(shuffle(shuffle(shuffle(vectors))));
-        for (vector, line) in vectors.iter().zip(square) {
+        for (vector, line) in transposed(vectors).iter().zip(square) {
             vector.store_slice(line);
         }
     }
-}
-
-#[inline(always)]
-fn shuffle<S: Simd>(vectors: [f32x16<S>; LANES]) -> [f32x16<S>; LANES] {
-    let mut out = vectors;
-    for i in 0..LANES / 2 {
-        (out[2 * i], out[2 * i + 1]) = vectors[i].interleave(vectors[i + LANES / 2]);
-    }
-    out
 }
 
 impl Batch {

@@ -5,7 +5,8 @@
 
 use crate::kernel::{Background, Design, RUN};
 use crate::step::Rows;
-use crate::table::{LANES, Table};
+use crate::table::Table;
+use absentia_numeric::lanes::LANES;
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 use rayon::prelude::*;

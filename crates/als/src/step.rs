@@ -1,8 +1,9 @@
 //! Half a sweep: every row of one side, solved with the other side held still.
 
 use crate::kernel::{self, Background, Batch, Design, RUN, Run};
-use crate::table::{LANES, Table};
+use crate::table::Table;
 use crate::{Side, Unrated};
+use absentia_numeric::lanes::LANES;
 use absentia_ratings::{Row, Sparse};
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
@@ -179,7 +180,7 @@ fn solve_task(
                 dispatch!(level, simd => kernel::add(simd, &mut batch, lane, design, &run));
             }
             if let Some(centres) = rows.centres {
-                batch.centre(lane, &centres.lines[row * blocks..][..blocks]);
+                batch.centre(lane, centres.lines(row));
             }
         }
         let errors = dispatch!(level, simd => kernel::solve(simd, &mut batch, design));

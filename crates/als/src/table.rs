@@ -2,12 +2,10 @@
 
 use crate::Error;
 use absentia_numeric::gemm::{View, gemm_f32};
-use absentia_numeric::{packed, parallel};
+use absentia_numeric::{lanes::LANES, packed, parallel};
 use rayon::prelude::*;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-/// The numbers in one vector, and in one cache line.
-pub(crate) const LANES: usize = 16;
 /// The rows that one task takes in a pass over a table.
 pub(crate) const BLOCK: usize = 2048;
 
@@ -89,6 +87,13 @@ impl Table {
     #[inline]
     pub fn row(&self, row: usize) -> &[f32] {
         &self.lines.as_flattened()[row * self.stride()..][..self.width]
+    }
+
+    /// One row in whole vectors, the last of which is filled up with zeros.
+    #[inline]
+    pub fn lines(&self, row: usize) -> &[[f32; LANES]] {
+        let lines = self.width.div_ceil(LANES);
+        &self.lines[row * lines..][..lines]
     }
 
     /// The rows in order.

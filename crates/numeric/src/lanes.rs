@@ -103,6 +103,33 @@ impl Lanes {
     }
 }
 
+/// The transpose of a square of sixteen vectors.
+#[inline(always)]
+pub fn transposed<S: Simd>(vectors: [f32x16<S>; LANES]) -> [f32x16<S>; LANES] {
+    shuffled(shuffled(shuffled(shuffled(vectors))))
+}
+
+#[inline(always)]
+fn shuffled<S: Simd>(vectors: [f32x16<S>; LANES]) -> [f32x16<S>; LANES] {
+    let mut out = vectors;
+    for i in 0..LANES / 2 {
+        (out[2 * i], out[2 * i + 1]) = vectors[i].interleave(vectors[i + LANES / 2]);
+    }
+    out
+}
+
+/// The sum of each of sixteen vectors, one in each lane.
+#[inline(always)]
+pub fn totals<S: Simd>(mut vectors: [f32x16<S>; LANES]) -> f32x16<S> {
+    for pairs in [8, 4, 2, 1] {
+        for i in 0..pairs {
+            let (even, odd) = vectors[2 * i].deinterleave(vectors[2 * i + 1]);
+            vectors[i] = even + odd;
+        }
+    }
+    vectors[0]
+}
+
 impl<S: Simd> From<f32x16<S>> for Lanes {
     #[inline(always)]
     fn from(value: f32x16<S>) -> Self {
@@ -136,5 +163,22 @@ impl<const N: usize> Aligned<f64, N> {
             }
         }
         sums.iter().sum()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use fearless_simd::{Level, dispatch};
+
+    #[test]
+    fn transposes_and_totals_a_square() {
+        let square: [Lanes; LANES] = std::array::from_fn(|row| Lanes::from_fn(|column| (100 * row + column) as f32));
+        let (turned, sums) = dispatch!(Level::new(), simd => {
+            let vectors = square.map(|row| row.get(simd));
+            (transposed(vectors).map(Lanes::from), Lanes::from(totals(vectors)))
+        });
+        assert_eq!(turned, std::array::from_fn(|row| Lanes::from_fn(|column| square[column][row])));
+        assert_eq!(sums, Lanes::from_fn(|row| square[row].sum() as f32));
     }
 }

@@ -22,6 +22,7 @@ pub mod packed;
 pub mod parallel;
 mod prefetch;
 pub mod random;
+pub mod select;
 pub mod settings;
 pub mod special;
 pub mod stats;

@@ -28,7 +28,7 @@ macro_rules! numbers {
         }
     )*};
 }
-numbers!(u8 = "U8", u16 = "U16", u32 = "U32", u64 = "U64", i64 = "I64", f32 = "F32", f64 = "F64");
+numbers!(i8 = "I8", u8 = "U8", u16 = "U16", u32 = "U32", u64 = "U64", i64 = "I64", f32 = "F32", f64 = "F64");
 
 const _: () = assert!(cfg!(target_endian = "little"), "saved models are little-endian");
 

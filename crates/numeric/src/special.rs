@@ -2,6 +2,9 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, TAU};
 
+/// Half the width of a normal 95% interval, in standard deviations.
+pub const Z_95: f64 = 1.96;
+
 /// 1 / (1 + e⁻ˣ).
 #[inline]
 pub fn logistic(x: f64) -> f64 {

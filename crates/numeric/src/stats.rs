@@ -12,6 +12,12 @@ pub fn mean_variance(values: impl IntoIterator<Item = f64> + Clone) -> Option<(f
     Some((centre, mean(values.into_iter().map(|x| (x - centre).powi(2)))?))
 }
 
+/// The lowest and the highest.
+pub fn extremes(values: impl IntoIterator<Item = f64>) -> Option<(f64, f64)> {
+    let widen = |(low, high): (f64, f64), x: f64| (low.min(x), high.max(x));
+    Some(values.into_iter().fold((f64::INFINITY, f64::NEG_INFINITY), widen)).filter(|(low, high)| low <= high)
+}
+
 /// The `p` quantile, interpolated linearly between order statistics.
 pub fn quantile(values: impl IntoIterator<Item = f64>, p: f64) -> Option<f64> {
     let mut values: Vec<f64> = values.into_iter().filter(|x| !x.is_nan()).collect();
@@ -35,6 +41,7 @@ mod tests {
         let values = [4.0, f64::NAN, 1.0, 2.0, 9.0];
         assert_eq!(mean_variance(values), Some((4.0, 9.5)));
         assert_eq!((median(values), quantile(values, 1.0)), (Some(3.0), Some(9.0)));
+        assert_eq!((extremes(values), extremes([f64::NAN])), (Some((1.0, 9.0)), None));
         assert_eq!((mean([f64::NAN]), median([])), (None, None));
     }
 }

@@ -50,3 +50,23 @@ impl RatingsBuilder {
         columns
     }
 }
+
+impl Ratings {
+    /// Builds a log from (user, item, rating) triples. Of a repeated pair the last is kept.
+    pub fn from_triples<U: Id, I: Id>(triples: impl IntoIterator<Item = (U, I, f64)>) -> Result<Self, Error> {
+        let mut builder = RatingsBuilder::default();
+        for (user, item, value) in triples {
+            builder.push(user, item, value, None)?;
+        }
+        builder.build()
+    }
+
+    /// Builds a log of clicks from (user, item) pairs. A repeated pair counts for more.
+    pub fn from_clicks<U: Id, I: Id>(pairs: impl IntoIterator<Item = (U, I)>) -> Result<Self, Error> {
+        let mut builder = RatingsBuilder::default();
+        for (user, item) in pairs {
+            builder.push(user, item, 1.0, None)?;
+        }
+        builder.build_clicks()
+    }
+}

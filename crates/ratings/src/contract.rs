@@ -1,4 +1,4 @@
-//! The test that every rating model passes. It panics, as tests do.
+//! The test that every rating model passes, and logs for other tests. They panic, as tests do.
 
 use crate::{Output, RatingModel, Ratings, Recommender, Row, Setting, Shortlist};
 use absentia_numeric::contract::check_reproducible;
@@ -125,4 +125,21 @@ fn check_fold_in(model: &dyn RatingModel) {
         let [a, b] = [a, b].map(|prediction| prediction.estimate.map_or(prediction.score, |estimate| estimate.mean));
         assert!((a - b).abs() < 0.25, "{item}: {a} for the user, {b} for their twin");
     }
+}
+
+/// A number of mean 0 and variance 1 that depends only on its arguments.
+pub fn draw(stream: u64, at: u64) -> f64 {
+    (0..3).map(|part| 2.0 * uniform_at(stream, 3 * at + part) - 1.0).sum()
+}
+
+/// Ratings of about 3 + biases + rank-`rank` taste + noise of standard deviation 0.3.
+pub fn simulated(users: u64, items: u64, density: f64, rank: u64) -> Ratings {
+    let cells = (0..users * items).filter(|&cell| cell == 0 || uniform_at(0, cell) < density);
+    Ratings::from_triples(cells.map(|cell| {
+        let (user, item) = (cell / items, cell % items);
+        let taste: f64 = (0..rank).map(|k| 0.5 * draw(1, user * rank + k) * draw(2, item * rank + k)).sum();
+        let value = 3.0 + 0.6 * draw(3, user) + 0.15 * draw(4, item) + taste + 0.3 * draw(5, cell);
+        (user.to_string(), item.to_string(), value)
+    }))
+    .expect("one rating at least")
 }

@@ -24,7 +24,6 @@ mod ratings;
 mod recommender;
 mod saved;
 mod scale;
-mod select;
 mod sparse;
 pub mod split;
 mod survey;

@@ -1,6 +1,6 @@
 //! A log of ratings.
 
-use crate::{Error, Id, Ids, RatingsBuilder, Scale, Sparse};
+use crate::{Error, Ids, Scale, Sparse};
 use std::sync::{Arc, OnceLock};
 
 /// One rating, by the indices of a [`Ratings`].
@@ -46,25 +46,7 @@ pub(crate) struct Details {
 
 impl Ratings {
     /// The largest size of a rating. Ratings are held in single precision.
-    pub const MAX_VALUE: f64 = 1e9;
-
-    /// Builds a log from (user, item, rating) triples. Of a repeated pair the last is kept.
-    pub fn from_triples<U: Id, I: Id>(triples: impl IntoIterator<Item = (U, I, f64)>) -> Result<Self, Error> {
-        let mut builder = RatingsBuilder::default();
-        for (user, item, value) in triples {
-            builder.push(user, item, value, None)?;
-        }
-        builder.build()
-    }
-
-    /// Builds a log of clicks from (user, item) pairs. A repeated pair counts for more.
-    pub fn from_clicks<U: Id, I: Id>(pairs: impl IntoIterator<Item = (U, I)>) -> Result<Self, Error> {
-        let mut builder = RatingsBuilder::default();
-        for (user, item) in pairs {
-            builder.push(user, item, 1.0, None)?;
-        }
-        builder.build_clicks()
-    }
+    pub const MAX_VALUE: f64 = crate::scale::MAX_VALUE;
 
     /// Wraps ratings that are already compressed by user.
     pub fn from_sparse(users: Ids, items: Ids, by_user: Sparse) -> Result<Self, Error> {

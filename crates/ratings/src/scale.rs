@@ -2,6 +2,9 @@
 
 use crate::Error;
 
+/// The largest size of a rating.
+pub(crate) const MAX_VALUE: f64 = 1e9;
+
 absentia_numeric::validated! {
     /// The values that a rating can take.
     ///
@@ -93,8 +96,8 @@ impl Scale {
             && self.levels.len() <= Self::MAX_LEVELS
             && self.levels.is_sorted_by(|a, b| a < b)
             && self.edges.is_sorted()
-            && (-crate::Ratings::MAX_VALUE..=self.levels[0]).contains(&self.min())
-            && (self.levels[self.edges.len()]..=crate::Ratings::MAX_VALUE).contains(&self.max());
+            && (-MAX_VALUE..=self.levels[0]).contains(&self.min())
+            && (self.levels[self.edges.len()]..=MAX_VALUE).contains(&self.max());
         sound.then_some(()).ok_or(Error::Inconsistent("the scale's levels are out of order"))
     }
 

@@ -1,6 +1,7 @@
 //! Compressed sparse rows.
 
 use crate::Error;
+use crate::scale::MAX_VALUE;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -35,9 +36,7 @@ impl<'a> Row<'a> {
     /// Calls `read` with the entries that a model of `count` items can use: those of a known index and
     /// a usable value, in rising order, and of a repeated index the last.
     pub fn usable<T>(&self, count: usize, read: impl FnOnce(Row<'_>) -> T) -> T {
-        let is_usable = |&(index, value): &(u32, f32)| {
-            (index as usize) < count && f64::from(value.abs()) <= crate::Ratings::MAX_VALUE
-        };
+        let is_usable = |&(index, value): &(u32, f32)| (index as usize) < count && f64::from(value.abs()) <= MAX_VALUE;
         let is_tidy = self.indices.len() == self.values.len() && self.indices.is_sorted_by(|a, b| a < b);
         if is_tidy && self.iter().all(|entry| is_usable(&entry)) {
             return read(*self);

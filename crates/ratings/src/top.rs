@@ -1,8 +1,7 @@
 //! Top N, for every model.
 
-use crate::select::{contenders, in_order};
 use crate::{Id, Ids, Recommender, Scale, Setting, User};
-use fearless_simd::{Level, dispatch};
+use absentia_numeric::select::largest;
 use rayon::prelude::*;
 use std::cell::RefCell;
 
@@ -101,8 +100,16 @@ fn with_buffer<T>(len: usize, work: impl FnOnce(&mut [f32]) -> T) -> T {
     result
 }
 
-fn named(items: &Ids, scored: Vec<(f32, u32)>, top: usize) -> Vec<Ranked<'_>> {
-    in_order(scored, top).into_iter().map(|(score, index)| Ranked { item: items.name(index), index, score }).collect()
+/// The `top` best of some (score, index) pairs, highest first. Equal scores keep the order of their indices.
+fn named(items: &Ids, mut scored: Vec<(f32, u32)>, top: usize) -> Vec<Ranked<'_>> {
+    if scored.len() > top {
+        let scores: Vec<f32> = scored.iter().map(|&(score, _)| score).collect();
+        let best = largest(&scores, top, f32::NEG_INFINITY);
+        let least = best.iter().fold(f32::INFINITY, |least, &(score, _)| least.min(score));
+        scored.retain(|&(score, _)| score >= least || best.len() < top);
+    }
+    scored.sort_unstable_by(|a, b| (b.0 + 0.0).total_cmp(&(a.0 + 0.0)).then(a.1.cmp(&b.1)));
+    scored.into_iter().take(top).map(|(score, index)| Ranked { item: items.name(index), index, score }).collect()
 }
 
 impl Shortlist<'_> {
@@ -127,7 +134,7 @@ impl Shortlist<'_> {
     fn pick<'a>(&self, items: &'a Ids, rated: &[u32], scores: &mut [f32]) -> Vec<Ranked<'a>> {
         self.bar(rated, scores);
         let scored = match self.candidates {
-            None => dispatch!(Level::new(), simd => contenders(simd, scores, self.top)),
+            None => largest(scores, self.top, f32::NEG_INFINITY),
             Some(candidates) => {
                 let scored = candidates.within(items.len()).iter().map(|&item| (scores[item as usize], item));
                 scored.filter(|&(score, _)| score > f32::NEG_INFINITY).collect()

@@ -104,7 +104,7 @@ impl Link {
             let (mean, variance) = stats::mean_variance(column.clone()).unwrap_or_default();
             // A feature that hardly varies is not blown up, and none is trusted far beyond its range.
             let scale = 1.0 / (variance + 0.01).sqrt();
-            let (low, high) = column.fold((mean, mean), |(low, high), x| (low.min(x), high.max(x)));
+            let (low, high) = stats::extremes(column).unwrap_or((mean, mean));
             [mean, scale, (low - mean) * scale - 1.0, (high - mean) * scale + 1.0].map(|x| x as f32)
         };
         let levels = scale.levels().len();

@@ -3,14 +3,13 @@
 use super::clock::Clock;
 use super::edges::Edges;
 use super::neighbours::Neighbours;
-use super::select::largest_in_order;
 use super::spectrum::Basis;
 use crate::factors::affinity::{Affinity, LIKES};
 use crate::{Error, filled};
 use absentia_als::{Axis, Catalogue, Schedule, Table, dot};
+use absentia_numeric::select::largest_in_order;
 use absentia_numeric::{lanes::LANES, packed};
 use absentia_ratings::{Control, Ratings, Sparse};
-use fearless_simd::{Level, dispatch};
 use serde::{Deserialize, Serialize};
 use std::sync::OnceLock;
 
@@ -170,9 +169,7 @@ impl Graph {
     fn new_index(&self, log: &Ratings) -> Index {
         let column =
             |column: usize| (0..log.items().len() as u32).map(|item| self.item(item)[column]).collect::<Vec<_>>();
-        let best = |scores: &[f32]| -> Vec<u32> {
-            dispatch!(Level::new(), simd => largest_in_order(simd, scores, HEAD)).iter().map(|best| best.1).collect()
-        };
+        let best = |scores: &[f32]| -> Vec<u32> { largest_in_order(scores, HEAD).iter().map(|best| best.1).collect() };
         let (popularity, niche) = (column(column::POPULARITY), NICHE.ln_1p());
         let (head, rows) = (best(&popularity), self.factors.als.factors(Axis::Items));
         let mut places = vec![u16::MAX; popularity.len()];

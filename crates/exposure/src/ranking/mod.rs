@@ -17,7 +17,6 @@ mod neighbours;
 mod network;
 mod query;
 mod scoring;
-mod select;
 mod similar;
 mod spectrum;
 mod tally;

@@ -4,10 +4,9 @@
 //! largest entries are kept, so there is never a table of items by items.
 
 use super::edges::{Edges, damped};
-use super::select::largest_in_order;
+use absentia_numeric::select::largest_in_order;
 use absentia_numeric::{Cancelled, packed, parallel};
 use absentia_ratings::{Control, Row};
-use fearless_simd::{Level, dispatch};
 use serde::{Deserialize, Serialize};
 
 /// α: a busy user says less about any two of their items.
@@ -62,7 +61,7 @@ impl Neighbours {
                 scores.extend(touched[..count].iter().map(score));
                 let sampled = users.len().div_ceil(step) as f32 / users.len() as f32;
                 let own = (sampled * edges.item_degrees[item].sqrt()).recip();
-                for (score, at) in dispatch!(Level::new(), simd => largest_in_order(simd, &scores, NEIGHBOURS)) {
+                for (score, at) in largest_in_order(&scores, NEIGHBOURS) {
                     part.items.push(touched[at as usize]);
                     part.weights.push(score * own);
                 }

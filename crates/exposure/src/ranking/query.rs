@@ -5,10 +5,10 @@ use super::clock::later_ratings;
 use super::edges::Weighting;
 use super::graph::{Graph, broad, column, inverse_lengths};
 use super::neighbours::NEIGHBOURS;
-use super::select::{largest, largest_in_order};
 use super::tally::Tally;
 use absentia_als::Axis;
 use absentia_numeric::lanes::LANES;
+use absentia_numeric::select::{largest, largest_in_order};
 use absentia_ratings::{History, Ratings};
 use fearless_simd::{Level, dispatch, f32x8, f32x16, prelude::*};
 use fearless_simd_macros::simd;
@@ -169,7 +169,7 @@ impl<'a> Query<'a> {
 
     /// Lets the users who share most of this one's niche items vote for their own.
     #[inline(always)]
-    fn ask_similar_users<S: Simd>(&mut self, simd: S, log: &Ratings, history: History<'_>, weighting: Weighting) {
+    fn ask_similar_users(&mut self, log: &Ratings, history: History<'_>, weighting: Weighting) {
         let (audiences, by_user) = (&self.graph.index(log).audiences, log.by_user());
         let work: usize = history.ratings.indices.iter().map(|&item| audiences.span(item as usize).len()).sum();
         let mut shared = Tally::<f32>::new(by_user.rows());
@@ -181,10 +181,9 @@ impl<'a> Query<'a> {
             let squared = sum * sum.abs() / (by_user.span(user as usize).len() + 5) as f32;
             if Some(user) == history.user { 0.0 } else { squared }
         };
-        let similar = shared.best(simd, 0, SIMILAR_USERS, similarity);
+        let similar = shared.best(0, SIMILAR_USERS, similarity);
         let mut reads = 0;
-        for (similarity, at) in
-            largest_in_order(simd, &similar.iter().map(|user| user.0).collect::<Vec<_>>(), SIMILAR_USERS)
+        for (similarity, at) in largest_in_order(&similar.iter().map(|user| user.0).collect::<Vec<_>>(), SIMILAR_USERS)
         {
             let theirs = by_user.row(similar[at as usize].1 as usize);
             if reads + theirs.len() <= USER_READS {
@@ -206,7 +205,7 @@ impl<'a> Query<'a> {
         let unit = |sum: f32| if sum > 1e-20 { seeds.len() as f32 / sum } else { 0.0 };
         (self.units.supports, self.units.spectral) = (supports.map(unit), spectral.map(unit));
         if self.profile.aversion > 0.0 {
-            let opposed = self.supports.best(simd, self.profile.ratings, SEEDS, |_, sums| -sums[support::VOTES]);
+            let opposed = self.supports.best(self.profile.ratings, SEEDS, |_, sums| -sums[support::VOTES]);
             self.units.against = opposed.len() as f32 / (opposed.iter().map(|item| item.0).sum::<f32>() + 1e-20);
         }
         let typical = supports[support::VOTES] / seeds.len().max(1) as f32;
@@ -214,10 +213,10 @@ impl<'a> Query<'a> {
     }
 
     #[inline(always)]
-    fn choose_candidates<S: Simd>(&mut self, simd: S, log: &Ratings) {
+    fn choose_candidates(&mut self, log: &Ratings) {
         let (index, count, units) = (self.graph.index(log), self.profile.ratings, self.units.supports);
         let blend = |sums: &Support, kind: usize| sums[kind] * units[kind];
-        let mut found = self.supports.best(simd, count, BY_SUPPORT, |_, sums| {
+        let mut found = self.supports.best(count, BY_SUPPORT, |_, sums| {
             2.0 * blend(sums, support::VOTES) + blend(sums, support::HOPS) + blend(sums, support::USERS)
         });
         let mut scores = vec![0.0; index.head.len()];
@@ -227,13 +226,13 @@ impl<'a> Query<'a> {
                 *score = 0.0;
             }
         }
-        let by_factors = largest(simd, &scores, BY_FACTORS);
+        let by_factors = largest(&scores, BY_FACTORS, 0.0);
         self.units.factors = by_factors.len() as f32 / (by_factors.iter().map(|best| best.0).sum::<f32>() + 1e-20);
         found.extend(by_factors.into_iter().map(|(score, at)| (score, index.head[at as usize])));
         // Popular items make up for what the other sources lack, and for a short history.
         let spare = BY_SUPPORT + BY_FACTORS - found.len() + BY_FACTORS / (1 + count);
         if !index.trending.is_empty() {
-            found.extend(self.supports.best(simd, count, BY_RECENCY, |_, sums| blend(sums, support::LATEST)));
+            found.extend(self.supports.best(count, BY_RECENCY, |_, sums| blend(sums, support::LATEST)));
         }
         let mut candidates: Vec<u32> = found.into_iter().map(|(_, item)| item).collect();
         for (items, wanted) in [(&index.head, BY_POPULARITY + spare), (&index.trending, BY_RECENCY + spare)] {
@@ -249,13 +248,13 @@ impl<'a> Query<'a> {
 fn build<S: Simd>(simd: S, query: &mut Query<'_>, log: &Ratings, history: History<'_>) {
     let weighting = Weighting::new(log.scale());
     query.vote(simd, history, weighting);
-    let seeds = query.supports.best(simd, history.ratings.len(), SEEDS, |_, sums| sums[support::VOTES]);
+    let seeds = query.supports.best(history.ratings.len(), SEEDS, |_, sums| sums[support::VOTES]);
     for &(vote, item) in &seeds {
         query
             .supports
             .add(query.graph.neighbours.of(item, NEIGHBOURS), |sums, weight| sums[support::HOPS] += vote * weight);
     }
-    query.ask_similar_users(simd, log, history, weighting);
+    query.ask_similar_users(log, history, weighting);
     query.measure(simd, &seeds);
-    query.choose_candidates(simd, log);
+    query.choose_candidates(log);
 }

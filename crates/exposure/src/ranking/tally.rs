@@ -1,7 +1,6 @@
 //! Sums for the few items that one user's history reaches, at no cost for the rest of the catalogue.
 
-use super::select::largest;
-use fearless_simd::Simd;
+use absentia_numeric::select::largest;
 use std::cell::RefCell;
 
 thread_local! {
@@ -69,16 +68,10 @@ impl<T: Copy + Default> Tally<T> {
 
     /// Up to `count` indices with the highest positive `score`, passing over the `first` that were met.
     #[inline(always)]
-    pub fn best<S: Simd>(
-        &self,
-        simd: S,
-        first: usize,
-        count: usize,
-        score: impl Fn(u32, &T) -> f32,
-    ) -> Vec<(f32, u32)> {
+    pub fn best(&self, first: usize, count: usize, score: impl Fn(u32, &T) -> f32) -> Vec<(f32, u32)> {
         let (indices, sums) = (&self.indices()[first..], &self.sums[1 + first..self.used]);
         let scores: Vec<f32> = indices.iter().zip(sums).map(|(&index, sum)| score(index, sum)).collect();
-        let mut best = largest(simd, &scores, count);
+        let mut best = largest(&scores, count, 0.0);
         best.iter_mut().for_each(|(_, at)| *at = indices[*at as usize]);
         best
     }

@@ -78,14 +78,15 @@ impl Fault {
         Self::at(offset, self.cause)
     }
 
-    /// The error for a fault in `text`, which starts on `first_line` of `file`.
+    /// The line and the cause of a fault in `text`, which starts on `first_line`.
+    pub fn on_line(self, text: &[u8], first_line: u64) -> (Option<u64>, Message) {
+        (self.offset.map(|offset| first_line + crate::text::count_lines(&text[..offset.min(text.len())])), self.cause)
+    }
+
+    /// The error for such a fault in `file`.
     pub fn locate(self, file: &str, text: &[u8], first_line: u64) -> Error {
-        let before = |offset: usize| &text[..offset.min(text.len())];
-        Error::Data {
-            file: file.to_owned(),
-            line: self.offset.map(|offset| first_line + crate::text::count_lines(before(offset))),
-            cause: self.cause,
-        }
+        let (line, cause) = self.on_line(text, first_line);
+        Error::Data { file: file.to_owned(), line, cause }
     }
 }
 

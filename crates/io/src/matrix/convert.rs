@@ -29,6 +29,25 @@ impl Layout {
         rows.text
     }
 
+    /// Writes a long table as the wide one that it was read as.
+    pub(super) fn write_pivoted(&self, values: &[f64], replace: Replace, output: &mut Output) -> Result<(), Error> {
+        let labels = self.names.len() - self.pivoted.len();
+        let modelled = Vec::from_iter((labels..self.names.len()).map(|at| self.columns.binary_search(&at).ok()));
+        let (count, block) = (self.records.len(), BLOCK_CELLS / self.names.len());
+        TableWriter::new(output, &self.names)?.blocks(count, block, |block, rows| {
+            for row in block {
+                for column in 0..labels {
+                    let field = self.splitter.nth_field(&self.text, self.records[row], column);
+                    self.push_cell(&self.text, field.unwrap_or_default(), rows);
+                }
+                for (sample, column) in self.pivoted.iter().zip(&modelled) {
+                    rows.number(column.and_then(|it| self.replacement(values, replace, row, it)).unwrap_or(sample[row]));
+                }
+                rows.end_row();
+            }
+        })
+    }
+
     /// Labels are text, and so is anything with a leading zero.
     fn kinds(&self, records: &[(usize, Option<usize>)]) -> Vec<Kind> {
         let (mut kinds, mut fields) = (vec![Kind::Integers; self.names.len()], Vec::new());

@@ -52,7 +52,7 @@ impl Frame {
         let adat = sections::adat_table(&input.text);
         let table = geo.clone().or(adat.clone()).or(mztab.clone().map(|found| found.0)).unwrap_or(0..input.text.len());
         let text = &input.text[..table.end];
-        let head = Head::new(text, table.start, input.complete, input.separator)?;
+        let head = Head::new(text, table.start, input.ends_whole(), input.separator)?;
         if head.rows.is_empty() {
             return Err(Fault::general("the file holds no table"));
         }
@@ -91,7 +91,7 @@ impl Frame {
         let spec = Spec { flags: "", skipped_labels: &[], genes: if has_genes { spec.genes } else { "" }, ..spec };
         let frame = Self::new(text, &head, Top { header: Some(0), data: 1 }, decoder)?.of(spec);
         let declared = Some((1 + usize::from(has_genes)..frame.width.0).collect());
-        Ok(Self { declared, label: vec![0], data: frame.data.start..text.len(), total_rows: 0, ..frame })
+        Ok(Self { declared, label: vec![0], data: head.rows[0].end..text.len(), total_rows: 0, ..frame })
     }
 
     /// A plain table.

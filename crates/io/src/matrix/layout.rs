@@ -19,6 +19,8 @@ pub(super) const BLOCK_CELLS: usize = 1 << 15;
 /// and a pivoted table are written as [result tables](crate::TableWriter) are, and so is any table to Parquet.
 pub struct Layout {
     pub(super) text: Vec<u8>,
+    /// The values of the last columns, if they come from a long table and are not in the text.
+    pub(super) pivoted: Vec<Vec<f64>>,
     pub(super) storage: Storage,
     pub(super) decoder: Decoder,
     /// Whether the text was made from the file, as opposed to being the file.
@@ -102,6 +104,9 @@ impl Layout {
         }
         let folded = self.forms.as_ref().map(|forms| forms.fold(values));
         let values = folded.as_deref().unwrap_or(values.values());
+        if !self.pivoted.is_empty() {
+            return self.write_pivoted(values, replace, output);
+        }
         if output.is_parquet() {
             return self.write_typed(values, replace, output);
         }

@@ -31,7 +31,7 @@ pub(crate) fn read(mut input: Input, options: &MatrixOptions, purpose: Purpose) 
     }
     input.read_all()?;
     let (frame, decoder) = frame(&input).map_err(|fault| input.locate(fault))?;
-    match Reader::new(&input, &frame, options, purpose, decoder).and_then(Reader::run) {
+    match Reader::new(&input, &frame, options, purpose, decoder).and_then(|reader| reader.run(None)) {
         Ok(mut file) => {
             file.layout.text = input.text;
             Ok(file)
@@ -51,14 +51,14 @@ fn read_long(mut input: Input, frame: &Frame, plan: &Plan, options: &MatrixOptio
         .with_zero_is_missing(options.zero_is_missing)
         .with_design(options.design.clone());
     let decoder = input.storage.decoder([]);
-    let read = |pivoted: Frame| Reader::new(&input, &pivoted, &options, Purpose::Measurements, decoder)?.run();
+    let read = |pivoted| Reader::new(&input, &pivoted, &options, Purpose::Measurements, decoder)?.run(Some(&wide.samples));
     let pivoted = Frame::pivoted(&input.text, plan.spec, plan.genes.is_some(), decoder).map_err(Stop::from);
     let mut file = pivoted.and_then(read).map_err(|stop| stop.error(&input))?;
     file.detected.separator = frame.splitter.separator;
     let guess = || message!["the table was taken as long, as if with ", plan.options(frame)];
     file.detected.warnings.extend(plan.is_guess.then(guess));
     file.excluded_rows += wide.excluded_rows;
-    (file.layout.text, file.layout.is_converted) = (input.text, true);
+    (file.layout.text, file.layout.pivoted, file.layout.is_converted) = (input.text, wide.samples, true);
     Ok(file)
 }
 
@@ -146,9 +146,9 @@ impl<'a> Reader<'a> {
         self.purpose == Purpose::Measurements && frame.is_plain() && frame.has_header() && !frame.samples_in_rows
     }
 
-    /// Everything but the layout's text, which the caller moves in.
-    fn run(mut self) -> Result<MatrixFile, Stop> {
-        let (text, frame) = (&self.input.text[..], self.frame);
+    /// Everything but the layout's text and any `pivoted` samples, which the caller moves in.
+    fn run(mut self, pivoted: Option<&[Vec<f64>]>) -> Result<MatrixFile, Stop> {
+        let frame = self.frame;
         if self.may_be_long() {
             Stop::if_long(Plan::by_names(self.rows(), self.options))?;
         }
@@ -160,13 +160,16 @@ impl<'a> Reader<'a> {
         if !candidates.certain && matches!(candidates.columns[..], [0, _, ..]) && self.rows().starts_with_words() {
             candidates.columns.remove(0);
         }
-        self.numbers.settle(&scan::votes(text, frame, &self.records, &candidates.columns), frame.splitter.separator);
-        // The other columns of a plain table are read too, to count the gaps that they keep.
-        let reads_all = frame.is_plain() && (frame.samples_in_rows || frame.width.0 < candidates.columns.len() + 100);
-        let all = || (0..frame.width.0).filter(|column| !frame.label.contains(column)).collect();
-        let scanned = if reads_all && candidates.certain { all() } else { candidates.columns.clone() };
-        let mut cells = scan::cells(text, frame, &self.records, &scanned, &self.numbers, self.zero_is_missing())?;
-
+        let (scanned, mut cells) = match pivoted {
+            Some(samples) => {
+                // A pattern such as `*` also matches the genes.
+                if candidates.columns.len() > 1 && self.design.is_none() {
+                    candidates.columns.retain(|column| column + samples.len() >= frame.width.0);
+                }
+                (candidates.columns.clone(), Cells::pivoted(samples, frame, self.records.len(), &candidates.columns)?)
+            }
+            None => self.scan(&candidates)?,
+        };
         let samples = self.samples(&candidates, &scanned, &cells)?;
         let label =
             if frame.label.is_empty() { Vec::from_iter(self.rows().choose(&samples)) } else { frame.label.clone() };
@@ -179,6 +182,18 @@ impl<'a> Reader<'a> {
             self.keep_rows_of_design(&mut labels, &mut cells)?;
         }
         self.assemble(samples, label, labels, cells.values).map_err(Stop::from)
+    }
+
+    /// The columns that are worth reading, and their cells.
+    fn scan(&mut self, candidates: &Candidates) -> Result<(Vec<usize>, Cells), Fault> {
+        let (text, frame) = (&self.input.text[..], self.frame);
+        self.numbers.settle(&scan::votes(text, frame, &self.records, &candidates.columns), frame.splitter.separator);
+        // The other columns of a plain table are read too, to count the gaps that they keep.
+        let reads_all = frame.is_plain() && (frame.samples_in_rows || frame.width.0 < candidates.columns.len() + 100);
+        let all = || (0..frame.width.0).filter(|column| !frame.label.contains(column)).collect();
+        let scanned = if reads_all && candidates.certain { all() } else { candidates.columns.clone() };
+        let cells = scan::cells(text, frame, &self.records, &scanned, &self.numbers, self.zero_is_missing())?;
+        Ok((scanned, cells))
     }
 
     fn samples(&mut self, candidates: &Candidates, scanned: &[usize], cells: &Cells) -> Result<Vec<usize>, Stop> {
@@ -305,6 +320,7 @@ impl<'a> Reader<'a> {
             excluded_rows: self.flagged.len() + frame.total_rows,
             layout: Layout {
                 text: Vec::new(),
+                pivoted: Vec::new(),
                 storage: self.input.storage.clone(),
                 decoder: self.decoder,
                 is_converted: self.input.container.is_some(),

@@ -8,7 +8,7 @@ use super::frame::Frame;
 use super::layout::BLOCK_CELLS;
 use super::names::is_annotation_name;
 use super::sections::is_tagged;
-use crate::error::Fault;
+use crate::error::{Fault, quoted};
 use crate::text::{Cell, Field, Numbers, Votes, is_blank, resembles_number};
 use crate::{Matrix, Separator, memory};
 
@@ -126,6 +126,19 @@ pub(super) struct Cells {
 }
 
 impl Cells {
+    /// The `columns` of a pivoted table, which are among its `samples`.
+    pub fn pivoted(samples: &[Vec<f64>], frame: &Frame, rows: usize, columns: &[usize]) -> Result<Self, Fault> {
+        let sample = |&column: &usize| {
+            let sample = (column + samples.len()).checked_sub(frame.width.0).and_then(|at| samples.get(at));
+            let lacking = || Fault::general(format!("{} is not a sample", quoted(frame.name(column))));
+            sample.map(Vec::as_slice).filter(|sample| sample.len() == rows).ok_or_else(lacking)
+        };
+        let samples: Vec<_> = columns.iter().map(sample).collect::<Result<_, _>>()?;
+        let mut values = Vec::with_capacity(rows * samples.len());
+        (0..rows).for_each(|row| values.extend(samples.iter().map(|sample| sample[row])));
+        Ok(Self { values, profiles: vec![Profile::default(); columns.len()] })
+    }
+
     pub fn rows(&self) -> usize {
         self.values.len() / self.profiles.len()
     }

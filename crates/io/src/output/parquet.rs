@@ -11,7 +11,7 @@ use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
 use parquet::schema::types::Type;
 
 use super::table::Tagged;
-use crate::text::push_number;
+use crate::text::{push_integer, push_number};
 
 /// A row group is made from this many bytes of cells.
 const GROUP_BYTES: usize = 16 << 20;
@@ -115,7 +115,7 @@ fn write_column<'a>(
             let mut text = Vec::new();
             match *cell {
                 Tagged::Text(bytes) => text.extend_from_slice(bytes),
-                Tagged::Integer(value) => text.extend_from_slice(itoa::Buffer::new().format(value).as_bytes()),
+                Tagged::Integer(value) => push_integer(&mut text, value),
                 Tagged::Number(value) => push_number(&mut text, value),
             }
             Some(ByteArray::from(text))

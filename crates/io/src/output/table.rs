@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::Output;
 use super::guard::{is_formula, is_inert, looks_guarded};
 use crate::Error;
-use crate::text::push_number;
+use crate::text::{push_integer, push_number};
 
 /// Streams a table with a header to an [`Output`].
 ///
@@ -214,7 +214,7 @@ impl Rows {
         if self.dialect == Dialect::Parquet {
             return self.tagged(b'I', value.to_le_bytes(), "");
         }
-        self.next_cell().extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+        push_integer(self.next_cell(), value);
         self
     }
 

@@ -2,7 +2,6 @@
 
 mod amend;
 mod header;
-mod intern;
 mod names;
 mod places;
 mod plan;

@@ -1,17 +1,15 @@
-//! Reads the records of a file in blocks, in parallel, without ever holding all of its text.
+//! Reads the records of a log, of pairs or of ids.
 
 use absentia_ratings::{Columns, Ratings};
-use rayon::prelude::*;
 
-use super::intern::{Interner, Keys};
 use super::names::Role;
 use super::plan::{Plan, Wanted, plan};
 use super::time::{Time, Times};
 use super::{RatingsOptions, amend};
-use crate::error::{Fault, quoted};
+use crate::error::quoted;
 use crate::memory::Growth;
 use crate::message::message;
-use crate::text::{Block, Cell, Field, Input, is_blank, trim_footer};
+use crate::text::{Batch, Cell, Input, Interner, Pick, Picking, Value, read_batches};
 use crate::{Detected, Error, Message, Setting, limits};
 
 pub(super) struct Records {
@@ -42,11 +40,11 @@ impl Values {
     }
 }
 
-/// The records of one block as [`Keys`], or of the whole file as [`Interner`]s.
+/// The records of the whole file.
 #[derive(Default)]
-struct Parsed<T> {
-    users: T,
-    items: T,
+struct Parsed {
+    users: Interner,
+    items: Interner,
     values: Values,
 }
 
@@ -56,11 +54,11 @@ pub(super) fn read(
     wanted: Wanted,
     known: Option<&Ratings>,
 ) -> Result<Records, Error> {
+    input.read_head()?;
     let plan = plan(&input, options, wanted, known).map_err(|fault| input.locate(fault))?;
     let mut detected = Detected::new(&input, plan.splitter.separator, plan.numbers.decimal, plan.header);
-    input.need_only(plan.places.into_iter().flatten().collect());
     input.skip(plan.start);
-    let Parsed { users, items, values } = rayon::scope(|_| read_blocks(&mut input, &plan, options))?;
+    let Parsed { users, items, values } = read_rows(&mut input, &plan, options.time_format.as_deref())?;
 
     let unusual = Vec::from_iter(users.unusual().take(1000).chain(items.unusual().take(1000)));
     let decoder = input.storage.decoder(unusual.iter().map(|id| &id[..]));
@@ -82,103 +80,86 @@ pub(super) fn read(
     Ok(Records { columns, detected, doubt_about_times, has_values: plan.places[Role::Rating as usize].is_some() })
 }
 
-/// Overlaps three stages: reading the next blocks, parsing these, and numbering the ids of the last.
-fn read_blocks(input: &mut Input, plan: &Plan, options: &RatingsOptions) -> Result<Parsed<Interner>, Error> {
-    let name = input.name.clone();
-    let (mut next_blocks, mut growth) = (|| input.next_blocks(plan.splitter), Growth::default());
-    let parse =
-        |block: Block| parse(&block, plan, options).map_err(|fault| fault.locate(&name, &block.text, block.line));
-    let (mut blocks, mut parsed, mut all) = (next_blocks()?, Vec::<Parsed<Keys>>::new(), Parsed::<Interner>::default());
-    while !blocks.is_empty() || !parsed.is_empty() {
-        let (mut next, mut numbered) = (Ok(Vec::new()), (Ok(()), Ok(())));
-        let results: Vec<_> = rayon::scope(|scope| {
-            scope.spawn(|_| next = next_blocks());
-            scope.spawn(|_| numbered.0 = parsed.iter().try_for_each(|block| all.users.append(&block.users)));
-            scope.spawn(|_| numbered.1 = parsed.iter().try_for_each(|block| all.items.append(&block.items)));
-            scope.spawn(|_| parsed.iter().for_each(|block| all.values.append(&block.values)));
-            blocks.into_par_iter().with_max_len(1).map(parse).collect()
-        });
+fn read_rows(input: &mut Input, plan: &Plan, time_format: Option<&str>) -> Result<Parsed, Error> {
+    let [user, item, rating, time] = plan.places;
+    let (user, item, rating) = (user.map(Pick::Text), item.map(Pick::Text), rating.map(Pick::Number));
+    let time = time.map(if time_format.is_some() { Pick::Text } else { Pick::Time });
+    let picks = [user, item, rating, time].into_iter().flatten().collect();
+    let picking = Picking { splitter: plan.splitter, width: plan.width, picks, has_footer: plan.has_footer };
+    let parse = |mut batch: Batch| {
+        let mut values = Values { totals: batch.totals, ..Values::default() };
+        if let Some(pick) = rating {
+            (values.ratings, values.unrated) = ratings(&mut batch, pick, plan);
+        }
+        for (role, pick) in [(Role::User, user), (Role::Item, item)] {
+            if let Some(pick) = pick.filter(|_| !plan.has_nulls)
+                && let Some(row) = batch.column(pick).first_empty()
+            {
+                batch.refuse(row, pick, format!("the {} id is empty", role.word()));
+            }
+        }
+        if let Some(pick) = time {
+            values.times = times(&mut batch, pick, time_format, plan);
+        }
+        (batch, values)
+    };
+    let (name, mut all, mut growth) = (input.name.clone(), Parsed::default(), Growth::default());
+    read_batches(input, &picking, parse, |parsed| {
+        parsed.iter().try_for_each(|(batch, _)| batch.check(&name))?;
+        let number = |ids: &mut Interner, pick: Option<Pick>| {
+            parsed.iter().filter_map(|(batch, _)| Some(batch.column(pick?))).try_for_each(|column| ids.append(column))
+        };
+        let numbered = rayon::join(|| number(&mut all.users, user), || number(&mut all.items, item));
         numbered.0.and(numbered.1).map_err(|cause| Error::data(&name, cause.to_string()))?;
-        (parsed, blocks) = (results.into_iter().collect::<Result<_, _>>()?, next?);
+        parsed.iter().for_each(|(_, values)| all.values.append(values));
         let rows = all.users.codes.len().max(all.items.codes.len());
         // The columns' buffers double as they grow, and sorting them takes a copy.
-        let row_bytes = if plan.places[Role::Time as usize].is_some() { 24 } else { 16 };
-        let bytes = rows * row_bytes + 2 * (all.users.bytes() + all.items.bytes());
+        let bytes = rows * if time.is_some() { 24 } else { 16 } + 2 * (all.users.bytes() + all.items.bytes());
         growth.reach(bytes).map_err(|cause| Error::data(&name, cause))?;
-        if rows > limits::RECORDS {
-            return Err(Error::data(&name, format!("more than {} rows, which is the limit", limits::RECORDS)));
+        match rows > limits::RECORDS {
+            true => Err(Error::data(&name, format!("more than {} rows, which is the limit", limits::RECORDS))),
+            false => Ok(()),
         }
-    }
+    })?;
     Ok(all)
 }
 
-fn parse(block: &Block, plan: &Plan, options: &RatingsOptions) -> Result<Parsed<Keys>, Fault> {
-    let (splitter, [user, item, rating, time]) = (plan.splitter, plan.places);
-    let has_footer = block.is_last && plan.has_footer;
-    let (end, totals) = if has_footer { trim_footer(&block.text, 0, splitter) } else { (block.text.len(), 0) };
-    let text = &block.text[..end];
-    let expected = text.len() / 10;
-    let (mut users, mut items) = (Keys::with_capacity(expected), Keys::with_capacity(expected));
-    let mut values = Values { ratings: Vec::with_capacity(expected), totals, ..Values::default() };
-    let (mut at, mut fields) = (0, Vec::new());
-    while at < text.len() {
-        at = splitter.record(text, at, &mut fields)?;
-        if is_blank(&fields) {
-            continue;
-        }
-        plan.width.check(&fields)?;
-        if let Some(column) = rating {
-            let field = fields[column];
-            match plan.numbers.cell(field.raw(text)) {
-                Cell::Number(value) if value.abs() <= Ratings::MAX_VALUE => values.ratings.push(value as f32),
-                Cell::Missing if field.start < text.len() => {
-                    values.unrated += 1;
-                    continue;
-                }
-                cell => return Err(bad_rating(cell, field, text, plan)),
-            }
-        }
-        if let Some(column) = user {
-            users.push(text, present(fields[column], Role::User, plan)?, splitter);
-        }
-        if let Some(column) = item {
-            items.push(text, present(fields[column], Role::Item, plan)?, splitter);
-        }
-        if let Some(column) = time {
-            let cell = fields[column].raw(text);
-            let time = Time::read(cell, options.time_format.as_deref(), &plan.numbers).ok_or_else(|| {
-                let hint =
-                    message![Setting::TimeFormat, " says how times are written, and ", Setting::TimeColumn.to("none")];
-                Fault::at(fields[column].start, message![quoted(cell), " is not a time (", hint, " ignores them)"])
-            })?;
-            values.times.push(time);
-        }
+/// The ratings of `batch`, and how many rows it loses for having none.
+fn ratings(batch: &mut Batch, pick: Pick, plan: &Plan) -> (Vec<f32>, usize) {
+    let mut ratings = batch.column(pick).map(|cell| match plan.numbers.value(cell) {
+        Cell::Number(value) if value.abs() <= Ratings::MAX_VALUE => value as f32,
+        Cell::Missing => f32::NAN,
+        _ => f32::INFINITY,
+    });
+    if ratings.iter().fold(true, |all, rating| all & rating.is_finite()) {
+        return (ratings, 0);
     }
-    Ok(Parsed { users, items, values })
+    if let Some(row) = ratings.iter().position(|rating| rating.is_infinite()) {
+        batch.refuse(row, pick, bad_rating(batch.column(pick).get(row), plan));
+    } else if batch.ends_at(batch.len() - 1, pick) {
+        batch.refuse(batch.len() - 1, pick, "the file ends where a rating should be; it may be cut short");
+    }
+    let unrated = batch.retain(|row| !ratings[row].is_nan());
+    ratings.retain(|rating| !rating.is_nan());
+    (ratings, unrated)
 }
 
-#[inline]
-fn present(id: Field, role: Role, plan: &Plan) -> Result<Field, Fault> {
-    if id.is_empty() && !plan.has_nulls {
-        Err(Fault::at(id.start, format!("the {} id is empty", role.word())))
-    } else {
-        Ok(id)
-    }
-}
-
-#[cold]
-fn bad_rating(cell: Cell, field: Field, text: &[u8], plan: &Plan) -> Fault {
-    let cause = match cell {
+fn bad_rating(cell: Value, plan: &Plan) -> Message {
+    match plan.numbers.value(cell) {
         Cell::Number(_) => {
-            message![
-                quoted(field.raw(text)),
-                " is too large for a rating (",
-                Setting::RatingColumn,
-                " names the column)"
-            ]
+            message![quoted(cell.text()), " is too large for a rating (", Setting::RatingColumn, " names the column)"]
         }
-        Cell::Missing => "the file ends where a rating should be; it may be cut short".into(),
-        Cell::Word => message!["the rating ", plan.numbers.complaint(field.raw(text))],
-    };
-    Fault::at(field.start, cause)
+        _ => message!["the rating ", plan.numbers.complaint(&cell.text())],
+    }
+}
+
+fn times(batch: &mut Batch, pick: Pick, format: Option<&str>, plan: &Plan) -> Times {
+    let (mut times, read) = (Times::default(), batch.column(pick).map(|cell| Time::read(cell, format, &plan.numbers)));
+    if let Some(row) = read.iter().position(Option::is_none) {
+        let hint = message![Setting::TimeFormat, " says how times are written, and ", Setting::TimeColumn.to("none")];
+        let cell = quoted(batch.column(pick).get(row).text());
+        batch.refuse(row, pick, message![cell, " is not a time (", hint, " ignores them)"]);
+    }
+    read.into_iter().flatten().for_each(|time| times.push(time));
+    times
 }

@@ -6,12 +6,12 @@ use jiff::fmt::{rfc2822, strtime};
 
 use crate::error::quoted;
 use crate::message::message;
-use crate::text::{Cell, Numbers};
+use crate::text::{Cell, Numbers, Value};
 use crate::{Error, Message, Setting};
 
 /// Reads one time: a date as seconds since 1970, or a number as it is. `format` is in the notation of `strftime`.
 pub fn read_time(text: &str, format: Option<&str>) -> Result<f64, Error> {
-    let read = |format| Time::read(text.trim().as_bytes(), format, &Numbers::default());
+    let read = |format| Time::read(Value::Text(text.trim().as_bytes()), format, &Numbers::default());
     let time = read(format).or_else(|| read(None)).filter(|time| time.day_first != UNKNOWN);
     let refusal = |cause| Error::Usage(format!("{} {cause}; write it like 2024-02-01", quoted(text)));
     let Time { day_first, month_first } = time.ok_or_else(|| refusal("is not a date"))?;
@@ -37,15 +37,15 @@ impl Time {
 
     /// Reads `cell`, by `format` if there is one.
     #[inline]
-    pub fn read(cell: &[u8], format: Option<&str>, numbers: &Numbers) -> Option<Self> {
-        if let Some(time) = format.and_then(|format| formatted(cell, format)) {
+    pub fn read(cell: Value, format: Option<&str>, numbers: &Numbers) -> Option<Self> {
+        if let Some(time) = format.and_then(|format| formatted(&cell.text(), format)) {
             return Some(Self::certain(time));
         }
-        match numbers.cell(cell) {
+        match numbers.value(cell) {
             Cell::Missing => Some(Self::certain(UNKNOWN)),
             _ if format.is_some() => None,
             Cell::Number(time) => Some(Self::certain(time)),
-            Cell::Word => date(cell).or_else(|| large_number(cell).map(Self::certain)),
+            Cell::Word => date(&cell.text()).or_else(|| large_number(&cell.text()).map(Self::certain)),
         }
     }
 }
@@ -178,7 +178,7 @@ impl Times {
                 }
             },
         };
-        let has_fractions = times.iter().any(|time| time.is_finite() && time.fract() != 0.0);
+        let has_fractions = times.iter().any(|&time| time.abs() < 1e18 && time != time as i64 as f64);
         let in_millionths = has_fractions && times.iter().all(|&time| time == UNKNOWN || time.abs() < 9e12);
         let times = if in_millionths { times.into_iter().map(|time| (time * 1e6).round()).collect() } else { times };
         Ok(absentia_ratings::Columns::whole_times(times))

@@ -2,10 +2,12 @@
 
 use std::fs::File;
 use std::io::{self, Cursor, Read};
+use std::iter::from_fn;
 use std::path::{Path, PathBuf};
 
 use memchr::memrchr2;
 
+use super::batch::{Block, Pick, Picking};
 use super::gzip::Members;
 use super::typed::{Malformed, Needed, is_remark};
 use super::{Splitter, Storage, count_lines};
@@ -74,19 +76,14 @@ pub(crate) struct Input {
     pub complete: bool,
     reader: Reader,
     needed: Needed,
+    #[cfg(feature = "parquet")]
+    parquet: Option<super::parquet::Table>,
     /// The line on which `text` starts.
     line: u64,
 }
 
-/// Whole records, and where they stand in the file.
-pub(crate) struct Block {
-    pub text: Vec<u8>,
-    pub line: u64,
-    pub is_last: bool,
-}
-
 impl Input {
-    /// Opens `source` and reads enough of it to show its layout.
+    /// Opens `source` and reads its [head](Self::read_head), or only the header of a Parquet file.
     pub fn open(source: Source, options: &ReadOptions) -> Result<Self, Error> {
         let mut seekable = None;
         let (name, mut reader): (String, Reader) = match source {
@@ -114,7 +111,7 @@ impl Input {
         if start.starts_with(b"PK\x03\x04") {
             input.open_workbook(options.sheet.as_deref())?;
         } else if start.starts_with(b"PAR1\x15") {
-            input.open_parquet(seekable)?;
+            return input.open_parquet(seekable).map(|()| input);
         }
         input.read_head()?;
         let letters = input.text.split(|&byte| byte == b'\n').skip_while(|line| is_remark(line)).flatten();
@@ -145,6 +142,8 @@ impl Input {
             text: Vec::new(),
             complete: false,
             needed: Needed::default(),
+            #[cfg(feature = "parquet")]
+            parquet: None,
             line: 1,
         }
     }
@@ -192,11 +191,14 @@ impl Input {
         return self.lacks("parquet");
         #[cfg(feature = "parquet")]
         {
-            let reader = match _seekable {
-                Some(file) => super::parquet::open(file, self.needed.clone()),
-                None => super::parquet::open(bytes::Bytes::from(self.bytes()?), self.needed.clone()),
+            let table = match _seekable {
+                Some(file) => super::parquet::Table::open(file),
+                None => super::parquet::Table::open(bytes::Bytes::from(self.bytes()?)),
             };
-            self.convert("Parquet", reader.map_err(|cause| malformed(&self.name, cause))?, true);
+            let table = table.map_err(|cause| malformed(&self.name, cause))?;
+            let (header, rows) = table.text(self.needed.clone());
+            self.convert("Parquet", Box::new(rows), true);
+            (self.text, self.parquet) = (header, Some(table));
             Ok(())
         }
     }
@@ -214,19 +216,27 @@ impl Input {
         }
     }
 
-    fn read_head(&mut self) -> Result<(), Error> {
-        const LINES: u64 = 200;
-        self.fill(BLOCK_BYTES)?;
-        let start = &self.text[..self.text.len().min(1024)];
-        let controls = start.iter().filter(|&&byte| byte < b' ' && !byte.is_ascii_whitespace());
-        if controls.count() > 2 + start.len() / 16 {
-            let cause = "this is not a text table; if it is UTF-16 without a byte-order mark, say ";
-            return Err(Error::data(&self.name, message![cause, Setting::Encoding.to("utf-16le")]));
+    /// Reads enough lines to show the layout, unless they are read already.
+    pub fn read_head(&mut self) -> Result<(), Error> {
+        const LINES: u64 = 201;
+        if self.text.is_empty() && !self.complete {
+            self.fill(BLOCK_BYTES)?;
+            let start = &self.text[..self.text.len().min(1024)];
+            let controls = start.iter().filter(|&&byte| byte < b' ' && !byte.is_ascii_whitespace());
+            if controls.count() > 2 + start.len() / 16 {
+                let cause = "this is not a text table; if it is UTF-16 without a byte-order mark, say ";
+                return Err(Error::data(&self.name, message![cause, Setting::Encoding.to("utf-16le")]));
+            }
         }
         while !self.complete && self.text.len() < limits::LINE_BYTES && count_lines(&self.text) < LINES {
             self.fill(self.text.len())?;
         }
         Ok(())
+    }
+
+    /// Whether the last line of `text` is known to be whole.
+    pub fn ends_whole(&self) -> bool {
+        self.complete || (self.has_header && self.text.ends_with(b"\n"))
     }
 
     /// Reads up to `bytes` more into `text`.
@@ -263,17 +273,25 @@ impl Input {
     }
 
     /// Says that only these columns will be looked at from now on, which lets a container skip the others.
-    pub fn need_only(&self, columns: Vec<usize>) {
-        self.needed.get_or_init(|| columns);
+    pub fn need_only(&self, picks: &[Pick]) {
+        self.needed.get_or_init(|| picks.iter().map(|pick| pick.column()).collect());
     }
 
-    /// The next few blocks of records, enough for every thread; none after the last.
-    pub fn next_blocks(&mut self, splitter: Splitter) -> Result<Vec<Block>, Error> {
+    /// The records from `text` on. Those of a Parquet file are all its rows.
+    pub(super) fn blocks(&mut self, picking: &Picking) -> Box<dyn Iterator<Item = Result<Block, Error>> + Send + '_> {
+        #[cfg(feature = "parquet")]
+        if let Some(table) = self.parquet.take() {
+            (self.text, self.reader) = (Vec::new(), Box::new(io::empty()));
+            let mut batches = super::parquet::Batches::new(table, picking.picks.clone());
+            return Box::new(from_fn(move || batches.next_block().map_err(|it| malformed(&self.name, it)).transpose()));
+        }
+        self.need_only(&picking.picks);
         if self.text.len() > 16 * BLOCK_BYTES && self.complete {
             // Cutting blocks off the front of a long text would copy the rest each time.
             (self.reader, self.complete) = (Box::new(Cursor::new(std::mem::take(&mut self.text))), false);
         }
-        std::iter::from_fn(|| self.next_block(splitter).transpose()).take(4 * rayon::current_num_threads()).collect()
+        let splitter = picking.splitter;
+        Box::new(from_fn(move || self.next_block(splitter).transpose()))
     }
 
     fn next_block(&mut self, splitter: Splitter) -> Result<Option<Block>, Error> {
@@ -290,9 +308,9 @@ impl Input {
             }
         };
         let rest = self.text.split_off(end);
-        let block = Block { is_last: rest.is_empty(), text: std::mem::replace(&mut self.text, rest), line: self.line };
-        self.line += count_lines(&block.text);
-        Ok((end > 0).then_some(block))
+        let (text, line) = (std::mem::replace(&mut self.text, rest), self.line);
+        self.line += count_lines(&text);
+        Ok((end > 0).then_some(Block::Text { text, line, is_last: self.text.is_empty() }))
     }
 
     fn unclosed_quote(&self, splitter: Splitter) -> Error {

@@ -1,12 +1,12 @@
 //! JSON Lines: an object on each line. Its keys are the columns, and lists and objects inside it are left out.
 
 use std::fmt;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Cursor, Read};
 
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::Value;
 
-use super::typed::{Lines, Malformed, Needed, is_remark, push_line};
+use super::typed::{Lines, Malformed, Needed, header, is_remark, push_line};
 use crate::limits;
 
 /// The keys and values of one object, in their order. A value that is not wanted is null.
@@ -45,8 +45,8 @@ pub(super) fn open(head: &[u8], file: impl Read + Send + 'static, needed: Needed
             keys.push(key);
         }
     }
-    let (header, mut file, mut line, mut number) = (keys.clone(), BufReader::new(file), Vec::new(), 0);
-    Lines::new(header.iter().map(String::as_str).collect::<Vec<_>>(), move |out| {
+    let (header, mut file, mut line, mut number) = (header(keys.iter().map(String::as_str)), BufReader::new(file), Vec::new(), 0);
+    let rows = Lines::new(move |out: &mut Vec<u8>| {
         number += 1;
         let malformed = |cause| Malformed { line: Some(number), cause };
         line.clear();
@@ -71,5 +71,6 @@ pub(super) fn open(head: &[u8], file: impl Read + Send + 'static, needed: Needed
         }
         out.push(b'\n');
         Ok(())
-    })
+    });
+    Cursor::new(header).chain(rows)
 }

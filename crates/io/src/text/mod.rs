@@ -3,10 +3,13 @@
 //! The readers work on bytes in an ASCII-compatible encoding, and decode only the labels. That is what lets a
 //! matrix be written back byte for byte.
 
+mod batch;
+mod column;
 mod encoding;
 mod gzip;
 mod head;
 mod input;
+mod intern;
 #[cfg(feature = "json")]
 mod json;
 mod number;
@@ -19,9 +22,12 @@ mod typed;
 mod xlsx;
 
 pub(crate) use crate::output::unguarded;
+pub(crate) use batch::{Batch, Pick, Picking, read_batches};
+pub(crate) use column::Value;
 pub(crate) use encoding::{Decoder, Storage};
 pub(crate) use head::{Head, Row, find_column, is_total, name_key, trim_footer};
 pub use input::Source;
-pub(crate) use input::{Block, Input};
-pub(crate) use number::{Cell, Numbers, Votes, looks_numeric, push_number, resembles_number};
+pub(crate) use input::Input;
+pub(crate) use intern::Interner;
+pub(crate) use number::{Cell, Numbers, Votes, looks_numeric, push_float, push_integer, push_number, resembles_number};
 pub(crate) use split::{Field, Splitter, Width, count_lines, is_blank};

@@ -1,5 +1,6 @@
 //! Numbers and missing values as tables spell them.
 
+use super::Value;
 use crate::error::quoted;
 use crate::message::message;
 use crate::{Decimal, Matrix, Message, ReadOptions, Separator, Setting};
@@ -14,6 +15,7 @@ pub(crate) enum Cell {
     Word,
 }
 
+const INFINITY: &[u8] = b"Inf";
 const MISSING: [&[u8]; 12] =
     [b"", b"NA", b"NaN", b"-NaN", b"null", b"#N/A", b"N/A", b"<NA>", b"None", b"\\N", b"Filtered", b"NaT"];
 
@@ -76,6 +78,18 @@ impl Numbers {
             Some(number) if number.is_nan() || number < 0.0 => Cell::Missing,
             _ if self.is_missing(text) => Cell::Missing,
             _ => Cell::Word,
+        }
+    }
+
+    /// Like [`Self::cell`], for a cell that may be stored as a number.
+    #[inline(always)]
+    pub fn value(&self, value: Value) -> Cell {
+        match value {
+            Value::Text(text) => self.cell(text),
+            Value::Number(number) if self.missing_numbers.contains(&number) => Cell::Missing,
+            Value::Number(number) if number.is_finite() => Cell::Number(number),
+            Value::Number(f64::INFINITY) if !self.is_missing(INFINITY) => Cell::Word,
+            Value::Number(_) => Cell::Missing,
         }
     }
 
@@ -220,4 +234,14 @@ pub(crate) fn push_number<T: zmij::Float + Into<f64> + Copy>(out: &mut Vec<u8>, 
     } else {
         out.extend_from_slice(b"NA");
     }
+}
+
+/// Like [`push_number`], for a value of an input, whose infinity must not pass for a gap.
+pub(crate) fn push_float<T: zmij::Float + Into<f64> + Copy>(out: &mut Vec<u8>, value: T) {
+    if value.into() == f64::INFINITY { out.extend_from_slice(INFINITY) } else { push_number(out, value) }
+}
+
+#[inline]
+pub(crate) fn push_integer(out: &mut Vec<u8>, value: impl itoa::Integer) {
+    out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
 }

@@ -194,6 +194,18 @@ impl Splitter {
         if field.quoted && raw.contains(&b'"') { Cow::Owned(self.unescape(raw)) } else { Cow::Borrowed(raw) }
     }
 
+    /// Makes a field's text its [content](Self::content). What that frees is blanked, so the lines stay as they are.
+    #[inline]
+    pub fn unquote(self, text: &mut [u8], field: &mut Field) {
+        if let Cow::Owned(content) = self.content(text, *field) {
+            let end = field.start + content.len();
+            text[field.start..end].copy_from_slice(&content);
+            text[end..field.end].fill(b' ');
+            field.end = end;
+        }
+        field.quoted = false;
+    }
+
     #[cold]
     fn unescape(self, mut raw: &[u8]) -> Vec<u8> {
         let mut content = Vec::with_capacity(raw.len());

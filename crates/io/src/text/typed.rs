@@ -1,8 +1,10 @@
 //! Files of typed records, Parquet and JSON Lines, as a stream of tab-separated text with a header.
 
+use std::borrow::Cow;
 use std::io::{self, Cursor, Read};
 use std::sync::{Arc, OnceLock};
 
+use super::split::is_line_end;
 use crate::output::{looks_guarded, push_text};
 
 /// The only columns that the reader will look at, once it knows them. The others may then be left empty.
@@ -23,14 +25,8 @@ pub(super) struct Lines<F> {
 }
 
 impl<F: FnMut(&mut Vec<u8>) -> Result<(), Malformed>> Lines<F> {
-    pub fn new<'a>(header: impl IntoIterator<Item = &'a str>, more: F) -> Self {
-        let mut ready = Vec::new();
-        for (column, name) in header.into_iter().enumerate() {
-            ready.extend((column > 0).then_some(b'\t'));
-            push_line(&mut ready, name);
-        }
-        ready.push(b'\n');
-        Self { ready: Cursor::new(ready), more }
+    pub fn new(more: F) -> Self {
+        Self { ready: Cursor::default(), more }
     }
 }
 
@@ -45,16 +41,33 @@ impl<F: FnMut(&mut Vec<u8>) -> Result<(), Malformed>> Read for Lines<F> {
     }
 }
 
-/// Appends `text` as a cell without line breaks, so that a record's line is its number.
-pub(super) fn push_line(out: &mut Vec<u8>, text: &str) {
+/// The line that names the columns.
+pub(super) fn header<'a>(names: impl Iterator<Item = &'a str>) -> Vec<u8> {
+    let mut line = Vec::new();
+    for (column, name) in names.enumerate() {
+        line.extend((column > 0).then_some(b'\t'));
+        push_line(&mut line, name);
+    }
+    line.push(b'\n');
+    line
+}
+
+/// `text` as the readers take a cell. It has no line breaks, so that a record's line is its number.
+#[inline]
+pub(super) fn as_cell(text: &str) -> Cow<'_, str> {
     if looks_guarded(text) {
         // The readers take a guard off, and a typed file has none.
-        push_text(out, &format!("'{}", text.replace(['\n', '\r'], " ")), b'\t');
-    } else if text.contains(['\n', '\r']) {
-        push_text(out, &text.replace(['\n', '\r'], " "), b'\t');
+        format!("'{}", text.replace(['\n', '\r'], " ")).into()
+    } else if text.bytes().fold(false, |found, byte| found | is_line_end(byte)) {
+        text.replace(['\n', '\r'], " ").into()
     } else {
-        push_text(out, text, b'\t');
+        text.into()
     }
+}
+
+/// Appends `text` as a cell of tab-separated text.
+pub(super) fn push_line(out: &mut Vec<u8>, text: &str) {
+    push_text(out, &as_cell(text), b'\t');
 }
 
 /// Whether a line among JSON records is blank, a comment or a code fence.

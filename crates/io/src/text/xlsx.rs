@@ -4,7 +4,7 @@ use std::io::{Cursor, Write};
 
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
 
-use super::push_number;
+use super::{push_integer, push_number};
 use crate::error::listed;
 use crate::memory::Growth;
 use crate::message::message;
@@ -133,7 +133,7 @@ fn column_letters(column: u32) -> String {
 fn push_cell(out: &mut Vec<u8>, value: &DataRef) {
     match value {
         DataRef::Empty => {}
-        DataRef::Int(number) => out.extend_from_slice(itoa::Buffer::new().format(*number).as_bytes()),
+        DataRef::Int(number) => push_integer(out, *number),
         DataRef::Float(number) => push_number(out, *number),
         DataRef::Bool(truth) => out.extend_from_slice(if *truth { b"TRUE" } else { b"FALSE" }),
         DataRef::SharedString(text) => push_text(out, text, b'\t'),

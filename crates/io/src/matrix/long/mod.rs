@@ -1,5 +1,6 @@
 //! Long tables, which have a row for each feature in each sample: which columns to pivot them by.
 
+mod keys;
 mod pivot;
 mod polish;
 

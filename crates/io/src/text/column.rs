@@ -1,0 +1,119 @@
+//! The cells of one column in a run of records, whichever kind of file they come from.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use super::push_float;
+
+/// One cell.
+#[derive(Clone, Copy)]
+pub(crate) enum Value<'a> {
+    Text(&'a [u8]),
+    /// A number that the file stores as one. A null is NaN.
+    Number(f64),
+}
+
+impl<'a> Value<'a> {
+    /// The cell as a table of text would have it.
+    #[inline]
+    pub fn text(self) -> Cow<'a, [u8]> {
+        match self {
+            Self::Text(text) => Cow::Borrowed(text),
+            Self::Number(number) => {
+                let mut text = Vec::new();
+                push_float(&mut text, number);
+                Cow::Owned(text)
+            }
+        }
+    }
+
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        match self {
+            Self::Text(text) => text.is_empty(),
+            Self::Number(number) => number.is_nan(),
+        }
+    }
+}
+
+/// Where a cell starts and ends in some text.
+pub(super) type Span = [u32; 2];
+
+/// The cells of a column in order, or else its dictionary.
+pub(super) enum Entries {
+    Texts(Arc<Vec<u8>>, Vec<Span>),
+    #[cfg_attr(not(feature = "parquet"), allow(dead_code))]
+    Numbers(Vec<f64>),
+}
+
+impl Entries {
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Texts(_, spans) => spans.len(),
+            Self::Numbers(numbers) => numbers.len(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, entry: usize) -> Value<'_> {
+        match self {
+            Self::Texts(text, spans) => Value::Text(&text[spans[entry][0] as usize..spans[entry][1] as usize]),
+            Self::Numbers(numbers) => Value::Number(numbers[entry]),
+        }
+    }
+}
+
+pub(crate) struct Column {
+    pub(super) entries: Arc<Entries>,
+    /// Each row's entry. `None` if the entries are the rows.
+    pub(super) codes: Option<Vec<u32>>,
+}
+
+impl Column {
+    pub(super) fn plain(entries: Entries) -> Self {
+        Self { entries: Arc::new(entries), codes: None }
+    }
+
+    pub fn len(&self) -> usize {
+        self.codes.as_ref().map_or(self.entries.len(), Vec::len)
+    }
+
+    #[inline(always)]
+    fn entry(&self, row: usize) -> usize {
+        self.codes.as_ref().map_or(row, |codes| codes[row] as usize)
+    }
+
+    #[inline(always)]
+    pub fn get(&self, row: usize) -> Value<'_> {
+        self.entries.get(self.entry(row))
+    }
+
+    /// What `read` makes of each row's cell. A short dictionary is read only once.
+    #[inline]
+    pub fn map<T: Copy>(&self, read: impl Fn(Value) -> T) -> Vec<T> {
+        let by_entry = self.entries.len() <= self.len();
+        let count = if by_entry { self.entries.len() } else { self.len() };
+        let all = Vec::from_iter((0..count).map(|at| read(self.entries.get(if by_entry { at } else { self.entry(at) }))));
+        match &self.codes {
+            Some(codes) if by_entry => codes.iter().map(|&code| all[code as usize]).collect(),
+            _ => all,
+        }
+    }
+
+    /// The first row whose cell is empty.
+    pub fn first_empty(&self) -> Option<usize> {
+        (0..self.len()).find(|&row| self.get(row).is_empty())
+    }
+
+    /// Where the cell of `row` starts in the text that it is part of.
+    pub(super) fn offset(&self, row: usize) -> usize {
+        match &*self.entries {
+            Entries::Texts(_, spans) => spans[self.entry(row)][0] as usize,
+            Entries::Numbers(_) => 0,
+        }
+    }
+
+    pub(super) fn select(&mut self, rows: &[u32]) {
+        self.codes = Some(rows.iter().map(|&row| self.entry(row as usize) as u32).collect());
+    }
+}

@@ -4,7 +4,7 @@ use absentia::io::{Decimal, ReadOptions, Separator};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 pub const READING: &str = "Reading (worked out from the file when left out)";
-pub const FITTING: &str = "Fitting (chosen from the data when left out)";
+pub const FITTING: &str = "Fitting";
 
 /// A parser for one of some named values, which `--help` and the completions list.
 pub fn one_of<T: Copy + Send + Sync + 'static>(

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 
 use absentia_matrix::{Design, Factor};
 
-use crate::error::{Fault, listed, quoted};
+use crate::error::{Fault, count_lines};
 use crate::matrix::bare_name;
 use crate::message::message;
 use crate::text::{
     Cell, Head, Input, Numbers, Splitter, Width, find_column, is_blank, name_key, trim_footer, unguarded,
 };
+use crate::words::{listed, quoted};
 use crate::{Error, Message, ReadOptions, Setting, Source};
 
 // Each list starts with the best names.
@@ -103,7 +104,7 @@ impl Cells {
                 self.rows.push(fields[..self.header.len()].iter().map(cell).collect::<Result<_, Fault>>()?);
                 self.lines.push(line);
             }
-            line += crate::text::count_lines(&text[at..next]);
+            line += count_lines(&text[at..next]);
             at = next;
         }
         Ok(())
@@ -164,8 +165,22 @@ impl Cells {
         let name = Some(&self.header[column][..]).filter(|name| !name.is_empty()).unwrap_or("group");
         match self.cells(column).position(|cell| ["", "NA", "NaN", "#N/A"].contains(&cell)) {
             Some(row) => Err(self.about_row(row, format!("has no {}: give it one, or remove its row", quoted(name)))),
-            None => Ok(Factor::new(name, self.cells(column))),
+            None => self.refuse_misspelled(column, name).map(|()| Factor::new(name, self.cells(column))),
         }
+    }
+
+    /// `Control` beside `control` is a slip, but `Aa` beside `AA` is a genotype, so neither merging nor keeping is safe.
+    fn refuse_misspelled(&self, column: usize, name: &str) -> Result<(), Error> {
+        let mut spellings = HashMap::new();
+        for (row, level) in self.cells(column).enumerate() {
+            let first = *spellings.entry(String::from_iter(level.split_whitespace()).to_lowercase()).or_insert(level);
+            if first != level {
+                let (level, name, first) = (quoted(level), quoted(name), quoted(first));
+                let advice = "spell them alike, or make them differ by more than letter case and spaces";
+                return Err(self.about_row(row, format!("has {level} for {name}, where another has {first}: {advice}")));
+            }
+        }
+        Ok(())
     }
 
     fn covariate(&self, column: usize) -> Result<Vec<(String, Vec<f64>)>, Error> {

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use crate::error::counted;
 use crate::text::Input;
+use crate::words::counted;
 use crate::{Decimal, Message, Separator};
 
 /// How a file was read. It displays as a phrase such as `comma-separated, with a header`.

@@ -2,6 +2,8 @@
 
 use std::io;
 
+use memchr::memchr_iter;
+
 use crate::{Hint, Message};
 
 /// Why a file could not be read or written.
@@ -80,7 +82,7 @@ impl Fault {
 
     /// The line and the cause of a fault in `text`, which starts on `first_line`.
     pub fn on_line(self, text: &[u8], first_line: u64) -> (Option<u64>, Message) {
-        (self.offset.map(|offset| first_line + crate::text::count_lines(&text[..offset.min(text.len())])), self.cause)
+        (self.offset.map(|offset| first_line + count_lines(&text[..offset.min(text.len())])), self.cause)
     }
 
     /// The error for such a fault in `file`.
@@ -90,27 +92,8 @@ impl Fault {
     }
 }
 
-/// A cell as a message quotes it: shortened, with control characters made visible.
-pub(crate) fn quoted(cell: impl AsRef<[u8]>) -> String {
-    const SHOWN: usize = 60;
-    let cell = cell.as_ref();
-    let text = String::from_utf8_lossy(&cell[..cell.len().min(SHOWN)]);
-    format!("{text:?}{}", if cell.len() > SHOWN { "..." } else { "" })
-}
-
-/// The first few of `names`, for a message.
-pub(crate) fn listed<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
-    const SHOWN: usize = 6;
-    let mut names = names.into_iter();
-    let shown = names.by_ref().take(SHOWN);
-    let text = Vec::from_iter(shown.map(|name| quoted(name.as_ref()))).join(", ");
-    match names.count() {
-        0 => text,
-        more => format!("{text} and {more} more"),
-    }
-}
-
-/// `count` with its noun: "1 row", "2 rows".
-pub(crate) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+/// The number of line ends in `text`.
+pub(crate) fn count_lines(text: &[u8]) -> u64 {
+    let lone_returns = memchr_iter(b'\r', text).filter(|&at| text.get(at + 1) != Some(&b'\n'));
+    (memchr_iter(b'\n', text).count() + lone_returns.count()) as u64
 }

@@ -38,8 +38,11 @@ mod memory;
 mod message;
 mod options;
 mod output;
+mod parallel;
 mod ratings;
 mod text;
+#[doc(hidden)]
+pub mod words;
 
 #[doc(no_inline)]
 pub use absentia_matrix::{Covariate, Design, Error as MatrixError, Factor, LogMode, Matrix};

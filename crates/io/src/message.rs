@@ -112,8 +112,13 @@ impl Message {
 
     /// This message with `more` after it.
     #[must_use]
-    pub fn then(mut self, more: impl Into<Self>) -> Self {
-        self.0.extend(more.into().0);
+    pub fn then(self, more: impl Into<Self>) -> Self {
+        self.joined(more.into())
+    }
+
+    #[cold]
+    fn joined(mut self, more: Self) -> Self {
+        self.0.extend(more.0);
         self
     }
 }
@@ -125,24 +130,28 @@ impl fmt::Display for Message {
 }
 
 impl From<String> for Message {
+    #[cold]
     fn from(text: String) -> Self {
         Self(vec![Part::Text(text)])
     }
 }
 
 impl From<&str> for Message {
+    #[cold]
     fn from(text: &str) -> Self {
         text.to_owned().into()
     }
 }
 
 impl From<Hint> for Message {
+    #[cold]
     fn from(hint: Hint) -> Self {
         Self(vec![Part::Hint(hint)])
     }
 }
 
 impl From<Setting> for Message {
+    #[cold]
     fn from(setting: Setting) -> Self {
         Hint { setting, values: Vec::new() }.into()
     }

@@ -63,12 +63,18 @@ impl Columns {
     fn compress(self, repeat: Repeat) -> Result<(SharedIds, Sparse, Details), Error> {
         self.check()?;
         let Self { user_ids, item_ids, users, mut items, mut values, mut times } = self;
-        let mut offsets = offsets_of(&users, user_ids.len());
-        if !users.is_sorted() {
+        let is_sorted = users
+            .chunks(1024)
+            .zip(users.get(1..).unwrap_or_default().chunks(1024))
+            .all(|(users, next)| users.iter().zip(next).fold(true, |all, (user, next)| all & (user <= next)));
+        let mut offsets = if is_sorted { starts(&users, user_ids.len()) } else { offsets_of(&users, user_ids.len()) };
+        if !is_sorted {
             let slots = slots(users, &offsets);
             (items, values) = rayon::join(|| scatter(items, &slots), || scatter(values, &slots));
             times = scatter(times, &slots);
         }
+        // Adding zero turns a negative zero into the same rating as 0.
+        values.iter_mut().for_each(|value| *value += 0.0);
         let entries = Entries { items: &mut items, values: &mut values, times: &mut times };
         let repeats = entries.sort_rows(&offsets, item_ids.len(), repeat);
         if repeats > 0 {
@@ -96,8 +102,8 @@ impl Columns {
             return Err(Error::TooMany("ratings"));
         }
         let fits = |codes: &[u32], ids: &Ids| {
-            let highest = codes.iter().fold(0, |highest, &code| code.max(highest));
-            codes.len() == count && (count == 0 || (highest as usize) < ids.len())
+            let known = ids.len() as u32;
+            codes.len() == count && codes.iter().fold(true, |all, &code| all & (code < known))
         };
         if !fits(&self.users, &self.user_ids)
             || !fits(&self.items, &self.item_ids)
@@ -112,6 +118,19 @@ impl Columns {
         let bad = self.values.iter().copied().find(|&value| !usable(value));
         Err(Error::BadValue(bad.map_or(f64::NAN, f64::from)))
     }
+}
+
+/// The offsets of `count` users who are in order. It looks at a few entries of each, where counting looks at all.
+fn starts(users: &[u32], count: usize) -> Vec<u32> {
+    let mut at = 0;
+    let start = |user| {
+        while users.get(at + 16).is_some_and(|&other| other < user) {
+            at += 16;
+        }
+        at += users[at..].iter().take(17).filter(|&&other| other < user).count();
+        at as u32
+    };
+    (0..=count as u32).map(start).collect()
 }
 
 /// Replaces each user by the place that the rating takes in a stable sort by user.
@@ -202,9 +221,7 @@ struct Sorter {
 
 impl Sorter {
     fn sort(&mut self, row: Entries<'_>) -> usize {
-        // Adding zero turns a negative zero into the same rating as 0.
-        row.values.iter_mut().for_each(|value| *value += 0.0);
-        if row.items.is_sorted_by(|a, b| a < b) {
+        if row.items.iter().zip(row.items.iter().skip(1)).fold(true, |all, (item, next)| all & (item < next)) {
             return 0;
         }
         self.keys.clear();

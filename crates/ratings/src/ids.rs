@@ -44,6 +44,7 @@ pub struct Ids {
     hasher: RandomState,
 }
 
+#[inline]
 fn slice<'a>(text: &'a str, ends: &[u32], index: u32) -> &'a str {
     let start = index.checked_sub(1).map_or(0, |before| ends[before as usize]);
     &text[start as usize..ends[index as usize] as usize]

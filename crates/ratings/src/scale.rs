@@ -38,19 +38,23 @@ impl Scale {
 
     /// The scale of some finite values.
     pub fn of(values: &[f32]) -> Result<Self, Error> {
-        // Every slot holds a value that was seen, so the test is one branch-free sweep.
-        let mut seen = [*values.first().ok_or(Error::Empty)?; 24];
-        let mut count = 1;
-        for &value in values {
-            if !seen.iter().fold(false, |found, &known| found | (known == value)) {
-                if count == Self::MAX_LEVELS {
-                    return Ok(Self::grouped(values));
+        let mut seen = vec![*values.first().ok_or(Error::Empty)?];
+        for run in values.chunks(256) {
+            // Nearly every run holds only values that were seen, which counting shows without a branch.
+            let count = |&known: &f32| run.iter().map(|&value| u32::from(value == known)).sum::<u32>();
+            if seen.iter().map(count).sum::<u32>() as usize == run.len() {
+                continue;
+            }
+            for &value in run {
+                if !seen.contains(&value) {
+                    seen.push(value);
                 }
-                seen[count] = value;
-                count += 1;
+            }
+            if seen.len() > Self::MAX_LEVELS {
+                return Ok(Self::grouped(values));
             }
         }
-        Ok(Self::discrete(seen[..count].iter().map(|&value| as_written(value)).collect()))
+        Ok(Self::discrete(seen.iter().map(|&value| as_written(value)).collect()))
     }
 
     fn discrete(mut levels: Vec<f64>) -> Self {

@@ -11,8 +11,9 @@ use super::names::bare_name;
 use super::pattern::spaced;
 use super::{MatrixOptions, forms};
 use crate::design::Spellings;
-use crate::error::{Fault, listed};
+use crate::error::Fault;
 use crate::message::message;
+use crate::words::listed;
 use crate::{DesignTable, Error, Hint, Setting};
 
 /// The columns that may hold measurements, rising.

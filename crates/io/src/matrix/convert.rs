@@ -41,7 +41,9 @@ impl Layout {
                     self.push_cell(&self.text, field.unwrap_or_default(), rows);
                 }
                 for (sample, column) in self.pivoted.iter().zip(&modelled) {
-                    rows.number(column.and_then(|it| self.replacement(values, replace, row, it)).unwrap_or(sample[row]));
+                    rows.number(
+                        column.and_then(|it| self.replacement(values, replace, row, it)).unwrap_or(sample[row]),
+                    );
                 }
                 rows.end_row();
             }

@@ -9,8 +9,9 @@ use super::pattern::spaced;
 use super::samples::Column;
 use super::scan::Cells;
 use super::shape::Shape;
-use crate::error::{Fault, listed, quoted};
+use crate::error::Fault;
 use crate::message::message;
+use crate::words::{listed, quoted};
 use crate::{Message, Setting};
 
 /// A column is this many times larger or smaller than the others before it is in doubt.

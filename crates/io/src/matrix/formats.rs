@@ -299,7 +299,7 @@ pub(super) static BY_HEADER: &[Spec] = &[
         name: "Sage table",
         signature: &["ion injection time", "scannr"],
         annotations: "ion injection time",
-        labels: "filename+scannr|scannr",
+        labels: "filename+scannr|file+scannr|scannr",
         ..INTENSITIES
     },
     Spec {

@@ -7,9 +7,10 @@ use super::header::{self, Top};
 use super::pattern::{Keys, spaced};
 use super::sections::{self, GctShape};
 use super::{MatrixOptions, Purpose, formats, forms};
-use crate::error::{Fault, counted, listed};
+use crate::error::Fault;
 use crate::message::message;
 use crate::text::{Decoder, Head, Input, Row, Splitter, Width, find_column, looks_numeric, trim_footer};
+use crate::words::{counted, listed};
 use crate::{Setting, limits};
 
 pub(super) struct Frame {
@@ -63,7 +64,7 @@ impl Frame {
             let frame = Self::new(text, &head, first_row(), decoder)?.of(formats::GEO);
             Self { declared: Some((1..frame.width.0).collect()), label: vec![0], ..frame }
         } else if adat.is_some() {
-            Self::adat(text, &head, decoder)?
+            Self::adat(text, head, decoder)?
         } else if let Some((_, tag)) = mztab {
             let head = Head { rows: head.rows[..1].to_vec(), ..head };
             Self { row_tag: Some(tag), ..Self::new(text, &head, first_row(), decoder)?.of(formats::MZTAB) }
@@ -105,7 +106,7 @@ impl Frame {
             spec: formats::PLAIN,
             splitter: head.splitter,
             width: Width(if top.header.is_some() { names.len() } else { head.width }),
-            keys: names.iter().map(|name| spaced(forms::split(name).0)).collect(),
+            keys: keys_of(&names),
             names,
             data: start..end,
             row_tag: None,
@@ -126,9 +127,13 @@ impl Frame {
         Self { format: Format(spec.name), label: self.keys().id(spec.labels), spec, ..self }
     }
 
-    fn by_header(self, file: &str, head: &Head, top: Top, by_tool: bool) -> Self {
+    fn by_header(mut self, file: &str, head: &Head, top: Top, by_tool: bool) -> Self {
         if let Some(types) = sections::perseus_prefixes(&self.names).filter(|_| by_tool) {
             return self.perseus(&types);
+        }
+        if by_tool && forms::may_be_sites(self.keys()) {
+            forms::restore(&mut self.names);
+            self.keys = keys_of(&self.names);
         }
         let is_short = top.header.is_some_and(|at| head.rows[at].is_one_short(&head.rows[top.data..]));
         let is_pcl = file.to_lowercase().trim_end_matches(".gz").ends_with(".pcl")
@@ -164,16 +169,26 @@ impl Frame {
     }
 
     /// Rows that describe the aptamers stand above a header that names only the samples' own columns.
-    fn adat(text: &[u8], head: &Head, decoder: Decoder) -> Result<Self, Fault> {
+    fn adat<'a>(text: &'a [u8], mut head: Head<'a>, decoder: Decoder) -> Result<Self, Fault> {
+        // Each plate adds to those rows, so they may fill a head. Only the names and the genes are needed.
+        let is_header = |row: &Row| !row.cell(0).is_empty();
+        while let Some(end) = head.rows.last().map(|row| row.end).filter(|_| !head.rows.iter().any(is_header)) {
+            head.rows.retain(|row| row.cells.iter().any(|cell| matches!(&**cell, b"SeqId" | b"EntrezGeneSymbol")));
+            let more = Head::new(text, end, true, Some(head.splitter.separator))?.rows;
+            if more.is_empty() {
+                break;
+            }
+            head.rows.extend(more);
+        }
         let lacking = || Fault::general("this ADAT file has no row of SeqIds above its header");
-        let header = head.rows.iter().position(|row| !row.cell(0).is_empty()).ok_or_else(lacking)?;
+        let header = head.rows.iter().position(is_header).ok_or_else(lacking)?;
         let described = |name: &str| {
             let mut rows = head.rows[..header].iter();
             rows.find_map(|row| Some((row, row.cells.iter().position(|cell| **cell == *name.as_bytes())?)))
         };
         let (ids, last) = described("SeqId").ok_or_else(lacking)?;
         let mut frame =
-            Self::new(text, head, Top { header: Some(header), data: header + 1 }, decoder)?.of(formats::ADAT);
+            Self::new(text, &head, Top { header: Some(header), data: header + 1 }, decoder)?.of(formats::ADAT);
         frame.names.resize(last + 1, String::new());
         frame.names.extend(ids.names(&[], decoder)?.into_iter().skip(last + 1));
         frame.label.retain(|&column| column < last);
@@ -255,6 +270,10 @@ impl Frame {
             _ => limits::check_cells(rows, self.width.0).map_err(Fault::general),
         }
     }
+}
+
+fn keys_of(names: &[String]) -> Vec<String> {
+    names.iter().map(|name| spaced(forms::split(name).0)).collect()
 }
 
 /// The first of the top rows that is some tool's header. Rows with numbers may stand above it.

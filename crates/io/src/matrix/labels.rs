@@ -1,14 +1,14 @@
 //! Chooses and reads the labels of a table's rows.
 
 use foldhash::{HashSet, HashSetExt};
-use rayon::prelude::*;
 
 use super::frame::Frame;
 use super::names::is_label_name;
-use crate::error::{Fault, counted, quoted};
+use crate::error::Fault;
 use crate::message::message;
 use crate::text::{Decoder, looks_numeric, unguarded};
-use crate::{Message, Setting};
+use crate::words::{counted, quoted};
+use crate::{Message, Setting, parallel};
 
 /// The text of some rows of a table.
 #[derive(Clone, Copy)]
@@ -39,8 +39,7 @@ impl<'a> Rows<'a> {
             }
             Ok(label)
         };
-        let labels = || Vec::from_par_iter(self.records.par_iter().with_min_len(4096).map(label)).into_iter().collect();
-        (!columns.is_empty()).then(labels).transpose()
+        (!columns.is_empty()).then(|| parallel::try_map(self.records, 4096, label)).transpose()
     }
 
     /// Whether the first column begins with many different words, so that it need not be read as numbers.

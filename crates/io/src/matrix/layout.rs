@@ -4,11 +4,10 @@ use std::fmt;
 use std::ops::Range;
 
 use absentia_matrix::Matrix;
-use rayon::prelude::*;
 
 use super::forms::Forms;
 use crate::text::{Cell, Decoder, Field, Numbers, Splitter, Storage, push_number};
-use crate::{Decimal, Error, Output, Separator};
+use crate::{Decimal, Error, Output, Separator, parallel};
 
 /// About how many cells make one task for a thread.
 pub(super) const BLOCK_CELLS: usize = 1 << 15;
@@ -54,7 +53,7 @@ pub(super) struct Gaps(Vec<u64>);
 impl Gaps {
     pub fn of(values: &[f64]) -> Self {
         let word = |cells: &[f64]| cells.iter().rev().fold(0, |word, cell| word << 1 | u64::from(cell.is_nan()));
-        Self(values.par_chunks(64).with_min_len(BLOCK_CELLS / 16).map(word).collect())
+        Self(parallel::map(values.chunks(4 * BLOCK_CELLS), |cells| Vec::from_iter(cells.chunks(64).map(word))).concat())
     }
 
     pub fn has(&self, cell: usize) -> bool {
@@ -112,7 +111,7 @@ impl Layout {
         }
         output.write_bytes(&self.storage.mark)?;
         let blank = output.rows();
-        output.write_blocks(rows, BLOCK_CELLS / columns, |block| {
+        output.write_blocks(rows, BLOCK_CELLS / columns, &|block| {
             let text = self.patch(block, values, replace);
             if self.is_converted { self.respell(&text, blank.clone()) } else { self.storage.restore(text) }
         })

@@ -11,10 +11,11 @@ use super::long::{self, Plan};
 use super::samples::Sorted;
 use super::scan::{self, Cells};
 use super::{MatrixFile, MatrixOptions, Purpose, strays};
-use crate::error::{Fault, counted, listed};
+use crate::error::Fault;
 use crate::message::message;
 use crate::text::{Decoder, Input, Numbers, Storage};
-use crate::{Decimal, Detected, Error, Message, ReadOptions, Setting};
+use crate::words::{counted, listed};
+use crate::{Decimal, Detected, Error, Message, ReadOptions, Setting, parallel};
 
 pub(crate) fn read(mut input: Input, options: &MatrixOptions, purpose: Purpose) -> Result<MatrixFile, Error> {
     let frame = |input: &Input| {
@@ -51,7 +52,8 @@ fn read_long(mut input: Input, frame: &Frame, plan: &Plan, options: &MatrixOptio
         .with_zero_is_missing(options.zero_is_missing)
         .with_design(options.design.clone());
     let decoder = input.storage.decoder([]);
-    let read = |pivoted| Reader::new(&input, &pivoted, &options, Purpose::Measurements, decoder)?.run(Some(&wide.samples));
+    let read =
+        |pivoted| Reader::new(&input, &pivoted, &options, Purpose::Measurements, decoder)?.run(Some(&wide.samples));
     let pivoted = Frame::pivoted(&input.text, plan.spec, plan.genes.is_some(), decoder).map_err(Stop::from);
     let mut file = pivoted.and_then(read).map_err(|stop| stop.error(&input))?;
     file.detected.separator = frame.splitter.separator;
@@ -284,7 +286,7 @@ impl<'a> Reader<'a> {
         let name =
             label.first().filter(|_| id_column.is_empty()).map_or(id_column.clone(), |&column| frame.name(column));
         let check = |labels: &[String]| labels::flaws(&name, labels).filter(|_| self.purpose == Purpose::Measurements);
-        let (gaps, flaws) = rayon::join(|| Gaps::of(&values), || labels.as_deref().and_then(check));
+        let (gaps, flaws) = parallel::join(|| Gaps::of(&values), || labels.as_deref().and_then(check));
         self.warnings.extend(flaws);
 
         let mut genes = self.genes(&samples, &label)?;

@@ -1,16 +1,16 @@
 //! The passes over the rows of a table.
 
 use memchr::memchr2;
-use rayon::prelude::*;
 
 use super::format::is_flag;
 use super::frame::Frame;
 use super::layout::BLOCK_CELLS;
 use super::names::is_annotation_name;
 use super::sections::is_tagged;
-use crate::error::{Fault, quoted};
-use crate::text::{Cell, Field, Numbers, Votes, is_blank, resembles_number};
-use crate::{Matrix, Separator, memory};
+use crate::error::Fault;
+use crate::text::{Cell, Field, Numbers, Value, Votes, is_blank, resembles_number};
+use crate::words::quoted;
+use crate::{Matrix, Separator, memory, parallel};
 
 /// Where each row that is not blank starts.
 pub(super) fn records(text: &[u8], frame: &Frame) -> Result<Vec<usize>, Fault> {
@@ -51,16 +51,18 @@ pub(super) fn remove_flagged(text: &[u8], frame: &Frame, records: &mut Vec<usize
     if flags.is_empty() && frame.spec.skipped_labels.is_empty() {
         return Ok(Vec::new());
     }
-    let is_flagged = |fields: &mut Vec<Field>, &start: &usize| {
-        frame.splitter.record(text, start, fields)?;
-        frame.width.check(fields)?;
-        let label = fields[frame.label.first().copied().unwrap_or(0)].raw(text);
-        Ok(frame.spec.skips(label) || flags.iter().any(|&column| is_flag(fields[column].raw(text))))
-    };
-    let verdicts: Vec<Result<bool, Fault>> =
-        records.par_iter().with_min_len(256).map_init(Vec::new, is_flagged).collect();
+    let label = frame.label.first().copied().unwrap_or(0);
+    let verdicts = parallel::map(records.chunks(1024), |starts| {
+        let mut fields = Vec::new();
+        let is_flagged = |&start: &usize| -> Result<bool, Fault> {
+            frame.splitter.record(text, start, &mut fields)?;
+            frame.width.check(&fields)?;
+            Ok(frame.spec.skips(fields[label].raw(text)) || flags.iter().any(|&it| is_flag(fields[it].raw(text))))
+        };
+        Vec::from_iter(starts.iter().map(is_flagged))
+    });
     let mut flagged = Vec::new();
-    for (start, verdict) in std::mem::take(records).into_iter().zip(verdicts) {
+    for (start, verdict) in std::mem::take(records).into_iter().zip(verdicts.into_iter().flatten()) {
         if verdict? { &mut flagged } else { &mut *records }.push(start);
     }
     Ok(flagged)
@@ -187,7 +189,7 @@ pub(super) fn cells(
             frame.width.check(&fields)?;
             for ((value, profile), &column) in row.iter_mut().zip(&mut profiles).zip(columns) {
                 *value = f64::NAN;
-                match numbers.cell(fields[column].raw(text)) {
+                match numbers.value(Value::Text(fields[column].raw(text))) {
                     Cell::Number(number) if number.abs() <= Matrix::MAX_VALUE => {
                         profile.numbers += 1;
                         profile.fractions += usize::from(number != number as i64 as f64);
@@ -205,7 +207,7 @@ pub(super) fn cells(
         Ok(profiles)
     };
     let blocks: Vec<Result<_, Fault>> =
-        values.par_chunks_mut(block * width).zip(records.par_chunks(block)).map(read_block).collect();
+        parallel::map(values.chunks_mut(block * width).zip(records.chunks(block)), read_block);
     let mut profiles = vec![Profile::default(); width];
     for block in blocks {
         profiles.iter_mut().zip(&block?).for_each(|(profile, later)| profile.merge(later, text));

@@ -4,9 +4,10 @@ use super::columns;
 use super::labels::Rows;
 use super::names::stem;
 use super::scan::Cells;
-use crate::error::{Fault, listed, quoted};
+use crate::error::Fault;
 use crate::message::message;
 use crate::text::{Numbers, resembles_number};
+use crate::words::{listed, quoted};
 
 /// Fails with the first cell of `samples` that is not a number. They are at `kept` among the `cells`.
 pub(super) fn refuse(

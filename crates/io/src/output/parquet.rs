@@ -10,11 +10,30 @@ use parquet::file::properties::WriterProperties;
 use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
 use parquet::schema::types::Type;
 
-use super::table::Tagged;
 use crate::text::{push_integer, push_number};
 
 /// A row group is made from this many bytes of cells.
 const GROUP_BYTES: usize = 16 << 20;
+
+/// A cell as [`Rows`](super::Rows) hands it over: a letter for its type, eight bytes, and then any text.
+enum Tagged<'a> {
+    Text(&'a [u8]),
+    Number(f64),
+    Integer(i64),
+}
+
+impl<'a> Tagged<'a> {
+    fn all(mut bytes: &'a [u8]) -> impl Iterator<Item = Self> {
+        std::iter::from_fn(move || {
+            let [tag, word @ ..] = *bytes.split_off(..9)?.first_chunk::<9>()?;
+            Some(match tag {
+                b'N' => Self::Number(f64::from_le_bytes(word)),
+                b'I' => Self::Integer(i64::from_le_bytes(word)),
+                _ => Self::Text(bytes.split_off(..u64::from_le_bytes(word) as usize)?),
+            })
+        })
+    }
+}
 
 /// Takes whole rows of [`Tagged`] cells, and gives the bytes of the file.
 pub(super) struct Encoder {

@@ -3,12 +3,10 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use rayon::prelude::*;
-
 use super::Output;
 use super::guard::{is_formula, is_inert, looks_guarded};
-use crate::Error;
 use crate::text::{push_integer, push_number};
+use crate::{Error, parallel};
 
 /// Streams a table with a header to an [`Output`].
 ///
@@ -57,7 +55,7 @@ impl<'a> TableWriter<'a> {
         fill: impl Fn(Range<usize>, &mut Rows) + Sync,
     ) -> Result<(), Error> {
         let blank = self.output.rows();
-        self.output.write_blocks(count, block, |range| {
+        self.output.write_blocks(count, block, &|range| {
             let mut rows = blank.clone();
             fill(range, &mut rows);
             rows.text
@@ -76,16 +74,16 @@ impl Output {
         &mut self,
         count: usize,
         block: usize,
-        make: impl Fn(Range<usize>) -> Vec<u8> + Sync,
+        make: &(dyn Fn(Range<usize>) -> Vec<u8> + Sync),
     ) -> Result<(), Error> {
         let block = block.clamp(1, count.max(1));
         let (blocks, batch) = (count.div_ceil(block), 8 * rayon::current_num_threads());
         let mut ready: Vec<Vec<u8>> = Vec::new();
         for first in (0..blocks).step_by(batch) {
-            let indices = (first..blocks.min(first + batch)).into_par_iter();
-            let (written, made) = rayon::join(
+            let ranges = (first..blocks.min(first + batch)).map(|index| index * block..count.min((index + 1) * block));
+            let (written, made) = parallel::join(
                 || ready.iter().try_for_each(|text| self.write_bytes(text)),
-                || indices.map(|index| make(index * block..count.min((index + 1) * block))).collect(),
+                || parallel::map(ranges, make),
             );
             written?;
             ready = made;
@@ -101,30 +99,8 @@ pub(super) enum Dialect {
     Tsv,
     /// Tab-separated, for another program to read.
     Piped,
-    /// [`Tagged`] cells.
+    /// Cells with their types, for the encoder of Parquet.
     Parquet,
-}
-
-/// A cell on its way to Parquet: a letter for its type, eight bytes, and then any text.
-#[cfg(feature = "parquet")]
-pub(super) enum Tagged<'a> {
-    Text(&'a [u8]),
-    Number(f64),
-    Integer(i64),
-}
-
-#[cfg(feature = "parquet")]
-impl<'a> Tagged<'a> {
-    pub fn all(mut bytes: &'a [u8]) -> impl Iterator<Item = Self> {
-        std::iter::from_fn(move || {
-            let [tag, word @ ..] = *bytes.split_off(..9)?.first_chunk::<9>()?;
-            Some(match tag {
-                b'N' => Self::Number(f64::from_le_bytes(word)),
-                b'I' => Self::Integer(i64::from_le_bytes(word)),
-                _ => Self::Text(bytes.split_off(..u64::from_le_bytes(word) as usize)?),
-            })
-        })
-    }
 }
 
 /// Rows of a table being put together, cell by cell.

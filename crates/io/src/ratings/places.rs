@@ -5,9 +5,10 @@ use absentia_ratings::Ratings;
 use super::names::{COUNTS, PREDICTIONS, Role, find_named, is_column_name};
 use super::plan::{Planner, Wanted};
 use super::time::looks_like_time;
-use crate::error::{Fault, counted, listed};
+use crate::error::Fault;
 use crate::message::message;
 use crate::text::{Cell, Row, find_column, looks_numeric};
+use crate::words::{counted, listed};
 use crate::{Message, Setting};
 
 /// The column of each [`Role`].

@@ -7,9 +7,10 @@ use absentia_ratings::{Ids, Ratings};
 use super::RatingsOptions;
 use super::names::{Role, is_column_name};
 use super::places::{Places, Sample};
-use crate::error::{Fault, counted};
+use crate::error::Fault;
 use crate::message::message;
 use crate::text::{Decoder, Head, Input, Numbers, Row, Splitter, Votes, Width, is_total};
+use crate::words::counted;
 use crate::{Message, Separator, Setting};
 
 /// What the caller wants from the file.

@@ -6,11 +6,11 @@ use super::names::Role;
 use super::plan::{Plan, Wanted, plan};
 use super::time::{Time, Times};
 use super::{RatingsOptions, amend};
-use crate::error::quoted;
 use crate::memory::Growth;
 use crate::message::message;
 use crate::text::{Batch, Cell, Input, Interner, Pick, Picking, Value, read_batches};
-use crate::{Detected, Error, Message, Setting, limits};
+use crate::words::quoted;
+use crate::{Detected, Error, Message, Setting, limits, parallel};
 
 pub(super) struct Records {
     /// Only the columns that were wanted hold anything.
@@ -104,12 +104,16 @@ fn read_rows(input: &mut Input, plan: &Plan, time_format: Option<&str>) -> Resul
         (batch, values)
     };
     let (name, mut all, mut growth) = (input.name.clone(), Parsed::default(), Growth::default());
+    // Room that is not granted is taken later, when the rows prove to be there.
+    let room = |pick: Option<Pick>| pick.map_or(0, |_| input.promised_rows().min(limits::RECORDS));
+    let _ = (all.users.codes.try_reserve_exact(room(user)), all.items.codes.try_reserve_exact(room(item)));
+    let _ = all.values.ratings.try_reserve_exact(room(rating));
     read_batches(input, &picking, parse, |parsed| {
         parsed.iter().try_for_each(|(batch, _)| batch.check(&name))?;
         let number = |ids: &mut Interner, pick: Option<Pick>| {
             parsed.iter().filter_map(|(batch, _)| Some(batch.column(pick?))).try_for_each(|column| ids.append(column))
         };
-        let numbered = rayon::join(|| number(&mut all.users, user), || number(&mut all.items, item));
+        let numbered = parallel::join(|| number(&mut all.users, user), || number(&mut all.items, item));
         numbered.0.and(numbered.1).map_err(|cause| Error::data(&name, cause.to_string()))?;
         parsed.iter().for_each(|(_, values)| all.values.append(values));
         let rows = all.users.codes.len().max(all.items.codes.len());

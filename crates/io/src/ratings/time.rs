@@ -4,9 +4,9 @@ use jiff::Timestamp;
 use jiff::civil::{Date, DateTime, Time as Clock};
 use jiff::fmt::{rfc2822, strtime};
 
-use crate::error::quoted;
 use crate::message::message;
 use crate::text::{Cell, Numbers, Value};
+use crate::words::quoted;
 use crate::{Error, Message, Setting};
 
 /// Reads one time: a date as seconds since 1970, or a number as it is. `format` is in the notation of `strftime`.

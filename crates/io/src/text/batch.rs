@@ -3,12 +3,10 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::column::{Column, Entries, Span};
-use super::{Input, Splitter, Width, count_lines, is_blank, trim_footer};
-use crate::error::Fault;
-use crate::{Error, Message};
+use super::{Input, Splitter, Width, is_blank, trim_footer};
+use crate::error::{Fault, count_lines};
+use crate::{Error, Message, parallel};
 
 /// A column of the file, and what is wanted of it. Parquet hands over numbers and times without spelling them out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,7 +112,8 @@ impl Batch {
         self.columns.iter_mut().for_each(|(_, column)| column.select(&kept));
         #[cfg(feature = "parquet")]
         if let Origin::Rows(rows) = &mut self.origin {
-            *rows = Some(rows.as_ref().map(|rows| kept.iter().map(|&row| rows[row as usize]).collect()).unwrap_or(kept));
+            *rows =
+                Some(rows.as_ref().map(|rows| kept.iter().map(|&row| rows[row as usize]).collect()).unwrap_or(kept));
         }
     }
 
@@ -144,7 +143,7 @@ impl Batch {
 fn split_records(text: &mut [u8], picking: &Picking, spans: &mut [(usize, Vec<Span>)]) -> Result<(), Fault> {
     let (mut at, mut fields) = (0, Vec::new());
     while at < text.len() {
-        at = picking.splitter.record(text, at, &mut fields)?;
+        at = picking.splitter.record_inlined(text, at, &mut fields)?;
         if is_blank(&fields) {
             continue;
         }
@@ -173,16 +172,14 @@ pub(crate) fn read_batches<T: Send>(
     let mut blocks = input.blocks(picking);
     let mut read = || blocks.by_ref().take(count).collect::<Result<Vec<_>, _>>();
     let parse = |block| parse(Batch::new(block, picking));
-    rayon::scope(|_| {
-        let (mut next, mut parsed) = (read(), Vec::new());
-        while let Ok(blocks) = next.as_mut().map(std::mem::take)
-            && !blocks.is_empty()
-        {
-            let parse_all = || blocks.into_par_iter().with_max_len(1).map(&parse).collect();
-            let added;
-            (added, (parsed, next)) = rayon::join(|| add(parsed), || rayon::join(parse_all, &mut read));
-            added?;
-        }
-        add(parsed).and(next.map(drop))
-    })
+    let (mut next, mut parsed) = (read(), Vec::new());
+    while let Ok(blocks) = next.as_mut().map(std::mem::take)
+        && !blocks.is_empty()
+    {
+        let ahead = || parallel::join(|| parallel::map(blocks, parse), &mut read);
+        let added;
+        (added, (parsed, next)) = parallel::join(|| add(parsed), ahead);
+        added?;
+    }
+    add(parsed).and(next.map(drop))
 }

@@ -93,7 +93,8 @@ impl Column {
     pub fn map<T: Copy>(&self, read: impl Fn(Value) -> T) -> Vec<T> {
         let by_entry = self.entries.len() <= self.len();
         let count = if by_entry { self.entries.len() } else { self.len() };
-        let all = Vec::from_iter((0..count).map(|at| read(self.entries.get(if by_entry { at } else { self.entry(at) }))));
+        let all =
+            Vec::from_iter((0..count).map(|at| read(self.entries.get(if by_entry { at } else { self.entry(at) }))));
         match &self.codes {
             Some(codes) if by_entry => codes.iter().map(|&code| all[code as usize]).collect(),
             _ => all,

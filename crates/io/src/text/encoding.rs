@@ -7,8 +7,9 @@ use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use crate::error::{Fault, quoted};
+use crate::error::Fault;
 use crate::message::message;
+use crate::words::quoted;
 use crate::{Error, Message, Setting};
 
 /// How a file stores its text, as far as a byte-order mark or an option says.

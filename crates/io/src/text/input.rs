@@ -10,8 +10,8 @@ use memchr::memrchr2;
 use super::batch::{Block, Pick, Picking};
 use super::gzip::Members;
 use super::typed::{Malformed, Needed, is_remark};
-use super::{Splitter, Storage, count_lines};
-use crate::error::Fault;
+use super::{Splitter, Storage};
+use crate::error::{Fault, count_lines};
 use crate::memory::Growth;
 use crate::message::message;
 use crate::{Error, Message, ReadOptions, Separator, Setting, limits};
@@ -275,6 +275,15 @@ impl Input {
     /// Says that only these columns will be looked at from now on, which lets a container skip the others.
     pub fn need_only(&self, picks: &[Pick]) {
         self.needed.get_or_init(|| picks.iter().map(|pick| pick.column()).collect());
+    }
+
+    /// How many records a container says that it has, or else 0.
+    pub fn promised_rows(&self) -> usize {
+        #[cfg(feature = "parquet")]
+        if let Some(table) = &self.parquet {
+            return table.rows();
+        }
+        0
     }
 
     /// The records from `text` on. Those of a Parquet file are all its rows.

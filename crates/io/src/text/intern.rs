@@ -14,12 +14,19 @@ use crate::error::Fault;
 /// The number of an entry of a dictionary that no row has used yet.
 const UNSEEN: u32 = u32::MAX;
 
+/// The last long id and the last short one, with their numbers. A sorted file repeats one many times over.
+#[derive(Default)]
+struct Last<'a> {
+    long: (&'a [u8], u32),
+    short: (u64, u32),
+}
+
 /// One column of ids.
 #[derive(Default)]
 pub(crate) struct Interner {
     /// The ids with each byte as one character, because their encoding is only known once all are read.
     raw: Ids,
-    /// The ids of at most seven bytes, by those bytes and their count.
+    /// Ids of at most seven bytes, by those bytes and their count.
     short: HashMap<u64, u32>,
     id_bytes: usize,
     /// The last dictionary, and the number of each of its entries.
@@ -44,14 +51,14 @@ impl Interner {
             for code in &mut all[first..] {
                 let number = &mut numbers[*code as usize];
                 if *number == UNSEEN {
-                    *number = self.number(text, spans[*code as usize], &mut None)?;
+                    *number = self.entry(text, spans[*code as usize])?;
                 }
                 *code = *number;
             }
             self.numbers = numbers;
         } else {
             all.resize(first + spans.len(), 0);
-            let mut last = None;
+            let mut last = Last::default();
             for (code, &span) in all[first..].iter_mut().zip(spans) {
                 *code = self.number(text, span, &mut last)?;
             }
@@ -60,27 +67,38 @@ impl Interner {
         Ok(())
     }
 
-    /// `last` is the last long id with its number, since sorted files repeat one many times over.
+    #[inline(never)]
+    fn entry(&mut self, text: &[u8], span: Span) -> Result<u32, Error> {
+        self.number(text, span, &mut Last::default())
+    }
+
     #[inline(always)]
-    fn number<'a>(&mut self, text: &'a [u8], span: Span, last: &mut Option<(&'a [u8], u32)>) -> Result<u32, Error> {
+    fn number<'a>(&mut self, text: &'a [u8], span: Span, last: &mut Last<'a>) -> Result<u32, Error> {
         let (start, length) = (span[0] as usize, (span[1] - span[0]) as usize);
         let id = &text[start..start + length];
         if length >= 8 {
-            return match *last {
-                Some((other, number)) if other == id => Ok(number),
-                _ => Ok(last.insert((id, self.intern(id)?)).1),
-            };
+            if last.long.0 != id {
+                last.long = (id, self.intern(id)?);
+            }
+            return Ok(last.long.1);
         }
         let word = match text[start..].first_chunk() {
             Some(&word) => u64::from_le_bytes(word) & ((1 << (8 * length)) - 1),
             None => id.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
         };
-        let key = word | (length as u64) << 56;
-        if let Some(&number) = self.short.get(&key) {
-            return Ok(number);
+        let key = word | (length as u64 + 1) << 56;
+        if last.short.0 != key {
+            last.short = (key, if let Some(&number) = self.short.get(&key) { number } else { self.rare(id, key)? });
         }
-        let number = self.intern(id)?;
-        self.short.insert(key, number);
+        Ok(last.short.1)
+    }
+
+    /// A short id is cached only when it comes again, which the users of a sorted log never do.
+    fn rare(&mut self, id: &[u8], key: u64) -> Result<u32, Error> {
+        let (known, number) = (self.raw.len(), self.intern(id)?);
+        if (number as usize) < known {
+            self.short.insert(key, number);
+        }
         Ok(number)
     }
 

@@ -45,7 +45,8 @@ pub(super) fn open(head: &[u8], file: impl Read + Send + 'static, needed: Needed
             keys.push(key);
         }
     }
-    let (header, mut file, mut line, mut number) = (header(keys.iter().map(String::as_str)), BufReader::new(file), Vec::new(), 0);
+    let (header, mut file, mut line, mut number) =
+        (header(keys.iter().map(String::as_str)), BufReader::new(file), Vec::new(), 0);
     let rows = Lines::new(move |out: &mut Vec<u8>| {
         number += 1;
         let malformed = |cause| Malformed { line: Some(number), cause };

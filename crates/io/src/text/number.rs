@@ -1,8 +1,8 @@
 //! Numbers and missing values as tables spell them.
 
 use super::Value;
-use crate::error::quoted;
 use crate::message::message;
+use crate::words::quoted;
 use crate::{Decimal, Matrix, Message, ReadOptions, Separator, Setting};
 
 /// What a cell holds.
@@ -64,8 +64,13 @@ impl Numbers {
         }
     }
 
-    #[inline(always)]
+    #[inline(never)]
     pub fn cell(&self, text: &[u8]) -> Cell {
+        self.parse(text)
+    }
+
+    #[inline(always)]
+    fn parse(&self, text: &[u8]) -> Cell {
         let plain = match *text {
             [digit @ b'0'..=b'9'] => Some(f64::from(digit - b'0')),
             [] | [b'N', b'A'] => return Cell::Missing,
@@ -81,11 +86,11 @@ impl Numbers {
         }
     }
 
-    /// Like [`Self::cell`], for a cell that may be stored as a number.
+    /// Like [`Self::cell`], for the loops over all cells, which may be stored as numbers.
     #[inline(always)]
     pub fn value(&self, value: Value) -> Cell {
         match value {
-            Value::Text(text) => self.cell(text),
+            Value::Text(text) => self.parse(text),
             Value::Number(number) if self.missing_numbers.contains(&number) => Cell::Missing,
             Value::Number(number) if number.is_finite() => Cell::Number(number),
             Value::Number(f64::INFINITY) if !self.is_missing(INFINITY) => Cell::Word,
@@ -234,6 +239,15 @@ pub(crate) fn push_number<T: zmij::Float + Into<f64> + Copy>(out: &mut Vec<u8>, 
     } else {
         out.extend_from_slice(b"NA");
     }
+}
+
+/// The number that `value` is written as: 0.1, not 0.10000000149.
+#[cfg(feature = "parquet")]
+#[inline]
+pub(crate) fn as_written(value: f32) -> f64 {
+    let is_short = value.abs() < 1e4 && 4.0 * value == (4.0 * value) as i32 as f32;
+    let written = || fast_float2::parse(zmij::Buffer::new().format_finite(value)).ok();
+    (!is_short && value.is_finite()).then(written).flatten().unwrap_or(value.into())
 }
 
 /// Like [`push_number`], for a value of an input, whose infinity must not pass for a gap.

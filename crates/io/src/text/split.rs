@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
-use memchr::{memchr, memchr_iter, memchr2};
+use memchr::{memchr, memchr2};
 
-use crate::error::{Fault, counted};
+use crate::error::Fault;
+use crate::words::counted;
 use crate::{Separator, limits};
 
 /// Where a field's content stands in the text, without its quotes and surrounding spaces.
@@ -52,8 +53,14 @@ impl Splitter {
 
     /// Puts the fields of the record at `start` into `fields`, and returns where the next record starts.
     /// There is always at least one field.
-    #[inline(always)]
+    #[inline(never)]
     pub fn record(self, text: &[u8], start: usize, fields: &mut Vec<Field>) -> Result<usize, Fault> {
+        self.record_inlined(text, start, fields)
+    }
+
+    /// [`Self::record`] for a loop over short records.
+    #[inline(always)]
+    pub fn record_inlined(self, text: &[u8], start: usize, fields: &mut Vec<Field>) -> Result<usize, Fault> {
         fields.clear();
         let simple = !matches!(self.separator, Separator::Space | Separator::DoubleColon);
         let mut at = start;
@@ -330,10 +337,4 @@ fn next_unusual(text: &[u8], mut at: usize, separator: u8) -> usize {
     }
     let usual = |&&byte: &&u8| byte >= FIRST_USUAL && byte != separator;
     at + text[at..].iter().take_while(usual).count()
-}
-
-/// The number of line ends in `text`.
-pub(crate) fn count_lines(text: &[u8]) -> u64 {
-    let lone_returns = memchr_iter(b'\r', text).filter(|&at| text.get(at + 1) != Some(&b'\n'));
-    (memchr_iter(b'\n', text).count() + lone_returns.count()) as u64
 }

@@ -5,10 +5,10 @@ use std::io::{Cursor, Write};
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
 
 use super::{push_integer, push_number};
-use crate::error::listed;
 use crate::memory::Growth;
 use crate::message::message;
 use crate::output::push_text;
+use crate::words::listed;
 use crate::{Message, Setting, limits};
 
 /// The size of a worksheet in Excel. A cell beyond it is a sign of damage.

@@ -23,6 +23,9 @@ fn a_report_is_pivoted_by_protein_and_comes_back_wide() {
     assert_eq!(filled(&file), b"Protein.Group\tGenes\tb\ta\nP1\tA\t100\t300\nP2\tB\t9.5\t400\n");
     assert!(written("out.csv", |output| file.layout.write_filled(&file.matrix, output)).ends_with(b"P2,B,NA,400\n"));
     assert!(!file.layout.is_verbatim());
+    let picked = |pattern: &str| read(DIANN, MatrixOptions::default().with_columns(vec![pattern.into()])).unwrap();
+    assert_eq!(shown(&picked("*").matrix), shown(&file.matrix));
+    assert_eq!(filled(&picked("a")), b"Protein.Group\tGenes\tb\ta\nP1\tA\t100\t300\nP2\tB\tNA\t400\n");
     let precursors = read(DIANN, MatrixOptions::default().with_feature_columns(vec!["Precursor.Id".into()])).unwrap();
     assert_eq!(shown(&precursors.matrix), "b a | x2: 10 30 | y2: 20 NaN | z2: NaN 40");
     assert_refused(
@@ -133,6 +136,7 @@ fn a_design_that_does_not_fit_is_refused() {
         ("sample,group\nb,x\n", ["line 2", "more than once"]),
         ("sample,group\na,x\na,y\n", ["line 3", "twice"]),
         ("sample,group\na,x\nb.raw,\n", ["line 3", "has no \"group\""]),
+        ("sample,group\na,wild type\nb.raw,Wildtype\n", ["line 3", "spell them alike"]),
         ("sample,group\n", ["data", "no samples"]),
     ] {
         assert_refused(designed("id,a,x/b.raw,y/b.raw\np,1,2,3\n", design, &Default::default()), &causes);

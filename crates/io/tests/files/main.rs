@@ -6,6 +6,7 @@ mod lists;
 mod long;
 mod matrices;
 mod outputs;
+mod parquet;
 mod properties;
 mod ratings;
 mod tools;

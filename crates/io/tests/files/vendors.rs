@@ -108,6 +108,24 @@ fn the_forms_of_a_site_are_features_and_unseen_ones_stay_empty() {
 }
 
 #[test]
+fn forms_whose_names_were_tidied_are_not_replicates() {
+    let forms = |stem: &str| format!("{stem}___1|{stem}___2|{stem}___3");
+    let channels = ["1", "2"].map(|channel| forms(&format!("Reporter intensity corrected {channel}"))).join("|");
+    let wholes = "Intensity a 1|Intensity a 2|Intensity a 3";
+    let replicates = format!("Intensity|{}|{wholes}|{}", forms("Intensity"), forms("Intensity a 1"));
+    for (columns, samples) in [(&channels[..], 2), (&replicates, 3), (wholes, 3)] {
+        let text = with_header(&format!("=Proteins|=Amino acid|{columns}"));
+        let expected = table(&text).matrix;
+        assert_eq!(expected.columns(), samples);
+        for joint in [" ", "_", "..."] {
+            assert_eq!(shown(&table(text.replace("___", joint)).matrix), shown(&expected), "{columns}");
+        }
+    }
+    let plexes = with_header(&format!("=Protein IDs|{}", channels.replace("___", " plex ")));
+    assert_eq!(table(plexes).matrix.columns(), 6);
+}
+
+#[test]
 fn perseus_goes_by_its_types() {
     let file =
         table("a,b,Difference,Motif,Note,Name\n#!{Type}E,E,N,C,T,T\n#!{C:G}x,y,,,,\n1,2,NaN,m1,x,p\n3,4,5,m2,x,q\n");
@@ -149,6 +167,8 @@ fn somascan_has_its_aptamers_described_above_the_header() {
     let file = table(form.replace('?', "NA"));
     assert_eq!(shown(&file.matrix), "s1 s2 | 1-1: 100 300 | 2-8: NaN 400");
     assert_eq!((filled(&file), file.genes.unwrap().concat()), (form.replace('?', "9.5").into_bytes(), "AB".into()));
+    let plates = table(form.replace("Scale\t", &("\t\tCal\t1\t1\n".repeat(450) + "Scale\t")).replace('?', "NA"));
+    assert_eq!((shown(&plates.matrix), plates.genes.unwrap().concat()), (shown(&file.matrix), "AB".into()));
 }
 
 #[test]

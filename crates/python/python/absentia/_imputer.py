@@ -29,7 +29,8 @@ class Imputer(TransformerMixin, BaseEstimator):
     It takes a NumPy array, a pandas or Polars frame, or what `read_matrix` returns. A frame comes
     back as a frame with the same labels. Observed cells never change.
 
-    A setting left as None is chosen from the data. One that the method lacks is an error.
+    A setting left as None takes the method's default, and the rank is then chosen from the data.
+    One that the method lacks is an error.
 
     Args:
         method: `bayes`; the factor models `2fa`, `fa`, `fac`, `ppca` and `svd`; or the baselines

@@ -12,9 +12,10 @@ use super::frame::Frame;
 use super::labels::Rows;
 use super::names::is_numbered;
 use super::{MatrixOptions, columns};
-use crate::error::{Fault, quoted};
+use crate::error::Fault;
 use crate::message::message;
 use crate::text::looks_numeric;
+use crate::words::quoted;
 use crate::{Message, Setting};
 pub(super) use pivot::pivot;
 

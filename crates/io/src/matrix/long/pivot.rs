@@ -1,12 +1,11 @@
 //! Turns a long table into a wide one, batch by batch, without ever holding all of its text.
 
 use foldhash::HashMap;
-use rayon::prelude::*;
 
 use super::Plan;
 use super::keys::{Key, Numbering};
 use super::polish::polish;
-use crate::error::{Fault, counted, quoted};
+use crate::error::Fault;
 use crate::matrix::MatrixOptions;
 use crate::matrix::format::{Scale, is_flag};
 use crate::matrix::frame::Frame;
@@ -14,7 +13,8 @@ use crate::memory::Growth;
 use crate::message::message;
 use crate::output::push_text;
 use crate::text::{Batch, Cell, Decoder, Head, Input, Numbers, Pick, Picking, Votes, read_batches};
-use crate::{Error, Matrix, Message, Setting, limits};
+use crate::words::{counted, quoted};
+use crate::{Error, Matrix, Message, Setting, limits, parallel};
 
 /// A long table made wide.
 pub(in crate::matrix) struct Wide {
@@ -197,7 +197,8 @@ impl Pivot<'_> {
                 }
             }
         };
-        let rows = Vec::from_par_iter(features.par_iter().map(summary));
+        let rows = parallel::map(features.chunks(64), |features| Vec::from_iter(features.iter().map(summary)));
+        let rows = Vec::from_iter(rows.into_iter().flatten());
         self.values = (0..self.values.len()).map(|sample| rows.iter().map(|row| row[sample]).collect()).collect();
         let firsts = |keys: &[Key]| features.iter().map(|rows| keys[rows[0]].clone()).collect();
         (self.rows.keys, self.genes) = (firsts(&self.rows.keys), firsts(&self.genes));

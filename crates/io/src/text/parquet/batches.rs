@@ -104,7 +104,14 @@ impl Chunk {
         let like = |kind, levels| Arc::new(ColumnDescriptor::new(kind, levels, 0, column.path().clone()));
         let (encoding, def_level_encoding, rep_level_encoding) = (Encoding::PLAIN, Encoding::RLE, Encoding::RLE);
         let mut values = Decoder::new(like(column.self_type_ptr(), 0));
-        values.push(Page::DataPage { buf, num_values, encoding, def_level_encoding, rep_level_encoding, statistics: None });
+        values.push(Page::DataPage {
+            buf,
+            num_values,
+            encoding,
+            def_level_encoding,
+            rep_level_encoding,
+            statistics: None,
+        });
         let mut entries = cells::entries(&mut values.reader, column, num_values as usize, self.pick)?;
         match &mut entries {
             Entries::Texts(_, spans) => spans.push([0, 0]),

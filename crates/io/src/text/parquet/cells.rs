@@ -12,6 +12,7 @@ use parquet::schema::types::ColumnDescriptor;
 
 use crate::text::batch::Pick;
 use crate::text::column::{Entries, Span};
+use crate::text::number::as_written;
 use crate::text::typed::as_cell;
 use crate::text::{push_float, push_integer, push_number};
 
@@ -100,9 +101,12 @@ impl Whole {
 }
 
 /// The next `rows` cells of `column`, as numbers where `pick` and their type allow.
-///
-/// Single precision goes by way of text, so that 0.1 stays 0.1.
-pub(super) fn entries(reader: &mut ColumnReader, column: &ColumnDescriptor, rows: usize, pick: Pick) -> Result<Entries> {
+pub(super) fn entries(
+    reader: &mut ColumnReader,
+    column: &ColumnDescriptor,
+    rows: usize,
+    pick: Pick,
+) -> Result<Entries> {
     let (whole, null) = (Whole::of(column), f64::NAN);
     let is_wanted = match pick {
         Pick::Text(_) => false,
@@ -112,6 +116,14 @@ pub(super) fn entries(reader: &mut ColumnReader, column: &ColumnDescriptor, rows
     Ok(Entries::Numbers(match reader {
         ColumnReader::Int32ColumnReader(it) if is_wanted => map(it, rows, null, |it| whole.number(whole.widen(it)))?,
         ColumnReader::Int64ColumnReader(it) if is_wanted => map(it, rows, null, |it| whole.number(it))?,
+        ColumnReader::FloatColumnReader(it) if is_wanted => {
+            // A report repeats a protein's quantity for each of its peptides.
+            let mut last = (f32::NAN, null);
+            map(it, rows, null, |value| {
+                last = if value == last.0 { last } else { (value, as_written(value)) };
+                last.1
+            })?
+        }
         ColumnReader::DoubleColumnReader(it) if is_wanted => map(it, rows, null, |it| it)?,
         ColumnReader::Int96ColumnReader(it) if matches!(pick, Pick::Time(_)) => {
             map(it, rows, null, |it| seconds(spark_time(it)))?

@@ -40,6 +40,10 @@ impl Table {
         Ok(Self { file: Arc::new(file), columns })
     }
 
+    pub fn rows(&self) -> usize {
+        self.file.metadata().file_metadata().num_rows().try_into().unwrap_or(0)
+    }
+
     /// The header as a line of text, and a reader of the rows below it.
     pub fn text(&self, needed: Needed) -> (Vec<u8>, impl Read + Send + use<>) {
         let mut rows =

@@ -1,11 +1,11 @@
 //! Keeps docs/reproduction.md in step with a run.
 //!
-//! The page asks for a table with a line `<!-- table NAME -->`, which the table follows, and for a
-//! figure by showing `figures/NAME.svg`.
+//! The page asks for a table of verdicts with the line `<!-- table claims -->` or `<!-- table beyond -->`, which
+//! the table follows, and for a figure by showing `figures/NAME.svg`.
 
-use super::findings::{Findings, HOLDS, REPRODUCED};
+use super::findings::{Findings, REPRODUCED};
 use super::sources::FROM_FILES;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use std::path::Path;
 
 const PAGE: &str = "reproduction.md";
@@ -23,7 +23,11 @@ pub fn update(folder: &Path, findings: &Findings) -> Result<()> {
     while let Some(line) = lines.next() {
         page.extend([line, "\n"]);
         if let Some(name) = between(line, "<!-- table ", " -->") {
-            let table = findings.find_table(name).with_context(|| lacking(name))?;
+            let table = match name {
+                "claims" => findings.own_claims(),
+                "beyond" => findings.further_claims(),
+                _ => bail!(lacking(name)),
+            };
             page += &table.to_markdown();
             while lines.next_if(|line| line.starts_with('|')).is_some() {}
         } else if let Some(name) = between(line, "](figures/", ".svg)") {
@@ -40,15 +44,30 @@ fn between<'a>(line: &'a str, before: &str, after: &str) -> Option<&'a str> {
     Some(line.split_once(before)?.1.split_once(after)?.0)
 }
 
-/// Fails unless every claim that the page calls reproduced, or says holds, does hold. Those on real data that the run did
+/// Each claim that the page's tables of verdicts uphold, with the data set on which they do.
+fn upheld(page: &str) -> Vec<(&str, &str)> {
+    let mut upheld = Vec::new();
+    for table in page.split("<!-- table ").skip(1) {
+        // The rows come after the name, the header and its rule.
+        for row in table.lines().skip(3).take_while(|line| line.starts_with('|')) {
+            match row.split('|').map(str::trim).collect::<Vec<_>>()[..] {
+                ["", claim, data, REPRODUCED, _, ""] => upheld.push((claim, data)),
+                ["", claim, holds_on, _, ""] => {
+                    let names = holds_on.split(['(', ')']).step_by(2).flat_map(|outside| outside.split(','));
+                    upheld.extend(names.map(str::trim).filter(|data| !data.is_empty()).map(|data| (claim, data)));
+                }
+                _ => {}
+            }
+        }
+    }
+    upheld
+}
+
+/// Fails unless every claim that the page upholds does hold. Those on real data that the run did
 /// not have are passed over. Returns a sentence on what was checked.
 pub fn check(folder: &Path, findings: &Findings) -> Result<String> {
     let (mut held, mut passed_over, mut failures) = (0, 0, Vec::new());
-    for line in read(folder)?.lines() {
-        let cells: Vec<_> = line.split('|').map(str::trim).collect();
-        let ["", claim, data, REPRODUCED | HOLDS, ..] = cells[..] else {
-            continue;
-        };
+    for (claim, data) in upheld(&read(folder)?) {
         let mut claims = findings.claims.iter();
         match claims.find(|found| (found.claim, found.data) == (claim, data)) {
             Some(found) if found.holds => held += 1,
@@ -76,7 +95,7 @@ mod tests {
             let description = "Made up.".to_owned();
             let source = Source { name, description };
             findings.section(&source);
-            findings.claim(&source, (Author::Us, "It works"), holds, "the figures".to_owned());
+            findings.claim(&source, (Author::Paper, "It works"), holds, "1, 2".to_owned());
             findings.figure(&source, "plot", Figure::lines("A plot", []), "");
         }
         findings
@@ -90,7 +109,7 @@ mod tests {
 
     #[test]
     fn the_check_fails_only_on_a_promise_that_is_broken() {
-        let folder = folder("<!-- table beyond -->\n");
+        let folder = folder("<!-- table claims -->\n\n<!-- table beyond -->\n");
         let passes = |verdicts: &[_]| check(folder.path(), &findings(verdicts)).is_ok();
         assert!(!passes(&[("one", true)]), "the page promises nothing");
         let promised = [("one", true), ("two", false), ("Coat", true)];
@@ -99,6 +118,9 @@ mod tests {
         assert!(!passes(&[("one", false), ("Coat", true)]));
         assert!(!passes(&[("one", true), ("Coat", false)]));
         assert!(!passes(&[("Coat", true)]), "a simulated set is gone");
+        update(folder.path(), &findings(&[("Coat", true), ("BRCA", true), ("one", true)])).unwrap();
+        assert!(passes(&[("one", true)]) && !passes(&[("one", true), ("BRCA", false)]));
+        assert!(!passes(&[("Coat", true)]), "a set that is listed after some evidence is gone");
     }
 
     #[test]
@@ -108,9 +130,8 @@ mod tests {
         assert!(update(folder.path(), &findings(&[("two", true)])).is_err());
         assert_eq!(read(folder.path()).unwrap(), old);
 
-        update(folder.path(), &findings(&[("one", true)])).unwrap();
-        let table = "| claim | data | verdict | evidence |\n| --- | --- | --- | --- |\n\
-                     | It works | one | holds | the figures |\n";
+        update(folder.path(), &findings(&[("one", true), ("Coat", true), ("two", false)])).unwrap();
+        let table = "| claim | holds on | fails on |\n| --- | --- | --- |\n| It works | one, Coat (1, 2) | two |\n";
         assert_eq!(read(folder.path()).unwrap(), old.replace("| old |\n", table));
         let figure = std::fs::read_to_string(folder.path().join("figures/one-plot.svg"));
         assert!(figure.unwrap().contains("Made up."));

@@ -1,12 +1,11 @@
 //! What a run found, and its three forms: text, HTML and JSON.
 
-use super::sources::{PAPERS_OWN, Source, YAHOO};
+use super::sources::{FROM_FILES, PAPERS_OWN, Source, YAHOO};
 use absentia_report::{Figure, Report, Table};
 use anyhow::Result;
 use serde::Serialize;
 
 pub const REPRODUCED: &str = "reproduced";
-pub const HOLDS: &str = "holds";
 
 /// Who made a statement: one of the papers, or we, to see how far theirs carry.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,16 +25,16 @@ pub struct Claim {
     pub evidence: String,
 }
 
-/// The two tables of claims: whether each has the papers' own, its name for the docs, and its title.
-const TABLES: [(bool, &str, &str); 2] =
-    [(true, "claims", "The papers' claims under their own conditions"), (false, "beyond", "How far they carry")];
+/// The two kinds of claim: whether they are the papers' own, and their title.
+const KINDS: [(bool, &str); 2] =
+    [(true, "The papers' claims under their own conditions"), (false, "How far they carry")];
 
-/// A piece of the report. Tables and figures have the names by which the docs ask for them.
+/// A piece of the report. A figure has the name by which the docs ask for it.
 enum Block {
     Paper(&'static str),
     Section(String),
     Paragraph(String),
-    Table(String, Table),
+    Table(Table),
     Figure(String, Box<Figure>),
 }
 
@@ -77,8 +76,8 @@ impl Findings {
         self.blocks.push(Block::Paragraph(text.into()));
     }
 
-    pub fn table(&mut self, source: &Source, name: &str, table: Table) {
-        self.blocks.push(Block::Table(source.key(name), table));
+    pub fn table(&mut self, table: Table) {
+        self.blocks.push(Block::Table(table));
     }
 
     /// Adds a figure, under a note that says what data it shows and then gives the `details`.
@@ -104,15 +103,6 @@ impl Findings {
         self.sources.iter().any(|source| source.name == data)
     }
 
-    /// The table of this name; the tables of claims have those of [`TABLES`].
-    pub fn find_table(&self, wanted: &str) -> Option<Table> {
-        let named = self.blocks.iter().find_map(|block| match block {
-            Block::Table(name, table) if name == wanted => Some(table.clone()),
-            _ => None,
-        });
-        named.or_else(|| TABLES.iter().find(|table| table.1 == wanted).map(|table| self.claims_table(table.0)))
-    }
-
     pub fn find_figure(&self, wanted: &str) -> Option<&Figure> {
         self.blocks.iter().find_map(|block| match block {
             Block::Figure(name, figure) if name == wanted => Some(&**figure),
@@ -127,10 +117,24 @@ impl Findings {
         claims
     }
 
-    fn claims_table(&self, own: bool) -> Table {
-        let rows = self.grouped_claims(own).into_iter();
-        let rows = rows.map(|c| [c.claim, c.data, c.verdict(), &c.evidence]);
+    /// The papers' own claims, with a row for each verdict.
+    pub fn own_claims(&self) -> Table {
+        let rows = self.grouped_claims(true).into_iter().map(|c| [c.claim, c.data, c.verdict(), &c.evidence]);
         Table::new(["claim", "data", "verdict", "evidence"]).rows(rows)
+    }
+
+    /// The other claims, with a row for each. Only real data has its evidence beside it, since any run prints the rest.
+    pub fn further_claims(&self) -> Table {
+        let named = |c: &&Claim| match FROM_FILES.contains(&c.data) {
+            true => format!("{} ({})", c.data, c.evidence),
+            false => c.data.to_owned(),
+        };
+        let row = |group: &[&Claim]| {
+            let list = |holds| group.iter().filter(|c| c.holds == holds).map(named).collect::<Vec<_>>().join(", ");
+            [group[0].claim.to_owned(), list(true), list(false)]
+        };
+        let claims = self.grouped_claims(false);
+        Table::new(["claim", "holds on", "fails on"]).rows(claims.chunk_by(|a, b| a.claim == b.claim).map(row))
     }
 
     /// Each claim, with its verdict on each data set.
@@ -144,7 +148,7 @@ impl Findings {
     }
 
     fn summary(&self) -> String {
-        let [own, beyond] = TABLES.map(|(own, ..)| {
+        let [own, beyond] = KINDS.map(|(own, _)| {
             let claims = self.grouped_claims(own);
             format!("{} of {}", claims.iter().filter(|claim| claim.holds).count(), claims.len())
         });
@@ -168,11 +172,11 @@ impl Findings {
                 Block::Paper(title) => format!("# {title}\n\n"),
                 Block::Section(title) => format!("## {title}\n\n"),
                 Block::Paragraph(paragraph) => format!("{paragraph}\n\n"),
-                Block::Table(_, table) => table.to_text() + "\n",
+                Block::Table(table) => table.to_text() + "\n",
                 Block::Figure(..) => continue,
             };
         }
-        for (own, _, title) in TABLES {
+        for (own, title) in KINDS {
             text += &format!("# {title}\n\n");
             for (claim, table) in self.verdicts(own) {
                 text += &format!("{claim}\n");
@@ -186,14 +190,14 @@ impl Findings {
     pub fn to_html(&self) -> String {
         let page = Report::new("Absentia: reproducing the two papers").paragraph(self.summary());
         let show = |page: Report, (claim, table)| page.subheading(claim).table(&table);
-        let page = TABLES
+        let page = KINDS
             .iter()
-            .fold(page, |page, table| self.verdicts(table.0).into_iter().fold(page.heading(table.2), show));
+            .fold(page, |page, &(own, title)| self.verdicts(own).into_iter().fold(page.heading(title), show));
         let page = self.blocks.iter().fold(page, |page, block| match block {
             Block::Paper(title) => page.heading(title),
             Block::Section(title) => page.subheading(title),
             Block::Paragraph(text) => page.paragraph(text),
-            Block::Table(_, table) => page.table(table),
+            Block::Table(table) => page.table(table),
             Block::Figure(_, figure) => page.figure(figure),
         });
         page.to_html()
@@ -216,7 +220,7 @@ impl Claim {
         match (self.own, self.holds) {
             (true, true) => REPRODUCED,
             (true, false) => "NOT reproduced",
-            (false, true) => HOLDS,
+            (false, true) => "holds",
             (false, false) => "does not hold",
         }
     }

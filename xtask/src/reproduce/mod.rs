@@ -24,7 +24,7 @@ pub struct Options {
     /// Fail if a claim that docs/reproduction.md upholds does not hold
     #[arg(long)]
     check: bool,
-    /// Rewrite the tables of docs/reproduction.md and the figures that it shows
+    /// Rewrite the verdicts of docs/reproduction.md and the figures that it shows
     #[arg(long, requires = "data", conflicts_with_all = ["check", "seed"])]
     update_docs: bool,
     /// Simulate far less data than the papers had, for a quick look

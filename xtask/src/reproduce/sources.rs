@@ -31,7 +31,7 @@ pub struct Source {
 }
 
 impl Source {
-    /// The name of one of this data set's tables or figures, fit for a file name.
+    /// The name of one of this data set's results or figures, fit for a file name.
     pub fn key(&self, name: &str) -> String {
         let words = self.name.split(|c: char| !c.is_alphanumeric());
         let words: Vec<_> = words.filter(|w| !w.is_empty()).chain([name]).collect();

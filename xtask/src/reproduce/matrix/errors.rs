@@ -118,7 +118,7 @@ pub(super) fn compare(findings: &mut Findings, base: &Base) -> Result<()> {
     let details = format!("Means and standard deviations over {} runs.", base.runs);
     let figure = figure.x_label("Noise ratio A").y_label("NRMSE");
     findings.figure(source, "nrmse", figure, &details);
-    findings.table(source, "nrmse", table);
+    findings.table(table);
 
     let (low, high) = by_ratio.split_at(2);
     for (claim, ratios) in [

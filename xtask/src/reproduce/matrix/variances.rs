@@ -109,7 +109,7 @@ pub(super) fn recover(findings: &mut Findings, base: &Base) -> Result<()> {
     ];
     let rows = rows.map(|(name, values)| [name.to_owned()].into_iter().chain(values.map(variance_text)));
     let table = Table::new(["Variance".to_owned()].into_iter().chain(regions));
-    findings.table(source, "variances", table.rows(rows));
+    findings.table(table.rows(rows));
 
     let misses = [0, 1, 2, 3].map(|region| paper.medians[region] / truth[region] - 1.0);
     let evidence = misses.map(|miss| format!("{:+.1}%", 100.0 * miss)).join(", ");

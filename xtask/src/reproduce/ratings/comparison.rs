@@ -84,7 +84,7 @@ pub fn on_random_ratings(findings: &mut Findings, log: &Log) -> Result<Vec<Score
             s.chosen_by_ndcg.clone(),
         ]
     });
-    findings.table(source, "scores", Table::new(header).rows(rows));
+    findings.table(Table::new(header).rows(rows));
 
     for (claim, form, goal) in [
         ("CPT-v and Logit-vd beat MAR, MF and iKNN on NMAE", Form::Paper, Goal::Nmae),
@@ -154,7 +154,7 @@ pub fn on_held_out_log(findings: &mut Findings, log: &Log, random: &[Scores]) ->
         let cells = columns.iter().map(move |(_, errors)| cell(&errors[at]));
         [name.to_string()].into_iter().chain(cells)
     });
-    findings.table(source, "hold-out", Table::new(header).rows(rows));
+    findings.table(Table::new(header).rows(rows));
 
     let contest = Contest::new(&entries, Form::Paper, Goal::Nmae, seed);
     let claim = "A hold-out of the log prefers a method that ignores selection";

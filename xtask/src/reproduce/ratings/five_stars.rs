@@ -46,7 +46,7 @@ pub fn run(findings: &mut Findings, log: &Log) -> Result<()> {
         [e.method.to_owned(), random, held_out]
     });
     let table = Table::new(["MAE", "random items", "held-out log"]);
-    findings.table(source, "errors", table.rows(rows));
+    findings.table(table.rows(rows));
 
     let standard = METHODS.iter().zip(&errors).filter(|(method, _)| method.ignores_selection());
     let (held_out, random) = standard

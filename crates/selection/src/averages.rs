@@ -104,12 +104,13 @@ impl Correction {
         let slope =
             |node: usize| (unrated_mean[(node + 1).min(NODES - 1)] - unrated_mean[node.max(1) - 1]) / (2.0 * STEP);
         Tables {
-            rated_mean: std::array::from_fn(|node| dot(&self.outcome.rated[node], values)),
+            // Worked out as the unrated mean is, so that without selection the two are equal to the last bit.
+            rated_mean: self.outcome.tilted(&vec![0.0; values.len()]).expect(values),
             unrated_mean,
             unrated_variance: std::array::from_fn(|node| variance(node) + f64::MIN_POSITIVE),
             slope: std::array::from_fn(slope),
             derivatives: self.tilted.derivatives(values),
-            inverse_odds: dot(&self.frame.shares(), &self.tilted.inverse_odds),
+            inverse_odds: dot(&self.frame.shares, &self.tilted.inverse_odds),
         }
     }
 
@@ -131,7 +132,7 @@ impl Correction {
 
     fn sum_answers(&self, tables: &Tables) -> Vec<Asked> {
         let mut sums = vec![Asked::default(); self.frame.counts[ITEMS].len()];
-        for Answer { user, item, value } in self.selection.survey().iter() {
+        for Answer { user, item, value } in self.selection.survey().within(&self.frame) {
             if let Some(sum) = item.map(|item| &mut sums[item as usize]) {
                 sum.count += 1.0;
                 sum.values += f64::from(value);

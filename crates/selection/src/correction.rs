@@ -1,17 +1,21 @@
 //! A log with all that is needed to undo its selection.
 
 use crate::curve::{Curve, item_likelihood};
-use crate::evidence::Evidence;
+use crate::evidence::{Background, Evidence};
 use crate::frame::{Frame, ITEMS, USERS};
-use crate::outcome::{Grid, Outcome, Tilted};
-use crate::rows::RowEvidence;
-use crate::selection::{Selection, Summary};
+use crate::outcome::{Grid, Outcome, Tilted, add};
+use crate::selection::{Selection, Summary, centred, variance};
+use crate::side::RowEvidence;
 use crate::survey::Answers;
-use crate::{Eligible, Error, Reason, Source};
+use crate::{Eligible, Error, Source};
 use absentia_numeric::kernels::dot;
+use absentia_numeric::random::uniform_at;
 use absentia_numeric::special::normalise;
 use absentia_numeric::stats::mean;
-use absentia_ratings::{Control, Ratings, Survey};
+use absentia_ratings::{Control, Ratings};
+
+/// Beyond this many ratings, a random sample of users stands for the rest in [`Selection::fit`].
+const MAX_RATINGS: usize = 1_000_000;
 
 /// A log and its estimated selection, from which follow fair [averages](Self::averages),
 /// [propensities](Self::propensities) and [scores](Self::score).
@@ -38,6 +42,23 @@ pub struct ResponseRate {
     pub error: f64,
 }
 
+impl Selection {
+    /// Estimates the selection in `log`. A `survey` of randomly assigned items is matched to it by id, and
+    /// counts in proportion to its size. The levels are those of the log and the survey together.
+    ///
+    /// Of a log with over a million ratings, a random sample of users with about that many is used.
+    pub fn fit(log: &Ratings, survey: Option<&Ratings>, control: &Control) -> Result<Self, Error> {
+        let (log, answers) = Answers::matched(log, survey)?;
+        let sample = (log.len() > MAX_RATINGS).then(|| {
+            let share = MAX_RATINGS as f64 / log.len() as f64;
+            let mut kept: Vec<bool> = (0..log.users().len()).map(|user| uniform_at(0, user as u64) < share).collect();
+            answers.iter().filter_map(|answer| answer.user).for_each(|user| kept[user as usize] = true);
+            log.filter(|_, rating| kept[rating.user as usize])
+        });
+        Ok(Correction::new(sample.as_ref().unwrap_or(&log), answers, None, control)?.selection.of_whole(&log))
+    }
+}
+
 impl Correction {
     /// Estimates the selection in `log`, with a `survey` of unrated pairs and the `eligible` pairs if there are any.
     pub fn fit(
@@ -46,8 +67,8 @@ impl Correction {
         eligible: Option<&Eligible>,
         control: &Control,
     ) -> Result<Self, Error> {
-        let (log, survey) = Survey::matched(log, survey)?;
-        Self::new(&log, Answers::new(&log, survey.as_ref()), eligible, control)
+        let (log, answers) = Answers::matched(log, survey)?;
+        Self::new(&log, answers, eligible, control)
     }
 
     /// Like [`fit`](Self::fit), with the survey that an `earlier` estimate for this `log` was given. A model
@@ -79,21 +100,27 @@ impl Correction {
         let step = |done| control.step("estimating the selection", done, 3);
         step(0)?;
         let frame = Frame::new(log, eligible)?;
-        let outcome = Outcome::fit(&frame, control)?;
+        let (outcome, background) = rayon::join(|| Outcome::fit(&frame, control), || Background::fit(&frame));
+        let outcome = outcome?;
         step(1)?;
-        let evidence = Evidence::gather(&frame, &outcome);
+        let (evidence, mut unrated) =
+            rayon::join(|| Evidence::gather(&frame, &outcome, background), || outcome.all_unrated_cells(&frame));
         let curve = Curve::fit(&frame, &evidence);
         step(2)?;
         let belief = answers.update(&frame, &outcome, &curve, control)?;
-        let log_odds = crate::selection::centred(belief.mean.as_slice());
-        let (tilted, unrated) = (outcome.tilted(&log_odds), outcome.all_unrated_cells(&frame));
+        let log_odds = centred(belief.mean.as_slice());
+        let tilted = outcome.tilted(&log_odds);
+        // Where every cell is rated, a trace of a typical one stands for anyone who is not in the log.
+        add(&mut unrated, outcome.mean([None; 2]), 1e-6);
+        let response_rate = response_rate(&frame, &answers, &tilted, evidence.sides[ITEMS].as_ref());
+        if let Some(rate) = response_rate {
+            normalise(&mut unrated);
+            unrated = unrated.map(|share| share * log.len() as f64 * (1.0 - rate.mean) / rate.mean);
+        }
 
-        let rated = log.level_counts().into_iter().map(|count| count as f64);
         let mut unrated_shares = tilted.totals(&unrated);
-        // A trace of the log's shares keeps these defined when every cell is rated.
-        absentia_numeric::kernels::axpy(1e-9, &frame.shares(), &mut unrated_shares);
         let observe_probabilities =
-            rated.zip(&unrated_shares).map(|(rated, unrated)| rated / (rated + unrated)).collect();
+            frame.totals.iter().zip(&unrated_shares).map(|(rated, unrated)| rated / (rated + unrated)).collect();
         let cells = normalise(&mut unrated_shares);
         let gradient: Vec<f64> =
             tilted.derivatives(log.scale().levels()).iter().map(|by| dot(by, &unrated) / cells).collect();
@@ -106,14 +133,13 @@ impl Correction {
             answers: answers.len(),
             significant: curve.support >= 0.5,
             unrated_mean: dot(&unrated_shares, log.scale().levels()),
-            unrated_mean_error: crate::selection::variance(belief.covariance.as_slice(), &gradient).sqrt(),
+            unrated_mean_error: variance(belief.covariance.as_slice(), &gradient).sqrt(),
             log_odds,
             log_odds_errors: Vec::new(),
             observe_probabilities,
             unrated_shares,
         };
-        let response_rate = response_rate(&frame, &answers, &tilted, evidence.sides[ITEMS].as_ref());
-        let selection = Selection::new(summary, &frame, &belief.covariance, answers, Reason::of(&frame, &evidence));
+        let selection = Selection::new(summary, &frame, &belief.covariance, answers, evidence.reason(&frame));
         Ok(Self { frame, outcome, selection, tilted, unrated, response_rate })
     }
 
@@ -152,8 +178,7 @@ fn response_rate(
     let strangers = mean(answers.iter().map(|answer| f64::from(answer.user.is_none())))?;
     let raters = frame.counts[USERS].iter().filter(|count| count.rated > 0.0);
     let follow_up = strangers * mean(raters.map(|count| f64::from(count.rated == 1.0)))?;
-    let (total, normaliser) = (frame.total(), dot(&frame.shares(), &tilted.inverse_odds));
-    let floor = total.rate();
+    let normaliser = dot(&frame.shares, &tilted.inverse_odds);
     let rates: Vec<f64> = (0..STEPS).map(|step| f64::from(step) / f64::from(STEPS)).collect();
     let posterior = |&rate: &f64| {
         let prior = if rate == 0.0 {
@@ -169,7 +194,7 @@ fn response_rate(
     normalise(&mut mass);
     let mean = dot(&mass, &rates);
     let variance: f64 = mass.iter().zip(&rates).map(|(mass, rate)| mass * (rate - mean).powi(2)).sum();
-    // With a single item, users × items is the log itself.
-    let matters = mean > floor || total.rated == total.cells;
+    // With few items, users × items may stand for fewer people than kept silent.
+    let matters = mean > frame.total().rate() || mass[0] < 0.5;
     (frame.listed.is_none() && mean > 0.01 && matters).then(|| ResponseRate { mean, error: variance.sqrt() })
 }

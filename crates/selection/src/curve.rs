@@ -6,7 +6,7 @@
 use crate::evidence::Evidence;
 use crate::frame::{Frame, ITEMS, USERS};
 use crate::population::square;
-use crate::rows::{Confounding, RowEvidence};
+use crate::side::{Confounding, RowEvidence};
 use absentia_numeric::kernels::dot;
 use absentia_numeric::special::{logit, normal_pdf, normalise};
 use nalgebra::{Matrix2, Matrix3, Vector2, Vector3};
@@ -57,8 +57,8 @@ pub(crate) struct Curve {
 
 impl Curve {
     pub fn fit(frame: &Frame, evidence: &Evidence) -> Self {
-        let (heights, shares) = (&frame.heights, frame.shares());
-        let (curves, prior): (Vec<Vector2<f64>>, Vec<f64>) = prior(heights, &shares).into_iter().unzip();
+        let (heights, shares) = (&frame.heights, &frame.shares);
+        let (curves, prior): (Vec<Vector2<f64>>, Vec<f64>) = prior(heights, shares).into_iter().unzip();
         let likelihoods: Vec<_> = curves.par_iter().map(|&curve| likelihoods(heights, evidence, curve)).collect();
         // The joint probability of the evidence and each curve, with the prior odds of no selection and of each side's
         // cases multiplied by these.
@@ -80,7 +80,7 @@ impl Curve {
 
         // A correction does good if the truth is nearer to it than to zero, in the variance of σ over the ratings.
         // None is trusted to on a log whose confounding is beyond the usual.
-        let (towards, known) = (metric(heights, &shares) * mean, listed.max(evidence.quota));
+        let (towards, known) = (metric(heights, shares) * mean, listed.max(evidence.quota));
         let none = 1.0 - evidence.quota * (1.0 - CHOSE_BLINDLY);
         let usual = curves.iter().zip(joint(none, cases(known, 0.0)));
         let helps = usual.filter(|(curve, _)| 2.0 * curve.dot(&towards) > mean.dot(&towards)).map(|(_, mass)| mass);

@@ -53,11 +53,12 @@ impl Effects {
     fn given(frame: &Frame, side: usize, y: &[f64], columns: &[f32]) -> Self {
         let (rows, counts) = (frame.rows(side), &frame.counts[side]);
         let residuals = || frame.levels.iter().zip(columns).map(|(&v, &b)| y[usize::from(v)] - f64::from(b));
-        let (mut sums, mut squares) = (vec![0.0; counts.len()], 0.0);
-        for (&row, residual) in rows.iter().zip(residuals()) {
-            sums[row as usize] += residual;
+        let mut squares = 0.0;
+        let sums = frame.sums(side, |at| {
+            let residual = y[usize::from(frame.levels[at])] - f64::from(columns[at]);
             squares += residual * residual;
-        }
+            residual
+        });
         let seen = counts.iter().zip(&sums).filter(|(count, _)| count.rated > 0.0);
         let seen: Vec<Seen> = seen.map(|(&count, sum)| Seen::new(count, *sum)).collect();
         let (mut effects, prior) = Self::learn(&seen, squares);

@@ -6,7 +6,9 @@ use crate::instrument::freedom;
 use crate::interaction::Interaction;
 use crate::outcome::Outcome;
 use crate::response::Response;
-use crate::rows::{Row, RowEvidence};
+use crate::rows::Row;
+use crate::side::RowEvidence;
+use crate::verdict::Reason;
 use absentia_numeric::special::normalise;
 use absentia_numeric::stats::mean;
 use nalgebra::Vector2;
@@ -19,13 +21,27 @@ pub(crate) struct Evidence {
     pub quota: f64,
 }
 
+/// What the evidence needs besides the outcome model.
+pub(crate) struct Background {
+    /// The effects of the users and of the items on x².
+    on_squares: [Effects; 2],
+    response: Response,
+    /// π for each rating.
+    chances: Vec<f32>,
+}
+
+impl Background {
+    pub fn fit(frame: &Frame) -> Self {
+        let (squares, response): (Vec<f64>, _) = (frame.heights.iter().map(|x| x * x).collect(), Response::fit(frame));
+        let chances = response.odds(frame).map(|odds| (odds / (1.0 + odds)) as f32).collect();
+        Self { on_squares: Effects::fit(frame, &squares, 1), response, chances }
+    }
+}
+
 impl Evidence {
-    pub fn gather(frame: &Frame, outcome: &Outcome) -> Self {
-        let effects = &outcome.effects;
+    pub fn gather(frame: &Frame, outcome: &Outcome, background: Background) -> Self {
+        let (effects, Background { on_squares, response, chances }) = (&outcome.effects, background);
         let basis: Vec<Vector2<f64>> = frame.heights.iter().map(|&x| Vector2::new(x, x * x)).collect();
-        let squares: Vec<f64> = basis.iter().map(|x| x.y).collect();
-        let (on_squares, response) = rayon::join(|| Effects::fit(frame, &squares, 1), || Response::fit(frame));
-        let chances: Vec<f32> = response.odds(frame).map(|odds| (odds / (1.0 + odds)) as f32).collect();
         let of_side = |side: usize| {
             let columns = [&effects[1 - side], &on_squares[1 - side]].map(|effects| &effects.left_out[..]);
             let rows = Row::all(frame, side, &basis, columns, &chances);
@@ -46,6 +62,22 @@ impl Evidence {
     /// Whether the rows of one side could be compared.
     pub fn compares(&self, side: usize) -> bool {
         self.sides[side].as_ref().is_some_and(|rows| rows.free > 0.5)
+    }
+
+    /// The reason to give if this should settle nothing.
+    pub fn reason(&self, frame: &Frame) -> Reason {
+        let [users, items] = self.sides.each_ref().map(|side| side.as_ref().map_or(0.0, RowEvidence::z_score));
+        if frame.heights.len() == 1 {
+            Reason::OneValue
+        } else if !self.compares(USERS) && frame.listed.is_none() {
+            Reason::EvenUsers
+        } else if users.min(items) > -2.0 {
+            Reason::Weak
+        } else if users.max(items) > 2.0 {
+            Reason::Conflict
+        } else {
+            Reason::Contrary
+        }
     }
 }
 

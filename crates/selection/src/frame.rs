@@ -1,6 +1,7 @@
 //! The sampling frame: a log among all the cells that could have been rated.
 
 use crate::{Eligible, Error};
+use absentia_numeric::special::normalise;
 use absentia_ratings::{Ids, Ratings, Scale};
 
 /// The two sides of a log. A *row* is a user or an item, and its *columns* are those of the other side.
@@ -45,6 +46,9 @@ pub(crate) struct Frame {
     pub heights: Vec<f64>,
     /// The level of each rating, in the order of the log.
     pub levels: Vec<u8>,
+    /// The number of ratings at each level, and their shares, which are kept above zero.
+    pub totals: Vec<f64>,
+    pub shares: Vec<f64>,
     pub counts: [Vec<Count>; 2],
     /// `None` if every user with a rating could have rated every item.
     pub listed: Option<Listed>,
@@ -67,14 +71,14 @@ impl Frame {
             }
             counts[ITEMS].iter_mut().for_each(|count| count.cells = raters);
         }
-        Ok(Self {
-            log: log.clone(),
-            heights: heights(scale),
-            levels: by_user.values().iter().map(|&value| scale.level(value) as u8).collect(),
-            counts,
-            listed,
-            users: log.iter().map(|rating| rating.user).collect(),
-        })
+        let levels: Vec<u8> = by_user.values().iter().map(|&value| scale.level(value) as u8).collect();
+        let count = |level: usize| levels.iter().map(|&own| u32::from(own == level as u8)).sum::<u32>().into();
+        let totals: Vec<f64> = (0..scale.levels().len()).map(count).collect();
+        let mut shares: Vec<f64> = totals.iter().map(|total| total + 0.5).collect();
+        normalise(&mut shares);
+        let mut users = vec![0; log.len()];
+        (0..by_user.rows()).for_each(|user| users[by_user.span(user)].fill(user as u32));
+        Ok(Self { log: log.clone(), heights: heights(scale), levels, totals, shares, counts, listed, users })
     }
 
     /// The row of each rating.
@@ -82,12 +86,26 @@ impl Frame {
         if side == USERS { &self.users } else { self.log.by_user().indices() }
     }
 
+    /// The sum for each row of `term(position of a rating)`.
+    #[inline]
+    pub fn sums(&self, side: usize, mut term: impl FnMut(usize) -> f64) -> Vec<f64> {
+        let mut sums = vec![0.0; self.counts[side].len()];
+        if side == USERS {
+            // A user's ratings lie together, so their sum can stay in a register.
+            let by_user = self.log.by_user();
+            (0..by_user.rows()).for_each(|user| sums[user] = by_user.span(user).map(&mut term).sum());
+        } else {
+            self.rows(side).iter().enumerate().for_each(|(at, &row)| sums[row as usize] += term(at));
+        }
+        sums
+    }
+
     /// Takes each row's mean off its `values`, of which there is one for each rating.
     pub fn centre(&self, side: usize, values: &mut [f32]) {
-        let mut means = vec![0.0; self.counts[side].len()];
-        self.rows(side).iter().zip(&*values).for_each(|(&row, &value)| means[row as usize] += f64::from(value));
-        means.iter_mut().zip(&self.counts[side]).for_each(|(sum, count)| *sum /= count.rated.max(1.0));
-        self.rows(side).iter().zip(values).for_each(|(&row, value)| *value -= means[row as usize] as f32);
+        let sums = self.sums(side, |at| values[at].into());
+        let means: Vec<f32> =
+            sums.iter().zip(&self.counts[side]).map(|(sum, count)| (sum / count.rated.max(1.0)) as f32).collect();
+        self.rows(side).iter().zip(values).for_each(|(&row, value)| *value -= means[row as usize]);
     }
 
     /// The ids of all the items, rated or not.
@@ -98,14 +116,6 @@ impl Frame {
     /// The size of the whole frame.
     pub fn total(&self) -> Count {
         Count { rated: self.levels.len() as f64, cells: self.counts[ITEMS].iter().map(|count| count.cells).sum() }
-    }
-
-    /// The share of each level among the ratings, kept above zero.
-    pub fn shares(&self) -> Vec<f64> {
-        let mut shares = vec![0.5; self.heights.len()];
-        self.levels.iter().for_each(|&level| shares[usize::from(level)] += 1.0);
-        absentia_numeric::special::normalise(&mut shares);
-        shares
     }
 }
 

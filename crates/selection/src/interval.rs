@@ -1,5 +1,7 @@
 //! Intervals.
 
+use absentia_numeric::special::Z_95;
+
 /// A 95% interval.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Interval {
@@ -12,7 +14,7 @@ pub struct Interval {
 impl Interval {
     /// That of a normal with this `mean` and `variance`.
     pub(crate) fn around(mean: f64, variance: f64) -> Self {
-        let margin = 1.96 * variance.sqrt();
+        let margin = Z_95 * variance.sqrt();
         Self { low: mean - margin, high: mean + margin }
     }
 

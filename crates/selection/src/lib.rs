@@ -43,6 +43,7 @@ mod response;
 mod rows;
 mod scores;
 mod selection;
+mod side;
 mod survey;
 mod verdict;
 

@@ -155,8 +155,8 @@ impl Tilted {
 
 /// P(v | rated) at each node, from the `counts` of each level there.
 fn regress(frame: &Frame, counts: &[Grid], control: &Control) -> Result<Vec<Vec<f64>>, Cancelled> {
-    let (heights, shares, levels) = (&frame.heights, frame.shares(), counts.len());
-    let centre = dot(&shares, heights);
+    let (heights, shares, levels) = (&frame.heights, &frame.shares, counts.len());
+    let centre = dot(shares, heights);
     let spread = shares.iter().zip(heights).map(|(p, x)| p * (x - centre).powi(2)).sum::<f64>().sqrt().max(STEP);
     let observed: Vec<_> = (0..NODES).map(|node| DVector::from_fn(levels, |level, _| counts[level][node])).collect();
     let used = || (0..NODES).filter(|&node| observed[node].sum() > 0.0);

@@ -3,7 +3,7 @@
 
 use crate::frame::{Count, Frame, ITEMS, USERS};
 use absentia_numeric::special::logistic;
-use absentia_numeric::stats::{mean, mean_variance, quantile};
+use absentia_numeric::stats::{extremes, mean, mean_variance, quantile};
 use nalgebra::DMatrix;
 
 /// Rows are pooled into this many groups of like log-odds, so that no step visits users × items.
@@ -65,7 +65,7 @@ impl Groups {
             ((count.rated + imaginary * rate) / (count.cells - count.rated + imaginary * (1.0 - rate))).ln()
         };
         let log_odds: Vec<f64> = counts.iter().map(shrunk).collect();
-        let (low, high) = crate::verdict::extremes(&log_odds);
+        let (low, high) = extremes(log_odds.iter().copied()).unwrap_or_default();
         let [mut sizes, mut centres, mut ratings, offsets] = [[0.0; GROUPS]; 4];
         let place = |(count, x): (&Count, f64)| {
             let (group, own) = (((x - low) / (high - low + 1e-6) * GROUPS as f64) as usize, x - 0.5 * overall);

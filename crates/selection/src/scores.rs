@@ -158,8 +158,7 @@ impl Correction {
         let squares: Matrix3<f64> = rows().map(|(x, &weight)| x * x.transpose() * weight).sum();
         let cells: Vector3<f64> =
             self.unrated.iter().enumerate().map(|(node, &cells)| powers(node_mean(node)) * cells).sum();
-        let calibration =
-            (squares + ridge).cholesky().filter(|_| cells.x > 0.0).map(|factor| factor.solve(&(cells / cells.x)));
+        let calibration = (squares + ridge).cholesky().map(|factor| factor.solve(&(cells / cells.x)));
         let (calibration, rated) = (calibration.unwrap_or(Vector3::x()), self.rated_share());
         rows().map(|(x, weight)| rated / pairs.len() as f64 + (1.0 - rated) * weight * x.dot(&calibration)).collect()
     }

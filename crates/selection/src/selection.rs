@@ -2,12 +2,11 @@
 
 use crate::frame::Frame;
 use crate::survey::Answers;
-use crate::verdict::extremes;
-use crate::{Correction, Error, Reason, Shape, Source, Strength};
+use crate::{Error, Reason, Shape, Source, Strength};
 use absentia_numeric::kernels::dot;
 use absentia_numeric::packed;
-use absentia_numeric::random::uniform_at;
-use absentia_ratings::{Control, Ratings, Scale, Survey};
+use absentia_numeric::stats::extremes;
+use absentia_ratings::{Ratings, Scale};
 use nalgebra::DMatrix;
 
 absentia_numeric::validated! {
@@ -61,8 +60,6 @@ pub struct Summary {
 
 /// No estimate goes beyond this, so that its exponential is safe in single precision.
 const MAX_LOG_ODDS: f64 = 20.0;
-/// Beyond this many ratings, a random sample of users stands for the rest.
-const MAX_RATINGS: usize = 1_000_000;
 /// Selection is absent if the root mean square of σ over the ratings is below this, at about 95%. It can then
 /// move a mean by no more than so many standard deviations of the ratings.
 const NEGLIGIBLE: f64 = 0.3;
@@ -85,21 +82,6 @@ fn contrast_errors(covariance: &[f64], weights: &[f64]) -> Vec<f64> {
 }
 
 impl Selection {
-    /// Estimates the selection in `log`. A `survey` of randomly assigned items is matched to it by id, and
-    /// counts in proportion to its size. The levels are those of the log and the survey together.
-    pub fn fit(log: &Ratings, survey: Option<&Ratings>, control: &Control) -> Result<Self, Error> {
-        let (log, survey) = Survey::matched(log, survey)?;
-        let answers = Answers::new(&log, survey.as_ref());
-        let sample = (log.len() > MAX_RATINGS).then(|| {
-            let share = MAX_RATINGS as f64 / log.len() as f64;
-            let mut kept: Vec<bool> = (0..log.users().len()).map(|user| uniform_at(0, user as u64) < share).collect();
-            answers.iter().filter_map(|answer| answer.user).for_each(|user| kept[user as usize] = true);
-            log.filter(|_, rating| kept[rating.user as usize])
-        });
-        let selection = Correction::new(sample.as_ref().unwrap_or(&log), answers, None, control)?.selection;
-        Ok(Self { ratings: log.len(), ..selection })
-    }
-
     /// Restores the estimate for `log` from its `summary`, with those numbers unchanged. If they found no
     /// selection, the shape is unknown unless their errors are small.
     pub fn from_summary(summary: Summary, log: &Ratings) -> Result<Self, Error> {
@@ -128,13 +110,13 @@ impl Selection {
         survey: Answers,
         reason: Reason,
     ) -> Self {
-        let (covariance, levels, shares) = (covariance.as_slice().to_vec(), frame.heights.len(), frame.shares());
+        let (covariance, levels, shares) = (covariance.as_slice().to_vec(), frame.heights.len(), &frame.shares);
         let log_odds_errors = contrast_errors(&covariance, &vec![1.0 / levels as f64; levels]);
         let mut selection = Self { log_odds_errors, covariance, survey, ..Self::assemble(summary, &frame.log) };
         if selection.source == Source::Survey {
-            selection.significant = selection.stands_out(&shares);
+            selection.significant = selection.stands_out(shares);
         }
-        selection.judged(&shares, reason)
+        selection.judged(shares, reason)
     }
 
     fn assemble(summary: Summary, log: &Ratings) -> Self {
@@ -192,8 +174,13 @@ impl Selection {
         sound.then_some(()).ok_or("the selection estimate is damaged")
     }
 
+    /// This estimate from a sample, as that of the whole `log`.
+    pub(crate) fn of_whole(self, log: &Ratings) -> Self {
+        Self { ratings: log.len(), ..self }
+    }
+
     pub(crate) fn is_of(&self, log: &Ratings) -> bool {
-        self.ratings == log.len() && self.levels == log.scale().levels() && self.survey.fit(log)
+        self.ratings == log.len() && self.levels == log.scale().levels() && self.survey.are_of(log)
     }
 
     pub(crate) fn survey(&self) -> &Answers {
@@ -251,7 +238,7 @@ impl Selection {
 
     /// The odds of being rated at the most favoured level over those at the least.
     pub fn odds_ratio(&self) -> f64 {
-        let (low, high) = extremes(&self.log_odds);
+        let (low, high) = extremes(self.log_odds.iter().copied()).unwrap_or_default();
         (high - low).exp()
     }
 

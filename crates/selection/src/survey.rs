@@ -5,6 +5,7 @@
 //! hold well or not at all: a few answers that agree with the log barely move it, and many that disagree
 //! replace it.
 
+use crate::Error;
 use crate::curve::Curve;
 use crate::frame::Frame;
 use crate::outcome::{NODES, Outcome, add, multinomial};
@@ -28,21 +29,27 @@ pub(crate) struct Answers {
     items: Vec<u32>,
     #[serde(with = "packed")]
     values: Vec<f32>,
+    /// The id of each item that is [`ABSENT`], in order, which a list of eligible pairs may name.
+    #[serde(default)]
+    other_items: Vec<String>,
 }
 
 impl Answers {
-    pub fn new(log: &Ratings, survey: Option<&Survey>) -> Self {
-        let mut answers = Self::default();
-        for answer in survey.map_or(&[][..], Survey::answers) {
+    /// The `log` on the scale that it shares with the `survey`, and the answers of that.
+    pub fn matched(log: &Ratings, survey: Option<&Ratings>) -> Result<(Ratings, Self), Error> {
+        let ((log, matched), mut answers) = (Survey::matched(log, survey)?, Self::default());
+        let named = survey.into_iter().flat_map(Ratings::triples);
+        for (answer, (_, id, _)) in matched.iter().flat_map(Survey::answers).zip(named) {
             let rating =
                 answer.user.zip(answer.item).and_then(|(user, item)| log.by_user().row(user as usize).get(item));
             if rating.is_none() {
                 answers.users.push(answer.user.unwrap_or(ABSENT));
                 answers.items.push(answer.item.unwrap_or(ABSENT));
                 answers.values.push(answer.value);
+                answers.other_items.extend(answer.item.is_none().then(|| id.to_owned()));
             }
         }
-        answers
+        Ok((log, answers))
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Answer> + Clone {
@@ -51,12 +58,19 @@ impl Answers {
         cells.map(move |((&user, &item), &value)| Answer { user: known(user), item: known(item), value })
     }
 
+    /// The answers, with the items that only the list of the `frame` has under their numbers there.
+    pub fn within<'a>(&'a self, frame: &'a Frame) -> impl Iterator<Item = Answer> {
+        let mut others = self.other_items.iter();
+        self.iter()
+            .map(move |answer| Answer { item: answer.item.or_else(|| frame.items().index(others.next()?)), ..answer })
+    }
+
     pub fn len(&self) -> usize {
         self.iter().len()
     }
 
     /// Whether every index exists in `log`.
-    pub fn fit(&self, log: &Ratings) -> bool {
+    pub fn are_of(&self, log: &Ratings) -> bool {
         let inside = |index: Option<u32>, len: usize| index.is_none_or(|index| (index as usize) < len);
         self.iter().all(|answer| inside(answer.user, log.users().len()) && inside(answer.item, log.items().len()))
     }
@@ -120,10 +134,10 @@ mod tests {
         let log = [("a", "x", 1.0), ("a", "y", 3.0), ("b", "x", 2.0), ("c", "y", 3.0)];
         let asked = [("b", "y", 1.0), ("c", "x", 2.0), ("c", "new", 1.0)];
         let [log, asked] = [&log[..], &asked[..]].map(|rows| Ratings::from_triples(rows.iter().copied()).unwrap());
-        let (log, survey) = log.with_survey(&asked).unwrap();
+        let (log, answers) = Answers::matched(&log, Some(&asked)).unwrap();
         let frame = Frame::new(&log, None).unwrap();
         let outcome = Outcome::fit(&frame, &Control::default()).unwrap();
-        let likelihood = Answers::new(&log, Some(&survey)).likelihood(&frame, &outcome);
+        let likelihood = answers.likelihood(&frame, &outcome);
         newton::check_derivatives(&DVector::from_row_slice(&[0.3, -0.2, 0.9]), 1e-4, 1e-6, likelihood);
     }
 }

@@ -1,8 +1,6 @@
 //! The estimate in words.
 
-use crate::evidence::Evidence;
-use crate::frame::{Frame, USERS};
-use crate::rows::RowEvidence;
+use absentia_numeric::stats::extremes;
 use serde::{Deserialize, Serialize};
 
 /// What an estimate rests on.
@@ -48,24 +46,6 @@ pub enum Reason {
     Weak,
     /// The survey is too small to settle it.
     SmallSurvey,
-}
-
-impl Reason {
-    /// The reason to give if the `evidence` of the users and of the items should settle nothing.
-    pub(crate) fn of(frame: &Frame, evidence: &Evidence) -> Self {
-        let [users, items] = evidence.sides.each_ref().map(|side| side.as_ref().map_or(0.0, RowEvidence::z_score));
-        if frame.heights.len() == 1 {
-            Self::OneValue
-        } else if !evidence.compares(USERS) && frame.listed.is_none() {
-            Self::EvenUsers
-        } else if users.min(items) > -2.0 {
-            Self::Weak
-        } else if users.max(items) > 2.0 {
-            Self::Conflict
-        } else {
-            Self::Contrary
-        }
-    }
 }
 
 /// A clause such as "every rating has the same value".
@@ -119,12 +99,6 @@ pub enum Shape {
     Peaked,
 }
 
-/// The lowest and the highest of some log-odds.
-pub(crate) fn extremes(log_odds: &[f64]) -> (f64, f64) {
-    let widen = |(low, high): (f64, f64), &x: &f64| (low.min(x), high.max(x));
-    log_odds.iter().fold((f64::INFINITY, f64::NEG_INFINITY), widen)
-}
-
 impl Strength {
     pub(crate) fn of(odds_ratio: f64) -> Self {
         match odds_ratio {
@@ -139,7 +113,7 @@ impl Strength {
 impl Shape {
     /// The shape of log-odds that are not flat. An end counts if it stands out by a fifth of the range.
     pub(crate) fn of(log_odds: &[f64]) -> Self {
-        let (low, high) = extremes(log_odds);
+        let (low, high) = extremes(log_odds.iter().copied()).unwrap_or_default();
         let (first, last) = (log_odds[0], log_odds[log_odds.len() - 1]);
         let margin = (high - low) / 5.0;
         let (raised, lowered) = (first.min(last) - low, high - first.max(last));

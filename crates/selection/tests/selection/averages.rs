@@ -2,6 +2,7 @@
 
 use crate::world::{FLAT, LOVE_OR_HATE, RISING, World, ratings};
 use crate::{correct, fit};
+use absentia_numeric::stats::mean;
 use absentia_selection::{Control, Correction, Eligible, Ratings};
 
 const STEEP: [f64; 5] = [-1.8, -0.9, 0.0, 0.9, 1.8];
@@ -38,7 +39,7 @@ fn love_or_hate_is_corrected_without_a_survey() {
 fn an_unknown_selection_gives_no_intervals_and_does_no_harm() {
     let data = World { items: 6, ..World::one_answer_each(3, RISING) }.run();
     let averages = correct(&data.log, None, None).averages();
-    assert!(averages.iter().all(|average| average.interval.is_none() && average.selection_shift.abs() < 1e-9));
+    assert!(averages.iter().all(|average| average.interval.is_none() && average.selection_shift == 0.0));
     assert!(data.accuracy(&averages).ratio < 1.02);
 }
 
@@ -88,4 +89,29 @@ fn an_estimate_keeps_its_survey_for_a_later_list() {
     let (survey, eligible) = (ratings(data.unrated().step_by(40)), data.eligible());
     let later = Correction::refit(&data.log, &fit(&data.log, Some(&survey)), Some(&eligible), &Control::default());
     assert_eq!(later.unwrap().averages(), correct(&data.log, Some(&survey), Some(&eligible)).averages());
+}
+
+#[test]
+fn answers_count_for_a_listed_item_that_nobody_rated() {
+    let log = Ratings::from_triples([("a", "x", 5.0), ("b", "x", 4.0), ("a", "y", 1.0)]).unwrap();
+    let eligible = Eligible::from_pairs([("b", "y"), ("a", "silent"), ("z", "silent")]).unwrap();
+    let survey = [("a", "unlisted", 5.0), ("a", "silent", 1.0), ("b", "y", 4.0), ("z", "silent", 2.0)];
+    let earlier = fit(&log, Some(&Ratings::from_triples(survey).unwrap()));
+    let averages = Correction::refit(&log, &earlier, Some(&eligible), &Control::default()).unwrap().averages();
+    assert_eq!(averages.iter().find(|average| average.item == "silent").unwrap().mean, 1.5);
+}
+
+#[test]
+fn a_follow_up_speaks_for_the_silent_however_few_the_items() {
+    for items in [1, 2] {
+        let data = World { users: 4000, items, ..World::one_answer_each(7, STEEP) }.run();
+        let correction = correct(&data.log, Some(&data.survey(400, 0)), None);
+        let (selection, silent) = (correction.selection(), mean(data.unrated().map(|cell| cell.stars)).unwrap());
+        assert!((selection.unrated_mean() - silent).abs() < 0.15, "{selection:?} against {silent}");
+        assert!((0.02..0.1).contains(&selection.unrated_mean_error()), "{selection:?}");
+        // The chances by value imply the same number of people as the response rate does.
+        let counts = data.log.level_counts().into_iter().zip(selection.observe_probabilities());
+        let people: f64 = counts.map(|(rated, chance)| rated as f64 / chance).sum();
+        assert!((people * correction.response_rate().unwrap().mean / data.log.len() as f64 - 1.0).abs() < 1e-6);
+    }
 }

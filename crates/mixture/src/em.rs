@@ -5,7 +5,7 @@ use crate::expectation::Memberships;
 use crate::lanes::{LANES, Lanes, row_of};
 use crate::maximisation::{Evidence, tabulate};
 use crate::missing::{Counts, MissingData, Observation};
-use crate::prior::ValuePrior;
+use crate::prior::{ValuePrior, item_profiles};
 use crate::{MixtureSettings, Priors};
 use absentia_numeric::random::uniform_at;
 use absentia_numeric::special::normalise;
@@ -34,6 +34,8 @@ pub(crate) struct Em<'a> {
     pub memberships: Memberships,
     /// The log posterior at `parameters`, up to a constant.
     pub objective: f64,
+    /// The expected number of unrated cells at each level, in the last M-step.
+    pub unrated: Vec<f64>,
     trial: Parameters,
     /// Between steps, the memberships before the last one.
     trial_memberships: Memberships,
@@ -81,10 +83,17 @@ impl<'a> Em<'a> {
             trial_memberships: memberships.clone(),
             memberships,
             objective: f64::NEG_INFINITY,
+            unrated: Vec::new(),
             streak: 0,
         };
         em.settle();
         em
+    }
+
+    /// Gives the log-odds of the levels another `shape`. The run must [`settle`](Self::settle) next.
+    pub fn reshape(&mut self, shape: &[f64]) {
+        self.parameters.observation = self.missing.start(self.cells, shape);
+        self.prior.item_profiles = item_profiles(self.cells, &self.parameters.observation);
     }
 
     /// Moves the centre of the prior on β to the current classes, and takes a step under it. The
@@ -140,7 +149,9 @@ impl<'a> Em<'a> {
         };
         let unrated = evidence.estimate(&mut trial.log_ratios);
         trial.observation.clone_from(&self.parameters.observation);
-        self.missing.update(&Counts { cells, unrated: &unrated }, &mut trial.observation);
+        let counts = Counts { cells, unrated: &unrated };
+        self.unrated = counts.totals().map(|(_, unrated)| unrated).collect();
+        self.missing.update(&counts, &mut trial.observation);
         let class_count = self.priors.class_count;
         trial.class_weights = memberships.sizes.iter().map(|size| (size + class_count).max(1e-30)).collect();
         normalise(&mut trial.class_weights);

@@ -1,5 +1,6 @@
 //! From a log to a model: the anchor, the restarts and the stopping rule.
 
+use crate::anchor::Anchor;
 use crate::cells::Cells;
 use crate::em::Em;
 use crate::{Error, Missing, Mixture, MixtureSettings, classes};
@@ -8,7 +9,7 @@ use absentia_numeric::random::uniform_at;
 use absentia_ratings::{Control, RatingModel, Ratings, StopReason, Survey, Trace};
 use absentia_selection::Selection;
 
-/// The steps in which the centre of the prior follows the classes, before it is frozen.
+/// The steps in which the anchor and the centre of the prior follow the classes, before they are frozen.
 const SETTLING_STEPS: usize = 12;
 /// Logs of up to this many ratings get three runs by default.
 const SMALL_LOG: usize = 200_000;
@@ -69,12 +70,10 @@ pub(crate) fn best_run(
     settings: &MixtureSettings,
     control: &Control,
 ) -> Result<Mixture, Error> {
-    let share = if settings.priors.anchored { anchored_share(&cells.log, settings.missing) } else { 1.0 };
-    let shape: Vec<f64> = selection.map_or(&[][..], Selection::log_odds).iter().map(|x| share * x).collect();
     let run = |restart: usize| -> Result<Mixture, Error> {
         let seed = uniform_at(settings.seed, restart as u64).to_bits();
-        let mut em = Em::start(cells, settings, &shape, classes, seed);
-        let trace = iterate(&mut em, settings, control)?;
+        let mut em = Em::start(cells, settings, selection.map_or(&[], Selection::log_odds), classes, seed);
+        let trace = iterate(&mut em, selection, settings, control)?;
         Ok(Mixture::new(&cells.log, settings.missing, em.finish(), selection.cloned(), trace))
     };
     let by_default = if classes > 1 && cells.log.len() <= SMALL_LOG { 3 } else { 1 };
@@ -88,10 +87,19 @@ pub(crate) fn best_run(
     Ok(best)
 }
 
-fn iterate(em: &mut Em<'_>, settings: &MixtureSettings, control: &Control) -> Result<Trace, Error> {
+fn iterate(
+    em: &mut Em<'_>,
+    selection: Option<&Selection>,
+    settings: &MixtureSettings,
+    control: &Control,
+) -> Result<Trace, Error> {
     if settings.priors.centred_count > 0.0 {
+        let mut anchor = selection.filter(|_| settings.priors.anchored).map(Anchor::new);
         for step in 0..SETTLING_STEPS {
             control.step("settling the prior", step, SETTLING_STEPS)?;
+            if let Some(anchor) = &mut anchor {
+                em.reshape(&anchor.adjust(&em.unrated));
+            }
             em.settle();
         }
     }
@@ -112,15 +120,4 @@ fn iterate(em: &mut Em<'_>, settings: &MixtureSettings, control: &Control) -> Re
         }
     }
     Ok(trace)
-}
-
-/// The share of the estimated log-odds that a mixture is anchored on. It has no term for activity, so where that is
-/// uneven it reads few ratings as dislike, and would make part of the correction twice. CPT-v does so with items too.
-fn anchored_share(log: &Ratings, missing: Missing) -> f64 {
-    let lengths = log.by_user().iter().map(|row| row.len() as f64);
-    let (mean, variance) = absentia_numeric::stats::mean_variance(lengths).unwrap_or_default();
-    // The squared coefficient of variation of the users' activity, less what chance gives.
-    let uneven = ((variance - mean) / (mean * mean)).max(0.0);
-    let most = if missing == Missing::CptV { 0.27 } else { 0.2 };
-    1.0 - most * uneven.powi(2) / (uneven.powi(2) + 0.04)
 }

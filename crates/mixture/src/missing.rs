@@ -82,7 +82,7 @@ impl Counts<'_> {
     }
 
     /// The rated and the unrated count of each level.
-    fn totals(&self) -> impl Iterator<Item = (f64, f64)> {
+    pub fn totals(&self) -> impl Iterator<Item = (f64, f64)> {
         let mut unrated = vec![0.0; self.cells.levels];
         for item in self.unrated.chunks_exact(self.cells.levels) {
             unrated.iter_mut().zip(item).for_each(|(sum, &count)| *sum += f64::from(count));

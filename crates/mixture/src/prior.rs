@@ -28,20 +28,26 @@ pub(crate) struct ValuePrior {
     width: usize,
 }
 
+/// A_vd / μ_vd, by cell.
+pub(crate) fn item_profiles(cells: &Cells, observation: &Observation) -> Vec<f32> {
+    let (levels, odds) = (cells.levels, observation.odds());
+    let (mut item_profiles, mut shares) = (Vec::with_capacity(cells.items * levels), vec![0.0; levels]);
+    for item in 0..cells.items {
+        let inverse = odds(item).map(|odds| if odds > 0.0 { 1.0 + 1.0 / odds } else { 1.0 });
+        cells.profiles.unselected(Some(item), &inverse, &mut shares);
+        item_profiles.extend(shares.iter().map(|&share| share as f32));
+    }
+    item_profiles
+}
+
 impl ValuePrior {
     /// The prior with all classes alike.
     pub fn new(cells: &Cells, priors: &Priors, observation: &Observation, width: usize) -> Self {
-        let (levels, odds) = (cells.levels, observation.odds());
-        let (mut item_profiles, mut shares) = (Vec::with_capacity(cells.items * levels), vec![0.0; levels]);
-        for item in 0..cells.items {
-            let inverse = odds(item).map(|odds| if odds > 0.0 { 1.0 + 1.0 / odds } else { 1.0 });
-            cells.profiles.unselected(Some(item), &inverse, &mut shares);
-            item_profiles.extend(shares.iter().map(|&share| share as f32));
-        }
+        let levels = cells.levels;
         Self {
             value_count: (priors.value_count as f32).max(LEAST_COUNT),
             centred_count: priors.centred_count as f32,
-            item_profiles,
+            item_profiles: item_profiles(cells, observation),
             class_profiles: vec![Lanes::all(1.0); levels * width],
             levels,
             width,

@@ -29,8 +29,8 @@ pub struct Priors {
     /// Further imaginary ratings for each item and class, spread over the levels as the item's and the
     /// class's own profiles suggest.
     pub centred_count: f64,
-    /// Whether the log-odds of the levels keep the shape of the selection estimate. Otherwise they
-    /// only start there.
+    /// Whether the log-odds of the levels keep the shape of the selection estimate, tilted so that the
+    /// model agrees with its mean of the unrated cells. Otherwise they only start there.
     pub anchored: bool,
     /// CPT-v, not anchored: imaginary rated cells, and as many unrated ones, at each level.
     pub observe_count: f64,
@@ -50,6 +50,7 @@ absentia_numeric::setters!(Priors {
     item_precision: f64,
 });
 
+/// As [`Priors::PAPER`], but anchored, with a `value_count` of 0.5 and a `centred_count` of 20.
 impl Default for Priors {
     fn default() -> Self {
         Self { value_count: 0.5, centred_count: 20.0, anchored: true, ..Self::PAPER }
@@ -86,19 +87,22 @@ impl Priors {
 pub struct MixtureSettings {
     /// The missing-data model.
     pub missing: Missing,
-    /// The number of classes K; chosen on held-out ratings when `None`.
+    /// The number of classes K, up to [`MAX_CLASSES`](Self::MAX_CLASSES). When `None` it starts at 16, and is doubled
+    /// up to 64 while the likelihood of 15% held-out ratings clearly rises, or else halved while that holds. Above two
+    /// million ratings the search runs on a sample of users, and its answer is doubled. It passes 16 only while the
+    /// tables fit in 1 GB.
     pub classes: Option<usize>,
     /// The most EM iterations of a run; 200 when `None`.
     pub max_iter: Option<usize>,
     /// A run stops when an iteration changes the objective by less than this share of it; 1e-5 when
     /// `None`. Zero runs exactly `max_iter` iterations.
     pub tol: Option<f64>,
-    /// The number of runs from different starts, of which the best is kept; when `None`, three on a
-    /// small log and one on a large.
+    /// The number of runs from different starts, of which the best is kept; when `None`, three up to
+    /// 200,000 ratings and one beyond.
     pub restarts: Option<usize>,
     /// The priors.
     pub priors: Priors,
-    /// Whether to take longer steps than plain EM. One that lowers the objective is taken back.
+    /// Whether to take longer steps than plain EM, as by default. One that lowers the objective is taken back.
     pub accelerate: bool,
     /// The seed of the starts and of the held-out ratings.
     pub seed: u64,

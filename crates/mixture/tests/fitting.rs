@@ -6,6 +6,7 @@ use absentia_mixture::{
 };
 use absentia_numeric::random::uniform_at;
 use absentia_numeric::special::{logistic, logit};
+use absentia_numeric::stats::mean;
 use absentia_ratings::contract;
 
 const MODELS: [Missing; 3] = [Missing::Mar, Missing::CptV, Missing::LogitVd];
@@ -90,20 +91,35 @@ fn simulated_parameters_are_recovered() {
 
 #[test]
 fn the_number_of_classes_follows_the_data() {
-    let few = fit(&true_mixture(0.0).0, &MixtureSettings::new(Missing::Mar)).classes();
+    // The search does not depend on how long the last run is.
+    let brief = MixtureSettings::new(Missing::Mar).with_restarts(1).with_max_iter(1);
+    let few = fit(&true_mixture(0.0).0, &brief).classes();
     assert!((3..=8).contains(&few), "{few}");
-    assert!(fit(&simulate(Choice::Random, 0.7).log, &MixtureSettings::new(Missing::Mar)).classes() >= 16);
+    assert!(fit(&simulate(Choice::Random, 0.7).log, &brief).classes() >= 16);
 }
 
 #[test]
 fn modelling_the_selection_pays_where_there_is_one_and_costs_nothing_elsewhere() {
     let errors = |data: SimulatedRatings| {
-        MODELS.map(|missing| squared_error(&fit(&data.log, &MixtureSettings::new(missing)), &data.test))
+        MODELS
+            .map(|missing| squared_error(&fit(&data.log, &MixtureSettings::new(missing).with_restarts(1)), &data.test))
     };
     let [mar, cpt_v, logit_vd] = errors(simulate(Choice::Rising, 0.7));
     assert!(cpt_v.max(logit_vd) < 0.75 * mar, "{mar}, {cpt_v}, {logit_vd}");
     let [mar, cpt_v, logit_vd] = errors(simulate(Choice::Random, 1.5));
     assert!(cpt_v.max(logit_vd) < 1.03 * mar, "{mar}, {cpt_v}, {logit_vd}");
+}
+
+#[test]
+fn uneven_activity_does_not_make_the_correction_count_twice() {
+    let data = simulate(Choice::Rising, 1.3);
+    for missing in [Missing::CptV, Missing::LogitVd] {
+        let model = fit(&data.log, &MixtureSettings::new(missing).with_classes(8).with_restarts(1));
+        let predict = |(user, item, _)| Recommender::new(&model).user(user).predict(item, Setting::Asked).score;
+        let found = mean(data.test.triples().step_by(3).map(predict)).unwrap();
+        let estimate = model.selection().unwrap().unrated_mean();
+        assert!((found - estimate).abs() < 0.07, "{missing:?}: {found} against {estimate}");
+    }
 }
 
 #[test]
@@ -113,7 +129,7 @@ fn one_five_star_rating_does_not_top_the_lists() {
     let obscure = log.items().index("obscure").unwrap() as usize;
     let mut scores = vec![0.0; log.items().len()];
     for missing in MODELS {
-        let model = fit(&log, &MixtureSettings::new(missing).with_classes(8));
+        let model = fit(&log, &MixtureSettings::new(missing).with_classes(8).with_restarts(1));
         for (user, setting) in (0..50).flat_map(|user| [(user, Setting::Asked), (user, Setting::Chosen)]) {
             model.known_user(user).score_all(setting, &mut scores);
             assert!(scores.iter().filter(|&&score| score > scores[obscure]).count() >= 10);

@@ -118,7 +118,7 @@ impl Mf {
         let form = AlsSettings::default()
             .with_rank(settings.rank.unwrap_or(23))
             .with_biased(settings.biases)
-            // Each side's factors carry the square root of the spread(// Each side's factors carry the square root of the spread).with_and the errors its square.
+            // Each side's factors carry the square root of the spread, and the errors its square.
             .with_penalty(settings.penalty.map(|penalty| penalty / standard.spread))
             .with_bias_penalties(bias_penalties)
             .with_unrated(

@@ -6,6 +6,9 @@ use crate::svg::shorten;
 /// Values beyond this are drawn at the edge, so that a range never overflows.
 const LARGEST: f64 = 1e300;
 
+/// The most names that fit along the horizontal axis.
+pub(crate) const MOST_NAMES: usize = 40;
+
 /// A range of values, with the labelled places along it.
 pub(crate) struct Axis {
     start: f64,

@@ -2,7 +2,7 @@
 
 use crate::axis::Axis;
 use crate::chart::{Chart, Grid, Histogram, Summary};
-use crate::frame::Frame;
+use crate::frame::{Frame, Labels};
 use crate::series::Series;
 
 /// One plot. Start from a kind of chart, add labels, then call [`Figure::to_svg`] or hand it to a
@@ -10,17 +10,10 @@ use crate::series::Series;
 #[derive(Debug, Clone)]
 pub struct Figure {
     chart: Chart,
-    pub(crate) title: String,
-    pub(crate) note: String,
+    pub(crate) labels: Labels,
     pub(crate) caption: String,
-    pub(crate) x_label: String,
-    pub(crate) y_label: String,
     log_y: bool,
     y_range: Option<(f64, f64)>,
-    pub(crate) references: Vec<(String, f64)>,
-    pub(crate) annotations: Vec<(String, f64, f64)>,
-    pub(crate) point_labels: Vec<(String, f64, f64)>,
-    pub(crate) legend: Option<Vec<Series>>,
 }
 
 pub(crate) fn strings(texts: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {
@@ -29,20 +22,8 @@ pub(crate) fn strings(texts: impl IntoIterator<Item = impl Into<String>>) -> Vec
 
 impl Figure {
     fn new(title: impl Into<String>, chart: Chart) -> Self {
-        Self {
-            chart,
-            title: title.into(),
-            note: String::new(),
-            caption: String::new(),
-            x_label: String::new(),
-            y_label: String::new(),
-            log_y: false,
-            y_range: None,
-            references: Vec::new(),
-            annotations: Vec::new(),
-            point_labels: Vec::new(),
-            legend: None,
-        }
+        let labels = Labels { title: title.into(), ..Labels::default() };
+        Self { chart, labels, caption: String::new(), log_y: false, y_range: None }
     }
 
     /// Grouped bars, with error bars. Each series has one value per category.
@@ -131,7 +112,7 @@ impl Figure {
     /// Replaces the legend by these names for the palette's first colours, as when boxes are coloured by group.
     #[must_use]
     pub fn legend(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.legend = Some(names.into_iter().map(|name| Series::new(name, [])).collect());
+        self.labels.legend = Some(names.into_iter().map(|name| Series::new(name, [])).collect());
         self
     }
 
@@ -140,28 +121,28 @@ impl Figure {
     #[must_use]
     pub fn label_points(mut self, labels: impl IntoIterator<Item = (impl Into<String>, f64, f64)>) -> Self {
         let finite = labels.into_iter().filter(|(_, x, y)| x.is_finite() && y.is_finite());
-        self.point_labels.extend(finite.map(|(text, x, y)| (text.into(), x, y)));
+        self.labels.points.extend(finite.map(|(text, x, y)| (text.into(), x, y)));
         self
     }
 
     /// A sentence or two under the title, such as where the data comes from.
     #[must_use]
     pub fn note(mut self, note: impl Into<String>) -> Self {
-        self.note = note.into();
+        self.labels.note = note.into();
         self
     }
 
     /// Names the horizontal axis.
     #[must_use]
     pub fn x_label(mut self, label: impl Into<String>) -> Self {
-        self.x_label = label.into();
+        self.labels.x = label.into();
         self
     }
 
     /// Names the vertical axis.
     #[must_use]
     pub fn y_label(mut self, label: impl Into<String>) -> Self {
-        self.y_label = label.into();
+        self.labels.y = label.into();
         self
     }
 
@@ -183,7 +164,7 @@ impl Figure {
     #[must_use]
     pub fn reference(mut self, label: impl Into<String>, y: f64) -> Self {
         if y.is_finite() {
-            self.references.push((label.into(), y));
+            self.labels.references.push((label.into(), y));
         }
         self
     }
@@ -191,20 +172,20 @@ impl Figure {
     /// Writes `text` at a point. Categories, boxes, rows and columns lie at 1, 2, 3...
     #[must_use]
     pub fn annotate(mut self, text: impl Into<String>, x: f64, y: f64) -> Self {
-        self.annotations.push((text.into(), x, y));
+        self.labels.annotations.push((text.into(), x, y));
         self
     }
 
     /// The figure as a standalone SVG document, which can also be placed inside HTML.
     pub fn to_svg(&self) -> String {
         let y = self.chart.own_y_axis().unwrap_or_else(|| self.y_axis());
-        let mut frame = Frame::new(self, &self.chart, self.chart.x_axis(), y);
+        let mut frame = Frame::new(&self.labels, &self.chart, self.chart.x_axis(), y);
         self.chart.draw(&mut frame);
-        frame.finish(self)
+        frame.finish(&self.labels)
     }
 
     fn y_axis(&self) -> Axis {
-        let references = self.references.iter().map(|(_, y)| *y);
+        let references = self.labels.references.iter().map(|(_, y)| *y);
         let heights = self.chart.heights().into_iter().chain(references);
         match (self.log_y, self.y_range) {
             (true, Some((low, high))) => Axis::log([low, high]),

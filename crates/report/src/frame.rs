@@ -1,8 +1,6 @@
 //! Everything around a chart: title, note, legend, axes and grid.
 
 use crate::axis::Axis;
-use crate::chart::Chart;
-use crate::figure::Figure;
 use crate::series::Series;
 use crate::svg::{DASHES, Font, GRID, INK, MUTED, Svg, shorten, text_width};
 
@@ -10,6 +8,32 @@ const WIDTH: f64 = 760.0;
 const PLOT_HEIGHT: f64 = 300.0;
 const MARGIN: f64 = 16.0;
 const LINE: f64 = 17.0;
+
+/// The words around a chart and on top of it.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Labels {
+    pub title: String,
+    pub note: String,
+    pub x: String,
+    pub y: String,
+    pub references: Vec<(String, f64)>,
+    pub annotations: Vec<(String, f64, f64)>,
+    pub points: Vec<(String, f64, f64)>,
+    /// What replaces the chart's own legend.
+    pub legend: Option<Vec<Series>>,
+}
+
+/// How a chart explains its marks.
+pub(crate) trait Keys {
+    /// The room that it needs to the right of its plot, in pixels.
+    fn key_width(&self) -> f64;
+
+    /// The series that the legend names.
+    fn legend(&self) -> &[Series];
+
+    /// Draws the sample of a series that stands before its name.
+    fn draw_swatch(&self, svg: &mut Svg, at: (f64, f64), series: &Series, place: usize);
+}
 
 /// A picture with its axes drawn, ready for a chart's marks.
 pub(crate) struct Frame {
@@ -23,15 +47,15 @@ pub(crate) struct Frame {
 }
 
 impl Frame {
-    pub fn new(figure: &Figure, chart: &Chart, x: Axis, y: Axis) -> Self {
+    pub fn new(labels: &Labels, chart: &dyn Keys, x: Axis, y: Axis) -> Self {
         let mut svg = Svg::default();
         let start = Font::LABEL.anchored("start");
         let heading = Font { bold: true, ..start.sized(15.0) };
-        let below = write_wrapped(&mut svg, &figure.title, heading, 10.0);
-        let below = write_wrapped(&mut svg, &figure.note, start.coloured(MUTED), below + 2.0);
-        let top = write_legend(&mut svg, chart, figure.legend.as_deref().unwrap_or(chart.legend()), below + 6.0) + 12.0;
+        let below = write_wrapped(&mut svg, &labels.title, heading, 10.0);
+        let below = write_wrapped(&mut svg, &labels.note, start.coloured(MUTED), below + 2.0);
+        let top = write_legend(&mut svg, chart, labels.legend.as_deref().unwrap_or(chart.legend()), below + 6.0) + 12.0;
 
-        let label_room = if figure.y_label.is_empty() { 0.0 } else { 22.0 };
+        let label_room = if labels.y.is_empty() { 0.0 } else { 22.0 };
         let mut left = MARGIN + label_room + widest(&y) + 8.0;
         let right = WIDTH - MARGIN - chart.key_width();
         if crowded(&x, right - left) {
@@ -41,7 +65,7 @@ impl Frame {
             left = left.max(hang + MARGIN);
         }
         let mut frame = Self { svg, x, y, left, right, top, bottom: top + PLOT_HEIGHT };
-        frame.write_y_axis(&figure.y_label);
+        frame.write_y_axis(&labels.y);
         frame
     }
 
@@ -102,19 +126,19 @@ impl Frame {
     }
 
     /// Adds what lies on top of the marks, and returns the SVG document.
-    pub fn finish(mut self, figure: &Figure) -> String {
-        let below = self.write_x_axis(&figure.x_label);
-        for (label, value) in &figure.references {
+    pub fn finish(mut self, labels: &Labels) -> String {
+        let below = self.write_x_axis(&labels.x);
+        for (label, value) in &labels.references {
             let y = self.y(*value);
             self.rule(y, INK, DASHES);
             let centre = self.right - text_width(label, 12.0) / 2.0 - 6.0;
             self.write_tag((centre, y - 11.0), label);
         }
-        for (text, x, y) in &figure.annotations {
+        for (text, x, y) in &labels.annotations {
             self.write_tag(self.at(*x, *y), text);
         }
-        self.write_point_labels(&figure.point_labels);
-        self.svg.finish(&figure.title, WIDTH, below + MARGIN)
+        self.write_point_labels(&labels.points);
+        self.svg.finish(&labels.title, WIDTH, below + MARGIN)
     }
 
     /// Writes each label on the first side of its point where it covers no other label or labelled point.
@@ -183,7 +207,7 @@ fn write_wrapped(svg: &mut Svg, text: &str, font: Font, mut y: f64) -> f64 {
 }
 
 /// Writes the legend from the pixel row `y`, and returns the row below it.
-fn write_legend(svg: &mut Svg, chart: &Chart, series: &[Series], mut y: f64) -> f64 {
+fn write_legend(svg: &mut Svg, chart: &dyn Keys, series: &[Series], mut y: f64) -> f64 {
     let mut x = f64::INFINITY;
     for (place, series) in series.iter().enumerate().filter(|(_, series)| !series.name.is_empty()) {
         let name = shorten(&series.name, 60);

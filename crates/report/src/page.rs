@@ -72,7 +72,7 @@ impl Report {
     /// Adds a figure, with its caption and a link that saves it as an SVG file.
     #[must_use]
     pub fn figure(self, figure: &Figure) -> Self {
-        let (svg, caption, name) = (figure.to_svg(), escape(&figure.caption), file_name(&figure.title));
+        let (svg, caption, name) = (figure.to_svg(), escape(&figure.caption), file_name(&figure.labels.title));
         let link =
             format!(r#"<a download="{name}.svg" href="data:image/svg+xml;base64,{}">"#, BASE64_STANDARD.encode(&svg));
         self.element("figure", &format!("{svg}<figcaption>{caption} {link}Save as SVG</a></figcaption>"))

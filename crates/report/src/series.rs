@@ -108,6 +108,5 @@ pub(crate) fn heights(series: &[Series]) -> impl Iterator<Item = f64> + '_ {
 
 /// The smallest and largest finite value, if there is one.
 pub(crate) fn extent(values: impl IntoIterator<Item = f64>) -> Option<(f64, f64)> {
-    let finite = values.into_iter().filter(|v| v.is_finite());
-    finite.map(|v| (v, v)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+    absentia_numeric::stats::extremes(values.into_iter().filter(|v| v.is_finite()))
 }

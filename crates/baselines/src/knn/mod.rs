@@ -36,7 +36,7 @@ pub struct ItemKnnSettings {
     /// The similarity and the prediction rule.
     pub rule: KnnRule,
     /// The most neighbours that an item keeps. When `None` it is 400, or 1,000 under the paper's rule,
-    /// and fewer in a very large catalogue.
+    /// and fewer, down to 20, where the lists would have over five million entries and more than the log has.
     pub neighbours: Option<usize>,
     /// A similarity over n users is multiplied by n / (n + this); 100 when `None`, or 0 under the
     /// paper's rule.

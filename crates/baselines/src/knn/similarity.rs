@@ -1,7 +1,9 @@
 //! Each item's most similar items, found one item at a time so that no items × items table exists.
 
 use super::baseline::Baseline;
+use absentia_numeric::lanes::LANES;
 use absentia_numeric::random::uniform_at;
+use absentia_numeric::select::largest;
 use absentia_ratings::{Ratings, Row};
 use fearless_simd::{Level, dispatch, f32x4, f32x16, prelude::*, u32x16};
 use fearless_simd_macros::simd;
@@ -13,7 +15,6 @@ type Sums = [f32; 4];
 /// An item and its similarity.
 pub(super) type Neighbour = (u32, f32);
 
-const LANES: usize = 16;
 /// The work grows with the square of a user's ratings, so a sample of this many stands for more.
 const MAX_PER_USER: f64 = 10_000.0;
 
@@ -128,8 +129,8 @@ fn find<S: Simd>(
             }
         }
     }
-    similarities[found..][..LANES].fill(0.0);
-    let mut best = keep_best(simd, items, &similarities[..found.next_multiple_of(LANES)], search.most.min(found));
+    let best = largest(&similarities[..found], search.most, 0.0);
+    let mut best: Vec<Neighbour> = best.iter().map(|&(similarity, at)| (items[at as usize], similarity)).collect();
     if !sweeps {
         best.sort_unstable_by_key(|&(item, _)| item);
     }
@@ -164,41 +165,4 @@ fn accumulate<S: Simd>(simd: S, search: &Search, raters: &[(u32, f32)], sums: &m
         }
     }
     pairs
-}
-
-/// The `most` highest `similarities` with their items, in their order. Of equals the first are kept.
-#[simd]
-fn keep_best<S: Simd>(simd: S, items: &[u32], similarities: &[f32], most: usize) -> Vec<Neighbour> {
-    let vectors = similarities.as_chunks::<LANES>().0;
-    let count_above = |bits: u32| {
-        let (mut count, floor) = (0, f32::from_bits(bits));
-        for vector in vectors {
-            count += f32x16::load_array_ref(simd, vector).simd_gt(floor).to_bitmask().count_ones() as usize;
-        }
-        count
-    };
-    // Positive floats sort as their bits do, so bisect those for a floor with at most `most` above it.
-    let (mut low, mut floor, mut above) = (0, 2f32.to_bits(), 0);
-    let mut probe = 0;
-    while low < floor && above < most {
-        match count_above(probe) {
-            count if count <= most => (floor, above) = (probe, count),
-            _ => low = probe + 1,
-        }
-        probe = low.midpoint(floor);
-    }
-    let (floor, mut ties) = (f32::from_bits(floor), most - above);
-    let mut best = Vec::with_capacity(most);
-    for (run, vector) in vectors.iter().enumerate() {
-        let mut lanes = f32x16::load_array_ref(simd, vector).simd_ge(floor).to_bitmask();
-        while lanes != 0 {
-            let at = run * LANES + lanes.trailing_zeros() as usize;
-            lanes &= lanes - 1;
-            if similarities[at] > floor || ties > 0 {
-                ties -= usize::from(similarities[at] == floor);
-                best.push((items[at], similarities[at]));
-            }
-        }
-    }
-    best
 }

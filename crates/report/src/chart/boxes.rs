@@ -3,6 +3,7 @@
 use crate::frame::Frame;
 use crate::series::Series;
 use crate::svg::INK;
+use absentia_numeric::stats::quantile;
 
 /// A sample reduced to what its box shows.
 #[derive(Debug, Clone)]
@@ -17,11 +18,12 @@ impl Summary {
     pub fn new(series: Series) -> Self {
         let mut sorted: Vec<f64> = series.finite().collect();
         sorted.sort_by(f64::total_cmp);
-        let [lower, median, upper] = [0.25, 0.5, 0.75].map(|share| quantile(&sorted, share));
+        let at = |values: &[f64], share| quantile(values.iter().copied(), share).unwrap_or(f64::NAN);
+        let [lower, median, upper] = [0.25, 0.5, 0.75].map(|share| at(&sorted, share));
         let reach = 1.5 * (upper - lower);
         let (within, beyond): (Vec<f64>, Vec<f64>) =
             sorted.iter().partition(|value| (lower - reach..=upper + reach).contains(value));
-        let [least, most] = [0.0, 1.0].map(|share| quantile(&within, share));
+        let [least, most] = [0.0, 1.0].map(|share| at(&within, share));
         Self { outliers: series.with_values(beyond), levels: [least, lower, median, upper, most] }
     }
 
@@ -32,13 +34,6 @@ impl Summary {
     pub fn heights(&self) -> impl Iterator<Item = f64> + '_ {
         self.outliers.finite().chain(self.levels)
     }
-}
-
-/// The quantile of sorted values, interpolated between its neighbours.
-fn quantile(sorted: &[f64], share: f64) -> f64 {
-    let place = share * sorted.len().saturating_sub(1) as f64;
-    let value = |place: f64| sorted.get(place as usize).copied().unwrap_or(f64::NAN);
-    value(place.floor()) * (1.0 - place.fract()) + value(place.ceil()) * place.fract()
 }
 
 pub(super) fn draw(frame: &mut Frame, boxes: &[Summary]) {

@@ -3,8 +3,7 @@
 use std::fmt::Write;
 use std::ops::Range;
 
-use super::MOST_NAMES;
-use crate::axis::{Axis, widened};
+use crate::axis::{Axis, MOST_NAMES, widened};
 use crate::frame::Frame;
 use crate::series::extent;
 use crate::svg::{Font, MUTED};

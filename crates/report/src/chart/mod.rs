@@ -10,13 +10,10 @@ pub(crate) use boxes::Summary;
 pub(crate) use heat_map::Grid;
 pub(crate) use histogram::Histogram;
 
-use crate::axis::Axis;
-use crate::frame::Frame;
+use crate::axis::{Axis, MOST_NAMES};
+use crate::frame::{Frame, Keys};
 use crate::series::{Series, heights};
 use crate::svg::Svg;
-
-/// The most names that fit along the horizontal axis.
-const MOST_NAMES: usize = 40;
 
 #[derive(Debug, Clone)]
 pub(crate) enum Chart {
@@ -61,33 +58,6 @@ impl Chart {
         }
     }
 
-    /// The room that the chart needs to the right of its plot, in pixels.
-    pub fn key_width(&self) -> f64 {
-        match self {
-            Self::HeatMap(_) => heat_map::KEY_WIDTH,
-            _ => 6.0,
-        }
-    }
-
-    /// The series that the legend names.
-    pub fn legend(&self) -> &[Series] {
-        match self {
-            Self::Bars(_, series) if series.len() > 1 => series,
-            Self::Lines(series) | Self::Scatter(series) if series.len() > 1 => series,
-            Self::Histogram(histogram) => &histogram.shares,
-            _ => &[],
-        }
-    }
-
-    pub fn draw_swatch(&self, svg: &mut Svg, (x, y): (f64, f64), series: &Series, place: usize) {
-        let colour = series.paint(place);
-        match self {
-            Self::Lines(_) => points::draw_line_swatch(svg, (x, y), series, place),
-            Self::Scatter(_) => svg.marker((x + 4.0, y), 4.0, series.style(place), colour),
-            _ => svg.rect((x - 3.0, y - 6.0), (x + 9.0, y + 6.0), colour, r#" rx="2""#),
-        }
-    }
-
     pub fn draw(&self, frame: &mut Frame) {
         match self {
             Self::Bars(names, series) => bars::draw(frame, names.len(), series),
@@ -96,6 +66,33 @@ impl Chart {
             Self::Histogram(histogram) => histogram.draw(frame),
             Self::Boxes(boxes) => boxes::draw(frame, boxes),
             Self::HeatMap(grid) => grid.draw(frame),
+        }
+    }
+}
+
+impl Keys for Chart {
+    fn key_width(&self) -> f64 {
+        match self {
+            Self::HeatMap(_) => heat_map::KEY_WIDTH,
+            _ => 6.0,
+        }
+    }
+
+    fn legend(&self) -> &[Series] {
+        match self {
+            Self::Bars(_, series) if series.len() > 1 => series,
+            Self::Lines(series) | Self::Scatter(series) if series.len() > 1 => series,
+            Self::Histogram(histogram) => &histogram.shares,
+            _ => &[],
+        }
+    }
+
+    fn draw_swatch(&self, svg: &mut Svg, (x, y): (f64, f64), series: &Series, place: usize) {
+        let colour = series.paint(place);
+        match self {
+            Self::Lines(_) => points::draw_line_swatch(svg, (x, y), series, place),
+            Self::Scatter(_) => svg.marker((x + 4.0, y), 4.0, series.style(place), colour),
+            _ => svg.rect((x - 3.0, y - 6.0), (x + 9.0, y + 6.0), colour, r#" rx="2""#),
         }
     }
 }

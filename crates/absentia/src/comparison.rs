@@ -1,8 +1,51 @@
-//! Who won a comparison of methods, in words and in a table.
+//! The figures of a comparison of methods, and who won it, in words and in a table.
 
-use crate::Figure;
+use crate::Cell;
 use crate::words::digits;
-use absentia_report::Table;
+use absentia_eval::bootstrap::{Interval, Measure};
+use absentia_report::{Series, Table};
+use serde::Serialize;
+
+/// One method's figure in a comparison.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct Figure {
+    /// The figure with its 95% bootstrap interval.
+    #[serde(flatten)]
+    pub interval: Interval,
+    /// This figure minus the first method's, paired by user or by row.
+    pub difference: Option<Interval>,
+}
+
+impl Figure {
+    pub(crate) fn of(measure: &Measure, first: &Measure, seed: u64) -> Option<Self> {
+        Some(Self { interval: measure.interval(seed)?, difference: measure.difference(first, seed) })
+    }
+
+    pub(crate) fn cell(figure: Option<Self>) -> Cell {
+        Cell::Number(figure.map(|figure| figure.interval.value))
+    }
+
+    /// The columns for the interval of the figure called `name`, and for its paired difference.
+    pub(crate) fn interval_cells(name: &str, figure: Option<Self>) -> [(String, Cell); 5] {
+        let (own, difference) = (figure.map(|figure| figure.interval), figure.and_then(|figure| figure.difference));
+        let parts = [
+            ("low", own.map(|own| own.low)),
+            ("high", own.map(|own| own.high)),
+            ("diff", difference.map(|difference| difference.value)),
+            ("diff_low", difference.map(|difference| difference.low)),
+            ("diff_high", difference.map(|difference| difference.high)),
+        ];
+        parts.map(|(suffix, value)| (format!("{name}_{suffix}"), Cell::Number(value)))
+    }
+
+    /// Bars with the intervals as error bars.
+    pub(crate) fn series(name: &str, figures: impl Iterator<Item = Option<Self>> + Clone) -> Series {
+        let part = |pick: fn(Interval) -> f64| {
+            figures.clone().map(move |figure| figure.map_or(f64::NAN, |figure| pick(figure.interval)))
+        };
+        Series::new(name, part(|i| i.value)).errors(part(|i| (i.high - i.low) / 2.0))
+    }
+}
 
 /// One figure of every method that was compared.
 pub(crate) struct Contest {
@@ -63,7 +106,7 @@ pub(crate) fn table(methods: &[&str], contests: &[Contest]) -> Table {
                 return "NA".to_owned();
             };
             let [value, low, high] = [interval.value, interval.low, interval.high].map(|x| digits(x, 3));
-            if column == 0 { format!("{value} ({low} to {high})") } else { value }
+            if column == 0 && !interval.low.is_nan() { format!("{value} ({low} to {high})") } else { value }
         };
         std::iter::once((*method).to_owned()).chain(held.iter().enumerate().map(cell)).collect::<Vec<_>>()
     };
@@ -75,7 +118,6 @@ pub(crate) fn table(methods: &[&str], contests: &[Contest]) -> Table {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use absentia_eval::bootstrap::Interval;
 
     #[test]
     fn the_winner_is_named_and_its_lead_judged_by_the_paired_difference() {

@@ -9,8 +9,10 @@ use serde::Serialize;
 const RESAMPLES: u64 = 400;
 /// More groups than this are pooled before resampling, which leaves the variance as it is.
 const MAX_GROUPS: usize = 4096;
+/// Fewer groups give no 95% interval: even five that all agree do so by chance one time in sixteen.
+const MIN_GROUPS: usize = 6;
 
-/// A figure with its uncertainty.
+/// A figure with its uncertainty, which is NaN if it rests on fewer than six groups.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 pub struct Interval {
     /// The figure on the data as it is.
@@ -82,7 +84,7 @@ impl Measure {
     /// The figure with its bootstrap interval.
     pub fn interval(&self, seed: u64) -> Option<Interval> {
         let pooled = self.pooled();
-        resample(pooled.groups.len(), seed, |groups| pooled.over(groups.iter().copied()))
+        resample(&pooled, seed, &|groups| pooled.over(groups.iter().copied()))
     }
 
     /// This figure minus `other`'s, with both resampled on the same groups. `None` unless both were
@@ -92,12 +94,17 @@ impl Measure {
             return None;
         }
         let (a, b) = (self.pooled(), other.pooled());
-        resample(a.groups.len(), seed, |groups| Some(a.over(groups.iter().copied())? - b.over(groups.iter().copied())?))
+        resample(&a, seed, &|groups| Some(a.over(groups.iter().copied())? - b.over(groups.iter().copied())?))
     }
 }
 
-fn resample(groups: usize, seed: u64, figure: impl Fn(&[usize]) -> Option<f64> + Sync) -> Option<Interval> {
+/// The interval of a `figure` that is worked out from some of the groups of `measure`.
+fn resample(measure: &Measure, seed: u64, figure: &(dyn Fn(&[usize]) -> Option<f64> + Sync)) -> Option<Interval> {
+    let groups = measure.groups.len();
     let value = figure(&Vec::from_iter(0..groups))?;
+    if measure.groups() < MIN_GROUPS {
+        return Some(Interval { value, low: f64::NAN, high: f64::NAN, standard_error: f64::NAN });
+    }
     let once = |stream| {
         let mut rng = rng(seed, stream);
         figure(&(0..groups).map(|_| rng.random_range(0..groups as u32) as usize).collect::<Vec<_>>())
@@ -122,6 +129,13 @@ mod tests {
             assert!((interval.standard_error / exact - 1.0).abs() < 0.15, "{interval:?}");
             assert!(((interval.high - interval.low) / (3.92 * exact) - 1.0).abs() < 0.2, "{interval:?}");
         }
+    }
+
+    #[test]
+    fn a_few_groups_give_a_figure_but_no_interval() {
+        let measure: Measure = [(1.0, 1.0); 5].into_iter().chain([(0.0, 0.0); 9]).collect();
+        let interval = measure.interval(0).unwrap();
+        assert!(interval.value == 1.0 && interval.low.is_nan() && interval.high.is_nan());
     }
 
     #[test]

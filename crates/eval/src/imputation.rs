@@ -2,6 +2,7 @@
 
 use crate::bootstrap::Measure;
 use absentia_matrix::Matrix;
+use absentia_numeric::special::Z_95;
 use absentia_numeric::stats::mean_variance;
 
 /// An imputer's errors, by row.
@@ -38,7 +39,7 @@ pub fn score(filled: &Matrix, standard_errors: Option<&Matrix>, hidden: &[(usize
     Recovery {
         error: by_row(&|_, miss| Some(miss * miss)).divided_by(variance).root(),
         bias: by_row(&|_, miss| Some(miss)),
-        coverage: by_row(&|at, miss| Some(f64::from(miss.abs() <= 1.96 * standard_errors?.values().get(at)?))),
+        coverage: by_row(&|at, miss| Some(f64::from(miss.abs() <= Z_95 * standard_errors?.values().get(at)?))),
     }
 }
 

@@ -3,29 +3,15 @@
 //! No scored rating reaches a fit: each model gets a log rebuilt from its training part, with the ids
 //! and the scale of that part alone, and a survey without the pairs that it is scored on.
 
-use super::scores::{Evaluation, Figures, Group, Measured, Scores};
+use super::scores::{Evaluation, Figures, Group, Measured, Scores, SplitKind};
 use super::{FitOptions, Method, Model, Ratings, Recommender, Setting};
-use crate::names::{line_up, named};
+use crate::names::line_up;
 use crate::{Control, Error};
 use absentia_eval::prediction::{self, Accuracy};
 use absentia_eval::ranking;
 use absentia_ratings::split;
 
 const SURVEY_FOLDS: usize = 5;
-
-named! {
-    /// Which part of the log is held out.
-    SplitKind, "split" {
-        /// Ratings drawn at random.
-        #[default]
-        Random = "random",
-        /// The latest ratings.
-        Time = "time",
-        /// Whole users, who are folded in from half of their ratings; and, to compare with, random
-        /// ratings of the others.
-        NewUsers = "new-users",
-    }
-}
 
 /// What to compare.
 #[derive(Debug, Clone, PartialEq)]
@@ -204,9 +190,7 @@ fn score_rounds(
 impl EvaluateOptions {
     fn check(&self) -> Result<(), Error> {
         crate::results::check_holdout(self.holdout)?;
-        if self.top == 0 {
-            return Err(Error::Usage("a list has at least 1 item".into()));
-        }
+        super::checks::check_top(self.top)?;
         if self.date.is_some() && self.split != SplitKind::Time {
             return Err(Error::Usage(format!("a date goes with the split by time, not with `{}`", self.split)));
         }

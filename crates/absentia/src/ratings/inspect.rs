@@ -70,7 +70,7 @@ pub(super) fn describe(log: &Ratings) -> Vec<String> {
             format!("Dropped {dropped}: a repeated pair keeps its latest rating."),
         )
     };
-    [size].into_iter().chain((log.repeats() > 0).then_some(repeats)).collect()
+    [size].into_iter().chain((log.repeats() > 0).then_some(repeats)).chain(super::checks::doubtful_value(log)).collect()
 }
 
 fn density(log: &Ratings) -> f64 {

@@ -64,17 +64,17 @@ impl Method {
     }
 }
 
-/// How to fit a rating model. A setting that is given is used as given, and one that is `None` is
-/// chosen from the data. Giving one that the method lacks is a usage error.
+/// How to fit a rating model. A setting that is `None` takes the method's default, which that method's own settings
+/// state. Giving one that the method lacks is a usage error.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct FitOptions {
     /// The method.
     pub method: Method,
-    /// The number of classes of a mixture.
+    /// The number of classes of a mixture; chosen on held-out ratings when `None`.
     pub classes: Option<usize>,
-    /// The number of factors of `exposure` and `mf`.
+    /// The most factors of `exposure` and `mf`.
     pub rank: Option<usize>,
     /// The most iterations.
     pub max_iter: Option<usize>,
@@ -205,8 +205,9 @@ impl Fitted {
     pub fn weighted(log: &Ratings, weights: &[f32], options: &FitOptions, control: &Control) -> Result<Self, Error> {
         if (options.method, options.paper) != (Method::Mf, false) {
             return Err(Error::Usage(format!(
-                "only mf in its usual form takes weights, and this is {}",
-                options.method
+                "only mf in its usual form takes weights, and this is {}{}",
+                options.method,
+                if options.paper { " in the paper's form" } else { "" },
             )));
         }
         Ok(Self::Mf(Mf::fit_weighted(log, Some(weights), &options.for_mf(), control)?.into()))

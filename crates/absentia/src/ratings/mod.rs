@@ -18,14 +18,14 @@ pub use absentia_ratings::{
     Columns, Estimate, Id, Ids, ItemSet, Known, List, Output, Prediction, Ranked, RatingModel, Ratings, RatingsBuilder,
     Recommender, Scale, Setting, Shortlist, User,
 };
-pub(crate) use checks::checked;
-pub use evaluate::{EvaluateOptions, SplitKind, evaluate};
+pub(crate) use checks::{checked, doubtful_value};
+pub use evaluate::{EvaluateOptions, evaluate};
 pub use inspect::{Bias, Inspection, Level, inspect};
 pub use method::{FitOptions, Method};
 pub use model::Model;
 pub use predict::{Pairs, Predictions, predict};
 pub use recommend::{Candidates, RecommendOptions, Recommendations};
-pub use scores::{Evaluation, Figures, Group, ListFigures, Scores};
+pub use scores::{Evaluation, Figures, Group, ListFigures, Scores, SplitKind};
 pub use similar::SimilarItems;
 pub use simulate::write_simulation;
 pub use survey::SurveyPlan;

@@ -1,11 +1,25 @@
 //! The outcome of comparing rating methods.
 
-use super::{Method, SplitKind};
+use super::Method;
 use crate::names::named;
 use crate::words::count;
 use crate::{Cell, Figure, Results};
 use absentia_eval::{bootstrap::Measure, prediction::Accuracy, ranking::Lists};
 use serde::Serialize;
+
+named! {
+    /// Which part of the log is held out.
+    SplitKind, "split" {
+        /// Ratings drawn at random.
+        #[default]
+        Random = "random",
+        /// The latest ratings.
+        Time = "time",
+        /// Whole users, who are folded in from half of their ratings; and, to compare with, random
+        /// ratings of the others.
+        NewUsers = "new-users",
+    }
+}
 
 named! {
     /// Whose ratings are scored.
@@ -212,8 +226,8 @@ impl Evaluation {
             format!("The hold-out ({} split) holds ratings that people chose to give, so it says little about the items that they did not.", self.split)
         });
         lines.push(match self.test_pairs_in_log {
-            None if self.log_of_clicks => "To score them on later clicks of your own, add those with --test.".into(),
-            None => "To measure those, add ratings of random items with --test or --survey.".into(),
+            None if self.log_of_clicks => "To score them on later clicks of your own, give those as `test`.".into(),
+            None => "To measure those, give ratings of random items as `test` or as `survey`.".into(),
             Some(shared) if self.cross_validated => {
                 format!("Test figures are cross-validated on the survey; {} also in the log.", pairs_are(shared))
             }

@@ -19,9 +19,7 @@ pub struct SimilarItems<'a> {
 impl<'a> SimilarItems<'a> {
     /// Up to `top` for each of `items`, or else for every item of the model. An unknown item has none.
     pub fn new(recommender: &'a Recommender<'a>, items: Option<&'a Ids>, top: usize) -> Result<Self, Error> {
-        if top == 0 {
-            return Err(Error::Usage("a list has at least 1 item".into()));
-        }
+        super::checks::check_top(top)?;
         if recommender.model().similar_items(None).is_none() {
             return Err(Error::Usage("this method has no similar items; the default method has".into()));
         }

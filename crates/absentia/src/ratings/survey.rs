@@ -6,6 +6,7 @@ use crate::selection::{Eligible, survey_margin};
 use crate::words::{count, digits};
 use absentia_io::{Output, TableWriter};
 use absentia_numeric::random::rng;
+use absentia_numeric::special::Z_95;
 
 /// Unrated pairs drawn uniformly and without replacement, to be rated as a survey.
 #[derive(Debug, Clone)]
@@ -61,16 +62,21 @@ impl<'a> SurveyPlan<'a> {
         let among = if self.listed {
             "the eligible pairs"
         } else {
-            "the log's users and items; if not everyone could rate everything, list who was eligible"
+            "the log's users and items; if not everyone could rate everything, give the possible pairs as `eligible`"
         };
+        let mean = survey_margin(self.log, size).map_or_else(String::new, |margin| {
+            format!(
+                "the mean of the unrated items to about ±{} (if they spread as the log does), and ",
+                digits(margin, 2)
+            )
+        });
         vec![
             format!("Drew {} at random, for {}, among {among}.", count(size, "unrated pair"), count(people, "user")),
             format!(
-                "That many answers pin the mean of the unrated items to about ±{} (95%, if they spread as the log does), and each value's share to ±{} percentage points or better. Four times as many halve both.",
-                digits(survey_margin(self.log, size), 2),
-                digits(1.96 * 50.0 / (size as f64).sqrt(), 2),
+                "At 95%, that many answers pin {mean}each value's share to ±{} percentage points or better. Four times as many halve a margin.",
+                digits(Z_95 * 50.0 / (size as f64).sqrt(), 2),
             ),
-            "Add a `rating` column and pass the file as --survey. Ask for an answer to every pair: if people may skip, the bias comes back.".into(),
+            "Add a `rating` column and give the file as `survey`. Ask for an answer to every pair: if people may skip, the bias comes back.".into(),
         ]
     }
 }

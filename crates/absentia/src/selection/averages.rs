@@ -106,7 +106,7 @@ impl Averages {
         let top = moves.len().div_ceil(4).min(10);
         let kept = moves.iter().filter(|item| item.ranks.iter().all(|&rank| rank <= top)).count();
         format!(
-            "Over {}, the mean goes from {} raw to {} corrected. Of the best {top} by raw mean, {kept} remain so.",
+            "The means of {} average {} raw and {} corrected. The correction keeps {kept} of the top {top}.",
             count(moves.len(), "rated item"),
             average(|item| item.raw_mean),
             average(|item| item.average.mean),

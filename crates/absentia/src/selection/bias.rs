@@ -1,9 +1,9 @@
 //! The selection of a log, in figures and in words.
 
-use crate::ratings::Ratings;
 use crate::words::{count, digits};
+use absentia_numeric::special::Z_95;
 use absentia_numeric::stats::mean_variance;
-use absentia_selection::{Reason, Selection, Shape, Strength};
+use absentia_selection::{Ratings, Reason, Selection, Shape, Strength};
 use serde::Serialize;
 
 /// The size of the survey that a verdict of unknown asks for.
@@ -49,15 +49,15 @@ impl Bias {
 
 fn verdict(selection: &Selection, log: &Ratings) -> String {
     let [logged, unrated] = [log.mean(), selection.unrated_mean()].map(|mean| digits(mean, 3));
-    let margin = digits(1.96 * selection.unrated_mean_error(), 2);
-    let means = format!("Logged ratings average {logged}; unrated items would average {unrated} ± {margin}.");
+    let margin = digits(Z_95 * selection.unrated_mean_error(), 2);
+    let means = format!("The ratings given average {logged}; unrated items would average {unrated} ± {margin}.");
     match (selection.reason(), selection.strength()) {
         (Some(Reason::OneValue), _) if log.is_clicks() => {
             "Selection bias is unknown: a log of clicks has no ratings.".into()
         }
         (Some(reason), _) if selection.is_bounded() => format!("Selection bias is unknown: {reason}. {means}"),
         (Some(reason), _) => format!(
-            "Selection bias is unknown: {reason}. Logged ratings average {logged}; unrated items could average far more or less."
+            "Selection bias is unknown: {reason}. The ratings given average {logged}; unrated items could average far more or less."
         ),
         (None, Strength::None) => format!("There is no selection bias to speak of: {}. {means}", selection.shape()),
         (None, strength) => format!(
@@ -71,14 +71,15 @@ fn verdict(selection: &Selection, log: &Ratings) -> String {
 fn assumption(selection: &Selection, log: &Ratings) -> String {
     let assumed = selection.source().assumption();
     match (selection.reason(), selection.answers()) {
-        (Some(Reason::OneValue), 0) => {
-            "A survey of random unrated pairs would show what people think of the rest; `ratings survey` draws one."
-                .into()
-        }
-        (Some(_), 0) => format!(
-            "A survey would settle it: {SUGGESTED_ANSWERS} answers about random unrated pairs, or from people who never answered, pin their mean to about ±{}. `ratings survey` draws them.",
-            digits(survey_margin(log, SUGGESTED_ANSWERS), 2),
-        ),
+        (Some(_), 0) => match survey_margin(log, SUGGESTED_ANSWERS) {
+            None => {
+                "A survey of random unrated pairs would show what people think of the rest; `survey` draws one.".into()
+            }
+            Some(margin) => format!(
+                "A survey would settle it: {SUGGESTED_ANSWERS} answers about random unrated pairs, or from people who never answered, pin their mean to about ±{}. `survey` draws them.",
+                digits(margin, 2),
+            ),
+        },
         (None, 0) => format!("Without a survey, this rests on the assumption that {assumed}."),
         (_, answers) => {
             format!("This rests on {} to the survey, and on the assumption that {assumed}.", count(answers, "answer"))
@@ -86,8 +87,9 @@ fn assumption(selection: &Selection, log: &Ratings) -> String {
     }
 }
 
-/// The 95% margin of the mean of so many `answers`, if they spread as the `log` does.
-pub(crate) fn survey_margin(log: &Ratings, answers: usize) -> f64 {
+/// The 95% margin of the mean of so many `answers`, if they spread as the `log` does. `None` if it has no spread.
+pub(crate) fn survey_margin(log: &Ratings, answers: usize) -> Option<f64> {
     let ratings = log.by_user().values().iter().map(|&value| f64::from(value));
-    1.96 * mean_variance(ratings).map_or(0.0, |(_, variance)| variance / answers as f64).sqrt()
+    let (_, variance) = mean_variance(ratings).filter(|&(_, variance)| variance > 0.0)?;
+    Some(Z_95 * (variance / answers as f64).sqrt())
 }

@@ -1,10 +1,11 @@
 //! A log with its selection estimated, and the propensities of its ratings.
 
 use super::{Bias, Eligible};
-use crate::ratings::{Model, Ratings, checked};
+use crate::ratings::{Model, Ratings, checked, doubtful_value};
 use crate::words::{count, digits, percent};
 use crate::{Control, Error};
 use absentia_io::{Output, TableWriter};
+use absentia_numeric::stats::extremes;
 use absentia_selection::Correction;
 
 /// A log, with what is known of who could have rated what and of why they did.
@@ -42,7 +43,7 @@ impl Study {
     fn new(log: Ratings, correction: Correction, listed: Option<Vec<String>>) -> Self {
         let population = listed.unwrap_or_else(|| vec![implied(&correction)]);
         let bias = Bias::of(correction.selection(), &log);
-        let summary = [&bias.sentences()[..], &population].concat();
+        let summary = bias.sentences().into_iter().chain(population).chain(doubtful_value(&log)).collect();
         Self { log, correction, bias, summary }
     }
 
@@ -93,7 +94,7 @@ fn implied(correction: &Correction) -> String {
             percent(rate.mean),
             100.0 * rate.error,
         ),
-        None => "Everyone means every user of the log, for every item. If only some could rate each item, list who was eligible.".into(),
+        None => "Everyone means every user of the log, for every item. If only some could rate each item, give those pairs as `eligible`.".into(),
     }
 }
 
@@ -122,8 +123,8 @@ impl Propensities<'_> {
     /// What they rest on and how uneven they are, in plain words.
     pub fn summary(&self) -> Vec<String> {
         let weights = |power: i32| self.chances.iter().map(|chance| chance.powi(-power)).sum::<f64>();
-        let [low, high] =
-            [f64::min, f64::max].map(|pick| digits(self.chances.iter().copied().reduce(pick).unwrap_or(0.0), 2));
+        let (low, high) = extremes(self.chances.iter().copied()).unwrap_or_default();
+        let [low, high] = [low, high].map(|chance| digits(chance, 2));
         let spread = format!(
             "Propensities run from {low} to {high}. Weighted by 1 / propensity, the log is as precise as {} of equal weight.",
             count((weights(1).powi(2) / weights(2)).round() as usize, "rating"),

@@ -65,15 +65,26 @@ fn no_held_out_rating_reaches_a_fit() {
 #[test]
 fn a_survey_alone_is_cross_validated_and_new_users_stand_apart() {
     let data = people();
-    let options = EvaluateOptions::default().with_methods(vec![Method::Exposure]).with_split(SplitKind::NewUsers);
+    let options = EvaluateOptions::default().with_methods(vec![Method::LogitVd]).with_split(SplitKind::NewUsers);
     let found = ratings::evaluate(&data.log, Some(&data.survey), None, &options, &Control::default()).unwrap();
     let rows: Vec<_> = found.results.iter().map(|scores| (scores.users, scores.method)).collect();
-    let methods = [Method::Exposure, Method::Constant, Method::Popularity];
+    let methods = [Method::LogitVd, Method::Constant, Method::Popularity];
     assert_eq!(rows, [Group::Known, Group::New].map(|users| methods.map(|method| (users, method))).concat());
     let constant = found.results[1].test.as_ref().unwrap();
     assert!(found.cross_validated && constant.ratings == data.survey.len());
     assert!(constant.rmse.unwrap().difference.unwrap().low > 0.0, "a constant is clearly worse");
     assert_eq!(found.results[2].test.as_ref().unwrap().rmse, None);
+}
+
+#[test]
+fn one_users_ratings_make_no_lead_clear_of_chance() {
+    let data = people();
+    let test = data.test.filter(|_, rating| rating.user == 0).standalone().unwrap();
+    let options = EvaluateOptions::default().with_methods(vec![Method::Biases]);
+    let page = ratings::evaluate(&data.log, None, Some(&test), &options, &Control::default()).unwrap().report("");
+    let verdicts: Vec<_> = page.split("</p>").filter(|text| text.contains("the random ratings: ")).collect();
+    assert!(verdicts.len() == 2 && verdicts.iter().all(|text| text.contains("Chance could")), "{verdicts:?}");
+    assert!(!page.contains("(NaN"));
 }
 
 #[test]

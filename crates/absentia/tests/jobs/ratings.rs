@@ -52,7 +52,20 @@ fn a_stray_rating_and_a_survey_cut_from_the_log_are_refused() {
         let slipped = Ratings::from_triples(log.triples().chain([("ada", "tea", stray)])).unwrap();
         assert!(refusal(&slipped, None).contains(&format!("user `ada` gave item `tea` {stray}")));
     }
+    let coded = [("ada", "tea", 97.0), ("bo", "tea", 98.0), ("cy", "tea", 99.0)];
+    assert!(refusal(&Ratings::from_triples(log.triples().chain(coded)).unwrap(), None).contains("gave item `tea` 99"));
     assert!(refusal(&log, Some(&log.filter(|at, _| at % 20 == 0))).contains("not randomly assigned"));
+}
+
+#[test]
+fn a_code_that_is_too_near_the_scale_to_refuse_is_named() {
+    let log = people().log;
+    let summary = |log: &Ratings| inspect(log, None, &Control::default()).unwrap().summary().concat();
+    assert!(!summary(&log).contains("Warning"));
+    for code in [9.0, -9.0] {
+        let coded = Ratings::from_triples(log.triples().chain([("ada", "tea", code)])).unwrap();
+        assert!(summary(&coded).contains(&format!("If {code} is a code")));
+    }
 }
 
 #[test]
@@ -70,6 +83,12 @@ fn a_survey_is_uniform_over_the_unrated_pairs() {
     assert_eq!(SurveyPlan::draw(&log, 99, 0).unwrap().pairs, unrated);
     let draws: Vec<_> = (0..900).map(|seed| SurveyPlan::draw(&log, 1, seed).unwrap().pairs[0]).collect();
     assert!(unrated.iter().all(|pair| (250..350).contains(&draws.iter().filter(|drawn| *drawn == pair).count())));
+}
+
+#[test]
+fn a_survey_promises_no_margin_from_a_log_without_spread() {
+    let clicks = Ratings::from_clicks([("a", "x"), ("b", "y")]).unwrap();
+    assert!(!SurveyPlan::draw(&clicks, 1, 0).unwrap().summary().concat().contains("±0 "));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 """How the package behaves towards the interpreter. Each test has an interpreter of its own."""
 
 import re
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -67,8 +68,14 @@ def test_numpy_is_the_only_dependency():
     assert output(script) == "Imputer(method='row-mean') [1. 2. 3.]\n"
 
 
-def test_the_examples_of_the_guide(tmp_path):
-    guide = (Path(__file__).parents[3] / "docs" / "python.md").read_text()
-    examples = re.findall(r"```python\n(.*?)```", guide, re.DOTALL)
-    assert examples
-    output("\n".join(examples), cwd=tmp_path)
+@pytest.mark.parametrize(
+    "page",
+    ["guides/fill", "guides/changes", "guides/recommend", "guides/averages", "reference/python"],
+)
+def test_the_examples_of_the_manual(page, tmp_path):
+    """A page's blocks run in order, in a copy of examples/."""
+    root = Path(__file__).parents[3]
+    text = (root / "docs" / f"{page}.md").read_text(encoding="utf-8")
+    blocks = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    assert blocks
+    output("\n".join(blocks), cwd=shutil.copytree(root / "examples", tmp_path / "examples"))

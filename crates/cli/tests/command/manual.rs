@@ -46,7 +46,8 @@ fn words(text: &str) -> Vec<&str> {
 }
 
 fn same_word(shown: &str, printed: &str) -> bool {
-    let number = |word: &str| word.trim_start_matches('(').trim_end_matches([',', '.', ':', ';', '%', ')']).parse().ok();
+    let number =
+        |word: &str| word.trim_start_matches('(').trim_end_matches([',', '.', ':', ';', '%', ')']).parse().ok();
     let close = |(shown, printed): (f64, f64)| (shown - printed).abs() <= TOLERANCE * shown.abs();
     shown == printed || number(shown).zip(number(printed)).is_some_and(close)
 }

@@ -1,5 +1,5 @@
 //! The model file, which the command and Python share: a header, a manifest with named arrays, and a
-//! checksum. `docs/model-file.md` gives the layout and the rules for changing it.
+//! checksum. `docs/reference/model-file.md` gives the layout and the rules for changing it.
 
 mod body;
 mod format1;

@@ -12,19 +12,17 @@ const WARNING: &str = "Warning: ";
 /// The first text in any output that was left as it is, although a spreadsheet would take it for a formula.
 pub static BARE_FORMULA: LazyLock<Arc<OnceLock<String>>> = LazyLock::new(Arc::default);
 
+/// A word as it is typed in a shell.
+pub fn typed(word: &str) -> String {
+    let is_plain = !word.is_empty() && word.chars().all(|it| it.is_alphanumeric() || "_-./%=".contains(it));
+    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}
+
 /// An option as it is typed in a shell.
 fn flag(hint: &Hint) -> String {
     let flag = format!("--{}", hint.setting.name().replace('_', "-"));
-    let typed = |value: &String| {
-        let is_plain = value.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-./%".contains(letter));
-        let joint = if value.starts_with('-') { '=' } else { ' ' };
-        if is_plain {
-            format!("{flag}{joint}{value}")
-        } else {
-            format!("{flag}{joint}'{}'", value.replace('\'', "'\\''"))
-        }
-    };
-    if hint.values.is_empty() { flag.clone() } else { Vec::from_iter(hint.values.iter().map(typed)).join(" ") }
+    let given = |value: &String| format!("{flag}{}{}", if value.starts_with('-') { '=' } else { ' ' }, typed(value));
+    if hint.values.is_empty() { flag.clone() } else { Vec::from_iter(hint.values.iter().map(given)).join(" ") }
 }
 
 /// Writes a line to standard error, which must not stop the job by being closed.

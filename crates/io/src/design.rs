@@ -173,7 +173,8 @@ impl Cells {
     fn refuse_misspelled(&self, column: usize, name: &str) -> Result<(), Error> {
         let mut spellings = HashMap::new();
         for (row, level) in self.cells(column).enumerate() {
-            let first = *spellings.entry(String::from_iter(level.split_whitespace()).to_lowercase()).or_insert(level);
+            let key = String::from_iter(level.trim_end_matches('.').split_whitespace()).to_lowercase();
+            let first = *spellings.entry(key).or_insert(level);
             if first != level {
                 let (level, name, first) = (quoted(level), quoted(name), quoted(first));
                 let advice = "spell them alike, or make them differ by more than letter case and spaces";

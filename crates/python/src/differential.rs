@@ -1,15 +1,14 @@
 //! Tests between groups.
 
 use absentia::differential::{self, Normalise, Settings, TestOptions};
-use absentia::io::Output;
-use absentia::matrix::LogMode;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use std::path::PathBuf;
 
-use crate::files::DesignSpec;
+use crate::design::DesignSpec;
+use crate::files::write_text;
 use crate::job::{choice, run};
-use crate::matrix::Table;
+use crate::matrix::{LOG_MODES, Table};
 use crate::results;
 
 #[derive(FromPyObject)]
@@ -35,7 +34,7 @@ pub fn test<'py>(
 ) -> PyResult<(Bound<'py, PyDict>, Vec<String>)> {
     let Options { reference, contrasts, normalise, log, genes, report, threads } = options;
     let normalise = choice("normalise", &normalise, [("auto", Normalise::Auto), ("none", Normalise::None)])?;
-    let log = choice("log", &log, [("auto", LogMode::Auto), ("always", LogMode::Always), ("never", LogMode::Never)])?;
+    let log = choice("log", &log, LOG_MODES)?;
     let settings = Settings::default().with_reference(reference).with_contrasts(contrasts).with_normalise(normalise);
     let options = TestOptions::default().with_settings(settings).with_log(log);
 
@@ -47,13 +46,10 @@ pub fn test<'py>(
         let table = all
             .select(&Vec::from_iter((0..all.rows()).map(Some)), &Vec::from_iter(picked.iter().copied().map(Some)))?
             .with_labels(all.row_labels().map(Vec::from), Some(labels))?;
-        let changes = differential::test(&table, &design, &options, control)?.with_genes(genes)?;
-        if let Some((path, name, call)) = report {
-            let mut output = Output::create(path)?;
-            output.write_bytes(changes.report(&name, &call).as_bytes())?;
-            output.commit()?;
-        }
-        Ok(changes)
+        differential::test(&table, &design, &options, control)?.with_genes(genes)
     })?;
+    if let Some((path, name, call)) = report {
+        write_text(path, &changes.report(&name, &call))?;
+    }
     Ok((results::columns(py, &changes.results())?, changes.summary()))
 }

@@ -2,14 +2,12 @@
 
 use std::path::PathBuf;
 
-use absentia::io::{
-    self, Design, DesignOptions, DesignTable, Detected, Hint, LogMode, MatrixOptions, Output, RatingsOptions,
-    ReadOptions,
-};
+use absentia::io::{self, Detected, LogMode, MatrixOptions, Output, RatingsOptions, ReadOptions};
 use numpy::PyArray2;
 use pyo3::prelude::*;
 
-use crate::job::{raise, run};
+use crate::design::DesignSpec;
+use crate::job::{keyword, raise, run};
 use crate::matrix::{Table, to_array};
 use crate::ratings::Log;
 
@@ -39,43 +37,17 @@ impl Spelling {
     }
 }
 
-/// A design: a path, or else the header and the rows of a frame.
-#[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-pub struct DesignSpec {
-    path: Option<PathBuf>,
-    header: Vec<String>,
-    rows: Vec<Vec<String>>,
-    group: Option<String>,
-    batch: Option<String>,
-    covariates: Vec<String>,
-}
-
-impl DesignSpec {
-    fn table(self) -> PyResult<DesignTable> {
-        let options =
-            DesignOptions::default().with_group(self.group).with_batch(self.batch).with_covariates(self.covariates);
-        match self.path {
-            Some(path) => io::read_design(path, &options).map_err(raise),
-            None => DesignTable::new("design", self.header, self.rows, &options).map_err(raise),
-        }
-    }
-
-    /// The positions among `names` of the design's samples, rising, and the design in that order.
-    pub fn matched(self, names: &[String]) -> PyResult<(Vec<usize>, Design)> {
-        self.table()?.matched(names).map_err(raise)
-    }
-}
-
-/// An option as a keyword argument.
-pub fn keyword(hint: &Hint) -> String {
-    if hint.setting.is_switch() { format!("{}=True", hint.setting.name()) } else { hint.to_string() }
-}
-
 fn notes(detected: &Detected) -> Vec<String> {
     let notes = detected.notes.iter().map(|note| note.worded(keyword));
     let warnings = detected.warnings.iter().map(|warning| format!("Warning: {}", warning.worded(keyword)));
     std::iter::once(detected.to_string()).chain(notes).chain(warnings).collect()
+}
+
+/// Writes `text` to `path`, whole or not at all.
+#[pyfunction]
+pub fn write_text(path: PathBuf, text: &str) -> PyResult<()> {
+    let write = |mut output: Output| output.write_bytes(text.as_bytes()).and_then(|()| output.commit());
+    Output::create(path).and_then(write).map_err(raise)
 }
 
 /// The positions of the user, item, rating and time among `names`, as a file's header would give them.

@@ -4,6 +4,7 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use absentia::io::Hint;
 use absentia::{Control, Error};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyValueError};
 use pyo3::prelude::*;
@@ -52,6 +53,11 @@ pub fn run<T: Send>(
     result.map_err(raise)
 }
 
+/// An option as a keyword argument.
+pub fn keyword(hint: &Hint) -> String {
+    if hint.setting.is_switch() { format!("{}=True", hint.setting.name()) } else { hint.to_string() }
+}
+
 /// The Python exception for an error.
 pub fn raise(error: impl Into<Error>) -> PyErr {
     match error.into() {
@@ -59,7 +65,7 @@ pub fn raise(error: impl Into<Error>) -> PyErr {
         Error::Io(absentia::io::Error::Io { file, cause }) => {
             std::io::Error::new(cause.kind(), format!("{file}: {cause}")).into()
         }
-        error => PyValueError::new_err(error.worded(crate::files::keyword)),
+        error => PyValueError::new_err(error.worded(keyword)),
     }
 }
 

@@ -4,6 +4,7 @@
 
 #![cfg(feature = "python")]
 
+mod design;
 mod differential;
 mod files;
 mod ids;
@@ -27,6 +28,7 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<files::MatrixFile>()?;
     selection::register(module)?;
     module.add_function(wrap_pyfunction!(differential::test, module)?)?;
+    module.add_function(wrap_pyfunction!(files::write_text, module)?)?;
     module.add_function(wrap_pyfunction!(files::read_ratings, module)?)?;
     module.add_function(wrap_pyfunction!(files::usual_columns, module)?)
 }

@@ -9,7 +9,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::files::DesignSpec;
+use crate::design::DesignSpec;
 use crate::job::{choice, raise, run};
 use crate::results::{self, with_model_file};
 
@@ -31,6 +31,9 @@ struct Settings {
     threads: usize,
 }
 
+pub const LOG_MODES: [(&str, LogMode); 3] =
+    [("auto", LogMode::Auto), ("always", LogMode::Always), ("never", LogMode::Never)];
+
 /// The most cells that one call may draw, which take 8 GB.
 const MOST_DRAWN_CELLS: u64 = 1 << 30;
 const MOST_DRAWS: u64 = 10_000;
@@ -47,11 +50,7 @@ impl Settings {
     fn options(self) -> PyResult<FitOptions> {
         let Self { rank, max_iter, tol, seed, .. } = self;
         let missing = choice("missing", &self.missing, [("auto", Missing::Auto), ("random", Missing::Random)])?;
-        let log = choice(
-            "log",
-            &self.log,
-            [("auto", LogMode::Auto), ("always", LogMode::Always), ("never", LogMode::Never)],
-        )?;
+        let log = choice("log", &self.log, LOG_MODES)?;
         Ok(FitOptions::default()
             .with_method(self.method.parse().map_err(raise)?)
             .with_rank(rank)

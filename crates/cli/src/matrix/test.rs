@@ -2,11 +2,10 @@
 
 use super::reading::Reading;
 use super::{Scale, normalise_modes};
-use crate::Console;
+use crate::console::{Console, typed};
 use crate::files::{Findings, Inputs, title};
 use absentia::Error;
 use absentia::differential::{self, Normalise, Settings, TestOptions};
-use std::ffi::OsString;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -52,9 +51,6 @@ impl Test {
 
 /// The command as one would type it again.
 fn command_line() -> String {
-    let typed = |argument: OsString| match argument.to_string_lossy() {
-        plain if !plain.is_empty() && plain.chars().all(|c| c.is_alphanumeric() || "_-./=".contains(c)) => plain.into(),
-        other => format!("'{}'", other.replace('\'', r"'\''")),
-    };
-    Vec::from_iter(["absentia".to_owned()].into_iter().chain(std::env::args_os().skip(1).map(typed))).join(" ")
+    let arguments = std::env::args_os().skip(1).map(|argument| typed(&argument.to_string_lossy()));
+    Vec::from_iter(["absentia".to_owned()].into_iter().chain(arguments)).join(" ")
 }

@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use absentia_matrix::Design;
 use wildmatch::WildMatch;
 
-use super::format::Measurements;
 use super::frame::Frame;
 use super::names::bare_name;
 use super::pattern::spaced;
+use super::spec::Measurements;
 use super::{MatrixOptions, forms};
 use crate::design::Spellings;
 use crate::error::Fault;

@@ -1,7 +1,7 @@
 //! Writes a table in another spelling than it was read in: as a result table, or as Parquet.
 
 use super::layout::{BLOCK_CELLS, Layout, Replace};
-use crate::text::{Cell, Field, looks_numeric, unguarded};
+use crate::text::{Cell, Field, looks_numeric, unguarded, whole};
 use crate::{Error, Output, Rows, TableWriter};
 
 /// What a column of annotations holds.
@@ -101,8 +101,4 @@ impl Layout {
             }
         })
     }
-}
-
-fn whole(cell: &[u8]) -> Option<i64> {
-    str::from_utf8(cell).ok()?.parse().ok()
 }

@@ -2,8 +2,8 @@
 //!
 //! Columns are given as [patterns](super::pattern) over their names in lower case, with a space for any punctuation.
 
-use super::format::Measurements::{After, Long, Named, Rest};
-use super::format::{Level, Scale, Spec};
+use super::spec::Measurements::{After, Long, Named, Rest};
+use super::spec::{Level, Scale, Spec};
 
 pub(super) const PLAIN: Spec = Spec {
     name: "table",

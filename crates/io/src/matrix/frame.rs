@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use super::format::{Format, Measurements, Spec};
+use super::format::Format;
 use super::header::{self, Top};
 use super::pattern::{Keys, spaced};
 use super::sections::{self, GctShape};
+use super::spec::{Measurements, Spec};
 use super::{MatrixOptions, Purpose, formats, forms};
 use crate::error::Fault;
 use crate::message::message;
@@ -68,8 +69,8 @@ impl Frame {
         } else if let Some((_, tag)) = mztab {
             let head = Head { rows: head.rows[..1].to_vec(), ..head };
             Self { row_tag: Some(tag), ..Self::new(text, &head, first_row(), decoder)?.of(formats::MZTAB) }
-        } else if let Some((top, assays)) = sections::olink(&head.rows) {
-            Self::new(text, &head, top, decoder)?.olink(assays, decoder)?
+        } else if let Some((top, label, assays)) = sections::olink(&head.rows) {
+            Self::new(text, &head, top, decoder)?.olink(label, assays, decoder)?
         } else if let Some((top, types)) = sections::perseus(&head.rows) {
             Self::new(text, &head, top, decoder)?.perseus(&types)
         } else {
@@ -199,14 +200,14 @@ impl Frame {
         Ok(Self { declared: Some((last + 1..width).collect()), width: Width(width), samples_in_rows: true, ..frame })
     }
 
-    fn olink(self, assays: Option<&Row>, decoder: Decoder) -> Result<Self, Fault> {
-        let declared = Some((1..self.width.0).filter(|&column| self.names[column].starts_with("OID")).collect());
+    fn olink(self, label: usize, assays: Option<&Row>, decoder: Decoder) -> Result<Self, Fault> {
+        let declared = Some((0..self.width.0).filter(|&column| self.names[column].starts_with("OID")).collect());
         let column_genes = assays.map_or(Ok(Vec::new()), |row| row.names(&[], decoder))?;
         Ok(Self {
             declared,
             column_genes,
             column_ids: "OlinkID",
-            label: vec![0],
+            label: vec![label],
             samples_in_rows: true,
             ..self.of(formats::OLINK_WIDE)
         })

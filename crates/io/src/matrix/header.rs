@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::names::{is_annotation_row, is_label_name};
 use super::{MatrixOptions, Purpose};
-use crate::text::{Cell, Head, Numbers, Row, looks_numeric};
+use crate::text::{Cell, Head, Numbers, Row, looks_numeric, whole};
 
 /// Where the header and the first row of measurements are among the rows of the head.
 #[derive(Clone, Copy)]
@@ -67,10 +67,6 @@ impl Tally {
     fn is_words(self) -> bool {
         self.words > self.numbers
     }
-}
-
-fn whole(cell: &[u8]) -> Option<i64> {
-    str::from_utf8(cell).ok()?.parse().ok()
 }
 
 impl Finder<'_> {

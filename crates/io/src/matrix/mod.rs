@@ -18,6 +18,7 @@ mod samples;
 mod scan;
 mod sections;
 mod shape;
+mod spec;
 mod strays;
 
 use absentia_matrix::{Design, LogMode, Matrix};
@@ -95,7 +96,7 @@ pub struct MatrixFile {
     pub annotation_columns: Vec<String>,
     /// How many rows are kept out of the fit: decoys, contaminants and totals.
     pub excluded_rows: usize,
-    scale: format::Scale,
+    scale: spec::Scale,
     column_ids: &'static str,
 }
 

@@ -2,11 +2,11 @@
 
 use memchr::memchr2;
 
-use super::format::is_flag;
 use super::frame::Frame;
 use super::layout::BLOCK_CELLS;
 use super::names::is_annotation_name;
 use super::sections::is_tagged;
+use super::spec::is_flag;
 use crate::error::Fault;
 use crate::text::{Cell, Field, Numbers, Value, Votes, is_blank, resembles_number};
 use crate::words::quoted;

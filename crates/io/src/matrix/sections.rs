@@ -62,8 +62,9 @@ impl GctShape {
 
 /// Whether `line` belongs to the section of an mzTab file whose lines begin with `tag`.
 pub(super) fn is_tagged(line: &[u8], tag: &str) -> bool {
-    let rest = line.strip_prefix(b"\"").unwrap_or(line).strip_prefix(tag.as_bytes());
-    rest.is_some_and(|rest| !rest.first().is_some_and(u8::is_ascii_alphanumeric))
+    line.strip_prefix(b"\"").unwrap_or(line).split_at_checked(tag.len()).is_some_and(|(start, rest)| {
+        start.eq_ignore_ascii_case(tag.as_bytes()) && !rest.first().is_some_and(u8::is_ascii_alphanumeric)
+    })
 }
 
 /// If `text` is an mzTab file: where the first of its tables with abundances lies, and the tag of that table's rows.
@@ -90,7 +91,7 @@ pub(super) fn mztab_table(text: &[u8]) -> Result<Option<(Range<usize>, &'static 
             return Ok(Some((first.start..last.end, row)));
         }
     }
-    Err(Fault::general("this mzTab file has no abundance columns: it holds identifications and no quantities"))
+    Err(Fault::general("this mzTab file has no abundance columns in a PRH, SMH, PEH or SFH line, and so no quantities"))
 }
 
 /// The header of a Perseus matrix, and each column's type: `E` for the main columns and `T` for text.
@@ -112,12 +113,16 @@ pub(super) fn perseus_prefixes(names: &[String]) -> Option<Vec<u8>> {
     (types.first() == Some(&b'E') && types.contains(&b'T') && types.last() != Some(&b'E')).then_some(types)
 }
 
-/// The header of Olink's wide table, which is its row of assay ids, and the row of the assays' names.
-pub(super) fn olink<'r>(rows: &'r [Row]) -> Option<(Top, Option<&'r Row<'r>>)> {
+/// The header of Olink's wide table, which is its row of assay ids; its column of samples; and the row of the assays' names.
+pub(super) fn olink<'r>(rows: &'r [Row]) -> Option<(Top, usize, Option<&'r Row<'r>>)> {
     let top = &rows[..rows.len().min(12)];
-    let header = top.iter().position(|row| row.cell(1).starts_with(b"OID") && name_key(row.cell(0)) == "olinkid")?;
-    let assays = top.iter().find(|row| name_key(row.cell(0)) == "assay");
-    Some((Top { header: Some(header), data: header + 1 }, assays))
+    let label = |row: &Row| {
+        let has_ids = row.cells.iter().any(|cell| cell.starts_with(b"OID"));
+        has_ids.then(|| row.cells.iter().position(|cell| name_key(cell) == "olinkid"))?
+    };
+    let (header, label) = top.iter().enumerate().find_map(|(at, row)| Some((at, label(row)?)))?;
+    let assays = top.iter().find(|row| name_key(row.cell(label)) == "assay");
+    Some((Top { header: Some(header), data: header + 1 }, label, assays))
 }
 
 /// Where the table of SomaScan's ADAT file lies, if `text` is one.

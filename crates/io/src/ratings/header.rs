@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::names::{Role, is_column_name};
-use super::plan::Planner;
+use super::planner::Planner;
 use crate::text::{Cell, Row, looks_numeric, name_key};
 
 /// The first row of the table.

@@ -5,6 +5,7 @@ mod header;
 mod names;
 mod places;
 mod plan;
+mod planner;
 mod records;
 mod time;
 mod wide;
@@ -14,7 +15,7 @@ use absentia_ratings::{Columns, Ids, Ratings};
 use crate::message::message;
 use crate::text::Input;
 use crate::{Detected, Error, ReadOptions, Setting, Source};
-use plan::Wanted;
+use planner::Wanted;
 pub use time::read_time;
 
 /// How to read ratings, pairs or ids. Whatever is left out is worked out from the file.

@@ -3,7 +3,7 @@
 use absentia_ratings::Ratings;
 
 use super::names::{COUNTS, PREDICTIONS, Role, find_named, is_column_name};
-use super::plan::{Planner, Wanted};
+use super::planner::{Planner, Wanted};
 use super::time::looks_like_time;
 use crate::error::Fault;
 use crate::message::message;

@@ -2,45 +2,17 @@
 
 use std::collections::HashSet;
 
-use absentia_ratings::{Ids, Ratings};
+use absentia_ratings::Ratings;
 
 use super::RatingsOptions;
 use super::names::{Role, is_column_name};
 use super::places::{Places, Sample};
+use super::planner::{Planner, Wanted};
 use crate::error::Fault;
 use crate::message::message;
-use crate::text::{Decoder, Head, Input, Numbers, Row, Splitter, Votes, Width, is_total};
+use crate::text::{Head, Input, Numbers, Row, Splitter, Votes, Width, is_total};
 use crate::words::counted;
 use crate::{Message, Separator, Setting};
-
-/// What the caller wants from the file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Wanted {
-    /// Ratings, or else clicks.
-    Ratings,
-    Predictions,
-    Pairs,
-    Users,
-    Items,
-    /// Items, with their users if the file has them.
-    Candidates,
-}
-
-impl Wanted {
-    pub fn has_values(self) -> bool {
-        matches!(self, Self::Ratings | Self::Predictions)
-    }
-
-    /// The roles that the file usually has.
-    pub fn roles(self) -> &'static [Role] {
-        match self {
-            Self::Ratings | Self::Predictions => &Role::ALL[..3],
-            Self::Pairs => &Role::ALL[..2],
-            Self::Users => &Role::ALL[..1],
-            Self::Items | Self::Candidates => &Role::ALL[1..2],
-        }
-    }
-}
 
 /// How to read the records of a file.
 pub(super) struct Plan {
@@ -60,16 +32,6 @@ pub(super) struct Plan {
     pub has_nulls: bool,
     /// Whether the last rows may be totals or remarks, as opposed to records.
     pub has_footer: bool,
-}
-
-pub(super) struct Planner<'a> {
-    pub head: Head<'a>,
-    pub options: &'a RatingsOptions,
-    pub wanted: Wanted,
-    pub decoder: Decoder,
-    pub numbers: Numbers,
-    pub has_header: bool,
-    known: Option<&'a Ratings>,
 }
 
 pub(super) fn plan(
@@ -116,20 +78,6 @@ pub(super) fn plan(
 }
 
 impl Planner<'_> {
-    pub fn is_known(&self, ids: fn(&Ratings) -> &Ids, cell: &[u8]) -> bool {
-        self.known.is_some_and(|log| self.decoder.decode(cell).is_ok_and(|id| ids(log).index(&id).is_some()))
-    }
-
-    pub fn is_known_id(&self, cell: &[u8]) -> bool {
-        self.is_known(Ratings::users, cell) || self.is_known(Ratings::items, cell)
-    }
-
-    pub fn option(&self, role: Role) -> Option<&str> {
-        let options = self.options;
-        [&options.user_column, &options.item_column, &options.rating_column, &options.time_column][role as usize]
-            .as_deref()
-    }
-
     fn plan(&self) -> Result<Plan, Fault> {
         let head = &self.head;
         let mut plan = Plan {

@@ -3,7 +3,8 @@
 use absentia_ratings::{Columns, Ratings};
 
 use super::names::Role;
-use super::plan::{Plan, Wanted, plan};
+use super::plan::{Plan, plan};
+use super::planner::Wanted;
 use super::time::{Time, Times};
 use super::{RatingsOptions, amend};
 use crate::memory::Growth;

@@ -141,9 +141,9 @@ impl Batch {
 
 /// Adds the cells of each record to the `spans` of their columns. Escaped quotes are resolved in place.
 fn split_records(text: &mut [u8], picking: &Picking, spans: &mut [(usize, Vec<Span>)]) -> Result<(), Fault> {
-    let (mut at, mut fields) = (0, Vec::new());
+    let (mut at, mut marks, mut fields) = (0, picking.splitter.marks(text, 0), Vec::new());
     while at < text.len() {
-        at = picking.splitter.record_inlined(text, at, &mut fields)?;
+        at = picking.splitter.next_record(text, at, &mut marks, &mut fields)?;
         if is_blank(&fields) {
             continue;
         }
@@ -168,7 +168,7 @@ pub(crate) fn read_batches<T: Send>(
     mut add: impl FnMut(Vec<T>) -> Result<(), Error> + Send,
 ) -> Result<(), Error> {
     // A lone thread has nothing to overlap, and one block stays in its cache.
-    let count = 4 * rayon::current_num_threads() - 3;
+    let count = 12 * rayon::current_num_threads() - 11;
     let mut blocks = input.blocks(picking);
     let mut read = || blocks.by_ref().take(count).collect::<Result<Vec<_>, _>>();
     let parse = |block| parse(Batch::new(block, picking));

@@ -39,6 +39,11 @@ impl<'a> Value<'a> {
 /// Where a cell starts and ends in some text.
 pub(super) type Span = [u32; 2];
 
+#[inline(always)]
+pub(super) fn cell(text: &[u8], [start, end]: Span) -> &[u8] {
+    &text[start as usize..end as usize]
+}
+
 /// The cells of a column in order, or else its dictionary.
 pub(super) enum Entries {
     Texts(Arc<Vec<u8>>, Vec<Span>),
@@ -57,7 +62,7 @@ impl Entries {
     #[inline(always)]
     pub fn get(&self, entry: usize) -> Value<'_> {
         match self {
-            Self::Texts(text, spans) => Value::Text(&text[spans[entry][0] as usize..spans[entry][1] as usize]),
+            Self::Texts(text, spans) => Value::Text(cell(text, spans[entry])),
             Self::Numbers(numbers) => Value::Number(numbers[entry]),
         }
     }
@@ -91,19 +96,26 @@ impl Column {
     /// What `read` makes of each row's cell. A short dictionary is read only once.
     #[inline]
     pub fn map<T: Copy>(&self, read: impl Fn(Value) -> T) -> Vec<T> {
-        let by_entry = self.entries.len() <= self.len();
-        let count = if by_entry { self.entries.len() } else { self.len() };
-        let all =
-            Vec::from_iter((0..count).map(|at| read(self.entries.get(if by_entry { at } else { self.entry(at) }))));
+        if self.entries.len() > self.len() {
+            return (0..self.len()).map(|row| read(self.get(row))).collect();
+        }
+        let all: Vec<T> = match &*self.entries {
+            Entries::Texts(text, spans) => spans.iter().map(|&span| read(Value::Text(cell(text, span)))).collect(),
+            Entries::Numbers(numbers) => numbers.iter().map(|&number| read(Value::Number(number))).collect(),
+        };
         match &self.codes {
-            Some(codes) if by_entry => codes.iter().map(|&code| all[code as usize]).collect(),
-            _ => all,
+            Some(codes) => codes.iter().map(|&code| all[code as usize]).collect(),
+            None => all,
         }
     }
 
     /// The first row whose cell is empty.
     pub fn first_empty(&self) -> Option<usize> {
-        (0..self.len()).find(|&row| self.get(row).is_empty())
+        let is_whole = match (&*self.entries, &self.codes) {
+            (Entries::Texts(_, spans), None) => spans.iter().fold(true, |all, [start, end]| all & (start < end)),
+            _ => false,
+        };
+        (0..if is_whole { 0 } else { self.len() }).find(|&row| self.get(row).is_empty())
     }
 
     /// Where the cell of `row` starts in the text that it is part of.

@@ -48,8 +48,11 @@ const FOREIGN: [(&[u8], &str); 8] = [
     (b"\x28\xb5\x2f\xfd", "compressed with zstd; unpack it first"),
 ];
 
+/// So much is read to show the layout, or more if the lines are long.
+const HEAD_BYTES: usize = 256 << 10;
+
 /// Blocks are about this long, so that one stays in a core's cache between the passes over it.
-const BLOCK_BYTES: usize = 256 << 10;
+const BLOCK_BYTES: usize = 96 << 10;
 
 /// The last block is at least this long, so that it holds everything below the table.
 const TAIL_BYTES: usize = 4 << 10;
@@ -208,8 +211,7 @@ impl Input {
         return self.lacks("json");
         #[cfg(feature = "json")]
         {
-            let (head, rest) =
-                (std::mem::take(&mut self.text), std::mem::replace(&mut self.reader, Box::new(io::empty())));
+            let (head, rest) = (std::mem::take(&mut self.text), self.take_reader());
             let reader = super::json::open(&head, Cursor::new(head.clone()).chain(rest), self.needed.clone());
             self.convert("JSON Lines", Box::new(reader), true);
             self.read_head()
@@ -220,7 +222,7 @@ impl Input {
     pub fn read_head(&mut self) -> Result<(), Error> {
         const LINES: u64 = 201;
         if self.text.is_empty() && !self.complete {
-            self.fill(BLOCK_BYTES)?;
+            self.fill(HEAD_BYTES)?;
             let start = &self.text[..self.text.len().min(1024)];
             let controls = start.iter().filter(|&&byte| byte < b' ' && !byte.is_ascii_whitespace());
             if controls.count() > 2 + start.len() / 16 {
@@ -241,7 +243,7 @@ impl Input {
 
     /// Reads up to `bytes` more into `text`.
     fn fill(&mut self, bytes: usize) -> Result<(), Error> {
-        self.text.reserve(bytes);
+        self.text.reserve(bytes + 1);
         self.complete = read_more(&mut self.reader, &mut self.text, bytes as u64, &self.name)? < bytes;
         let line_start = memrchr2(b'\n', b'\r', &self.text).map_or(0, |at| at + 1);
         if self.text.len() - line_start >= limits::LINE_BYTES {
@@ -295,12 +297,15 @@ impl Input {
             return Box::new(from_fn(move || batches.next_block().map_err(|it| malformed(&self.name, it)).transpose()));
         }
         self.need_only(&picking.picks);
-        if self.text.len() > 16 * BLOCK_BYTES && self.complete {
-            // Cutting blocks off the front of a long text would copy the rest each time.
-            (self.reader, self.complete) = (Box::new(Cursor::new(std::mem::take(&mut self.text))), false);
-        }
+        // Cutting blocks off the front of a long text would copy the rest each time.
+        let rest: Reader = if self.complete { Box::new(io::empty()) } else { self.take_reader() };
+        (self.reader, self.complete) = (Box::new(Cursor::new(std::mem::take(&mut self.text)).chain(rest)), false);
         let splitter = picking.splitter;
         Box::new(from_fn(move || self.next_block(splitter).transpose()))
+    }
+
+    fn take_reader(&mut self) -> Reader {
+        std::mem::replace(&mut self.reader, Box::new(io::empty()))
     }
 
     fn next_block(&mut self, splitter: Splitter) -> Result<Option<Block>, Error> {

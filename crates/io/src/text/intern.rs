@@ -46,16 +46,14 @@ impl Interner {
             if !self.dictionary.as_ref().is_some_and(|last| Arc::ptr_eq(last, &column.entries)) {
                 (self.dictionary, self.numbers) = (Some(column.entries.clone()), vec![UNSEEN; spans.len()]);
             }
-            all.extend_from_slice(codes);
-            let mut numbers = std::mem::take(&mut self.numbers);
-            for code in &mut all[first..] {
-                let number = &mut numbers[*code as usize];
-                if *number == UNSEEN {
-                    *number = self.entry(text, spans[*code as usize])?;
+            all.extend(codes.iter().map(|&code| self.numbers[code as usize]));
+            for (numbers, codes) in all[first..].chunks_mut(64).zip(codes.chunks(64)) {
+                if numbers.contains(&UNSEEN) {
+                    for (number, &code) in numbers.iter_mut().zip(codes).filter(|(number, _)| **number == UNSEEN) {
+                        *number = self.entry(text, spans, code as usize)?;
+                    }
                 }
-                *code = *number;
             }
-            self.numbers = numbers;
         } else {
             all.resize(first + spans.len(), 0);
             let mut last = Last::default();
@@ -67,9 +65,13 @@ impl Interner {
         Ok(())
     }
 
-    #[inline(never)]
-    fn entry(&mut self, text: &[u8], span: Span) -> Result<u32, Error> {
-        self.number(text, span, &mut Last::default())
+    /// The number of an entry of the dictionary.
+    #[inline(always)]
+    fn entry(&mut self, text: &[u8], spans: &[Span], code: usize) -> Result<u32, Error> {
+        if self.numbers[code] == UNSEEN {
+            self.numbers[code] = self.number(text, spans[code], &mut Last::default())?;
+        }
+        Ok(self.numbers[code])
     }
 
     #[inline(always)]
@@ -94,6 +96,7 @@ impl Interner {
     }
 
     /// A short id is cached only when it comes again, which the users of a sorted log never do.
+    #[inline(never)]
     fn rare(&mut self, id: &[u8], key: u64) -> Result<u32, Error> {
         let (known, number) = (self.raw.len(), self.intern(id)?);
         if (number as usize) < known {

@@ -12,12 +12,14 @@ mod input;
 mod intern;
 #[cfg(feature = "json")]
 mod json;
+mod marks;
 mod number;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod split;
 #[cfg_attr(not(any(feature = "json", feature = "parquet")), allow(dead_code))]
 mod typed;
+mod width;
 #[cfg(feature = "xlsx")]
 mod xlsx;
 
@@ -29,5 +31,8 @@ pub(crate) use head::{Head, Row, find_column, is_total, name_key, trim_footer};
 pub(crate) use input::Input;
 pub use input::Source;
 pub(crate) use intern::Interner;
-pub(crate) use number::{Cell, Numbers, Votes, looks_numeric, push_float, push_integer, push_number, resembles_number};
-pub(crate) use split::{Field, Splitter, Width, is_blank};
+pub(crate) use number::{
+    Cell, Numbers, Votes, looks_numeric, push_float, push_integer, push_number, resembles_number, whole,
+};
+pub(crate) use split::{Field, Splitter};
+pub(crate) use width::{Width, is_blank};

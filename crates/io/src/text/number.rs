@@ -184,6 +184,11 @@ fn read(text: &[u8], decimal: Decimal) -> Option<Reading> {
     })
 }
 
+/// The number in `text`, if it is written as an integer.
+pub(crate) fn whole(text: &[u8]) -> Option<i64> {
+    str::from_utf8(text).ok()?.parse().ok()
+}
+
 /// Whether `text` is a number under either decimal mark.
 pub(crate) fn looks_numeric(text: &[u8]) -> bool {
     let finite = |decimal| read(text, decimal).is_some_and(|reading| reading.value.is_finite());

@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use memchr::{memchr, memchr2};
+use memchr::{memchr, memchr2, memchr3};
 
+use super::marks::{Marks, is_mark};
 use crate::error::Fault;
-use crate::words::counted;
 use crate::{Separator, limits};
 
 /// Where a field's content stands in the text, without its quotes and surrounding spaces.
@@ -55,37 +55,69 @@ impl Splitter {
     /// There is always at least one field.
     #[inline(never)]
     pub fn record(self, text: &[u8], start: usize, fields: &mut Vec<Field>) -> Result<usize, Fault> {
-        self.record_inlined(text, start, fields)
+        self.next_record(text, start, &mut self.marks(text, start), fields)
     }
 
-    /// [`Self::record`] for a loop over short records.
+    pub(super) fn marks(self, text: &[u8], start: usize) -> Marks {
+        Marks::new(text, start, self.byte)
+    }
+
+    /// [`Self::record`] for a loop over many records, which share the `marks` from the first one's `start` on.
     #[inline(always)]
-    pub fn record_inlined(self, text: &[u8], start: usize, fields: &mut Vec<Field>) -> Result<usize, Fault> {
+    pub(super) fn next_record(
+        self,
+        text: &[u8],
+        start: usize,
+        marks: &mut Marks,
+        fields: &mut Vec<Field>,
+    ) -> Result<usize, Fault> {
         fields.clear();
         let simple = !matches!(self.separator, Separator::Space | Separator::DoubleColon);
         let mut at = start;
         loop {
-            // Most fields are short and bare, so that the first unusual byte is the one that ends them.
-            let end = next_unusual(text, at, self.byte);
+            // Most fields are bare, so that the first mark is the one that ends them.
+            let end = marks.next(text);
             let stop = text.get(end).copied().unwrap_or(b'\n');
             if simple && stop == self.byte {
                 fields.push(Field { start: at, end, quoted: false });
                 at = end + 1;
-            } else if simple && is_line_end(stop) {
+            } else if stop == self.byte && self.is_plain_gap(text, at, end) {
                 fields.push(Field { start: at, end, quoted: false });
-                return Ok(after_line_end(text, end));
+                at = end + self.separator.symbol().len();
+                marks.skip_to(text, at);
+            } else if is_line_end(stop) {
+                fields.push(Field { start: at, end, quoted: false });
+                let next = after_line_end(text, end);
+                if stop == b'\r' {
+                    marks.skip_to(text, next);
+                }
+                return Ok(next);
+            } else if simple && end > at && text.get(end + 1).is_some_and(|&next| !is_mark(next, self.byte)) {
+                // This mark is inside the field, as the space between two words is.
+                continue;
             } else {
                 let (field, end) = self.field(text, at)?;
                 fields.push(field);
-                match self.after_separator(text, end) {
-                    Some(next) => at = next,
-                    None => return Ok(after_line_end(text, self.skip_padding(text, end))),
+                let next = self.after_separator(text, end);
+                at = next.unwrap_or_else(|| after_line_end(text, self.skip_padding(text, end)));
+                marks.skip_to(text, at);
+                if next.is_none() {
+                    return Ok(at);
                 }
             }
             if fields.len() >= limits::COLUMNS {
                 return Err(too_wide(start));
             }
         }
+    }
+
+    /// Whether the `:` or the space at `end` plainly separates the field from `start` from another.
+    #[inline]
+    fn is_plain_gap(self, text: &[u8], start: usize, end: usize) -> bool {
+        text.get(end + 1).is_some_and(|&next| match self.separator {
+            Separator::Space => end > start && next > b' ',
+            _ => next == self.byte,
+        })
     }
 
     /// The field in `column` of the record at `start`, which must have one.
@@ -116,9 +148,14 @@ impl Splitter {
                 Quote::Literal => {}
             }
         }
-        let mut end = next_unusual(text, start, self.byte);
+        let blank = if self.separator == Separator::Space { b'\t' } else { self.byte };
+        let next = |at: usize| {
+            let end = memchr3(self.byte, b'\n', b'\r', &text[at..]).map_or(text.len(), |found| at + found);
+            if blank == self.byte { end } else { memchr(blank, &text[at..end]).map_or(end, |found| at + found) }
+        };
+        let mut end = next(start);
         while !self.ends_field(text, end) {
-            end = next_unusual(text, end + 1, self.byte);
+            end = next(end + 1);
         }
         Ok((trimmed(text, start, end, false), end))
     }
@@ -262,38 +299,6 @@ impl Splitter {
     }
 }
 
-/// Whether a record holds nothing but separators and spaces.
-#[inline]
-pub(crate) fn is_blank(fields: &[Field]) -> bool {
-    fields.iter().all(|field| field.is_empty())
-}
-
-/// How many fields the rows of a table have.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Width(pub usize);
-
-impl Width {
-    /// Refuses a record that is too short, or that has anything beyond the last column.
-    #[inline]
-    pub fn check(self, fields: &[Field]) -> Result<(), Fault> {
-        match fields.get(self.0..) {
-            Some(extra) if is_blank(extra) => Ok(()),
-            _ => Err(self.mismatch(fields)),
-        }
-    }
-
-    #[cold]
-    fn mismatch(self, fields: &[Field]) -> Fault {
-        let hint = if fields.len() < self.0 {
-            "the line or the file may be cut short"
-        } else {
-            "a cell that holds the separator needs quotes"
-        };
-        let found = counted(fields.len(), "field");
-        Fault::at(fields[0].start, format!("{found} where the table has {}; {hint}", self.0))
-    }
-}
-
 #[cold]
 fn too_wide(start: usize) -> Fault {
     Fault::at(start, format!("more than {} columns, which is the limit", limits::COLUMNS))
@@ -319,22 +324,26 @@ fn trimmed(text: &[u8], start: usize, end: usize, quoted: bool) -> Field {
     Field { start, end, quoted }
 }
 
-/// The first separator, quote, space or control byte from `at` on, found eight bytes at a time.
-#[inline(always)]
-fn next_unusual(text: &[u8], mut at: usize, separator: u8) -> usize {
-    const ONES: u64 = u64::MAX / 255;
-    const FIRST_USUAL: u8 = b'"' + 1;
-    while let Some(word) = text[at..].first_chunk() {
-        let word = u64::from_le_bytes(*word);
-        let others = word ^ (ONES * u64::from(separator));
-        let low = word.wrapping_sub(ONES * u64::from(FIRST_USUAL)) & !word;
-        let equal = others.wrapping_sub(ONES) & !others;
-        let found = (low | equal) & (ONES << 7);
-        if found != 0 {
-            return at + found.trailing_zeros() as usize / 8;
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #[test]
+        fn the_short_cuts_agree_with_the_general_rule(text in "([ab]{1,9}|::|[,:\t \"\r\n!]){0,80}", which in 0..6usize) {
+            let (text, splitter) = (text.as_bytes(), Splitter::new(Separator::ALL[which]));
+            let (mut at, mut marks, mut fields) = (0, splitter.marks(text, 0), Vec::new());
+            while at < text.len() && let Ok(next) = splitter.next_record(text, at, &mut marks, &mut fields) {
+                for (column, found) in fields.iter().enumerate() {
+                    let (field, end) = splitter.field(text, at).unwrap();
+                    prop_assert_eq!((found.raw(text), found.quoted), (field.raw(text), field.quoted));
+                    let more = splitter.after_separator(text, end);
+                    prop_assert_eq!(more.is_some(), column + 1 < fields.len());
+                    at = more.unwrap_or_else(|| after_line_end(text, splitter.skip_padding(text, end)));
+                }
+                prop_assert_eq!(at, next);
+            }
         }
-        at += 8;
     }
-    let usual = |&&byte: &&u8| byte >= FIRST_USUAL && byte != separator;
-    at + text[at..].iter().take_while(usual).count()
 }

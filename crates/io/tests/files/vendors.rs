@@ -157,6 +157,8 @@ fn olink_has_its_samples_in_rows() {
     let file = table(form.replace('?', "No Data"));
     assert_eq!(shown(&file.matrix), "s1 s2 | OID1: 1.5 0 | OID2: NaN 2");
     assert_eq!((filled(&file), file.log_mode(LogMode::Auto)), (form.replace('?', "9.5").into_bytes(), LogMode::Never));
+    let reversed = form.lines().map(|line| Vec::from_iter(line.rsplit(',')).join(",") + "\n");
+    assert_eq!(shown(&table(String::from_iter(reversed).replace('?', "")).matrix), "s1 s2 | OID2: NaN 2 | OID1: 1.5 0");
     let tidy = written("tidy.csv", |output| file.write_tidy(&file.matrix, output));
     assert_eq!(tidy, b"OlinkID,gene,s1,s2\nOID1,IL6,1.5,0\nOID2,TNF,NA,2\n");
 }

@@ -1,7 +1,6 @@
 """Tests between groups of samples."""
 
 import os
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
@@ -72,9 +71,7 @@ def test(
     spec = _spec(samples, names, design, group, batch, covariate)
     table = _native.Table(samples.values, features, names, threads)
     columns, summary = _native.test(table, spec, options)
-    for line in summary:
-        if line.startswith("Warning: "):
-            warnings.warn(line.removeprefix("Warning: "), stacklevel=2)
+    _files._warn(summary)
     library = samples.library or _frames.library(design)
     result = _frames.table(columns, library)
     if library == "pandas":

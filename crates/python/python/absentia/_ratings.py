@@ -251,7 +251,8 @@ def as_times(cells: Any) -> NDArray[np.float64]:
                 else cells.to_numpy(float, na_value=np.nan)
             )
         if _frames.library(cells) == "polars" and cells.dtype.is_temporal():
-            cells = cells.to_physical()
+            # A date is stored in days, and must come out in seconds as any other does.
+            cells = cells.to_numpy() if str(cells.dtype) == "Date" else cells.to_physical()
         times = np.asarray(cells)
         if times.dtype.kind in "OSU":
             with warnings.catch_warnings():

@@ -199,4 +199,4 @@ def _name(report: Path | None, *inputs: Any) -> str | None:
 
 def _write(page: str | None, path: Path | None) -> None:
     if page is not None and path is not None:
-        pathlib.Path(path).write_text(page, encoding="utf-8")
+        _native.write_text(path, page)

@@ -6,11 +6,11 @@ mod polish;
 
 use foldhash::HashSet;
 
-use super::format::{Level, Measurements, Spec};
 use super::formats::ANY_LONG;
 use super::frame::Frame;
 use super::labels::Rows;
 use super::names::is_numbered;
+use super::spec::{Level, Measurements, Spec};
 use super::{MatrixOptions, columns};
 use crate::error::Fault;
 use crate::message::message;

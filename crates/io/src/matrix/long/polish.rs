@@ -1,5 +1,6 @@
 //! Sums up the parts of a feature, such as a protein's peptides, by Tukey's median polish, as MSstats does.
 
+/// Of the values that are not NaN. It is taken so often that it must not allocate.
 fn median(values: impl Iterator<Item = f64>, scratch: &mut Vec<f64>) -> f64 {
     scratch.clear();
     scratch.extend(values.filter(|value| !value.is_nan()));

@@ -12,6 +12,7 @@ use parquet::errors::{ParquetError, Result};
 use parquet::file::reader::{ChunkReader, FileReader, SerializedFileReader};
 use parquet::schema::types::ColumnDescPtr;
 
+use super::column::cell;
 use super::typed::{Lines, Malformed, Needed, push_line};
 pub(super) use batches::Batches;
 
@@ -85,7 +86,7 @@ impl Rows {
         for row in 0..rows {
             for cells in &texts {
                 if let Some((text, spans)) = cells {
-                    out.extend_from_slice(&text[spans[row][0] as usize..spans[row][1] as usize]);
+                    out.extend_from_slice(cell(text, spans[row]));
                 }
                 out.push(b'\t');
             }

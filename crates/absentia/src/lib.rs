@@ -40,6 +40,6 @@ pub use absentia_io as io;
 pub use absentia_numeric::{Control, Progress, StopReason, Trace};
 pub use comparison::Figure;
 pub use error::Error;
-pub use model_file::{AnyModel, FORMAT_VERSION, ModelFile};
+pub use model_file::{AnyModel, FORMAT_VERSION, ModelFile, is_model_file};
 pub use results::{Cell, Results};
 pub use threads::{MAX_THREADS, thread_pool, with_threads};

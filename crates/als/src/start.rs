@@ -6,13 +6,12 @@
 use crate::kernel::{Background, Design, RUN};
 use crate::step::Rows;
 use crate::table::Table;
-use absentia_numeric::lanes::LANES;
+use absentia_numeric::{lanes::LANES, parallel};
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
-use rayon::prelude::*;
 
 /// The rows that one task takes.
-const TASK_ROWS: usize = 64;
+const TASK_ROWS: usize = 128;
 
 /// Writes each row's rough solution.
 pub(crate) fn solve(design: &Design<'_>, rows: &Rows<'_>, solutions: &mut Table) {
@@ -27,10 +26,9 @@ pub(crate) fn solve(design: &Design<'_>, rows: &Rows<'_>, solutions: &mut Table)
             };
         }
     });
-    let tasks = solutions.lines.par_chunks_mut(TASK_ROWS * blocks).with_max_len(4).enumerate();
-    tasks.for_each(
-        |(task, lines)| dispatch!(Level::new(), simd => solve_task(simd, design, rows, &base, task * TASK_ROWS, lines)),
-    );
+    parallel::map(solutions.lines.chunks_mut(TASK_ROWS * blocks).enumerate(), |(task, lines)| {
+        dispatch!(Level::new(), simd => solve_task(simd, design, rows, &base, task * TASK_ROWS, lines));
+    });
 }
 
 /// `base` has the right-hand side and the diagonal of a row without ratings.

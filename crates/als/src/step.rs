@@ -3,10 +3,9 @@
 use crate::kernel::{self, Background, Batch, Design, RUN, Run};
 use crate::table::Table;
 use crate::{Side, Unrated};
-use absentia_numeric::lanes::LANES;
+use absentia_numeric::{lanes::LANES, parallel};
 use absentia_ratings::{Row, Sparse};
 use fearless_simd::{Level, dispatch};
-use rayon::prelude::*;
 use std::ops::Range;
 
 /// About this many ratings make one task.
@@ -105,18 +104,12 @@ pub(crate) fn solve(design: &Design<'_>, rows: &Rows<'_>, solutions: &mut Table,
     let (count, blocks) = (solutions.shape().0, solutions.stride() / LANES);
     let task = (TASK_RATINGS * count / rows.entries.len().max(1)).clamp(1, 512).next_multiple_of(LANES);
     let mut variances = variances.map(|table| table.lines.chunks_mut(task * blocks));
-    let tasks: Vec<_> = solutions
-        .lines
-        .chunks_mut(task * blocks)
-        .map(|lines| (lines, variances.as_mut().and_then(Iterator::next).unwrap_or_default()))
-        .collect();
-    let errors: Vec<f64> = tasks
-        .into_par_iter()
-        .with_max_len(1)
-        .enumerate()
-        .map(|(number, (solutions, variances))| solve_task(design, rows, number * task, solutions, variances))
-        .collect();
-    errors.iter().sum()
+    let tasks = solutions.lines.chunks_mut(task * blocks).enumerate();
+    let tasks =
+        tasks.map(|(number, lines)| (number, lines, variances.as_mut().and_then(Iterator::next).unwrap_or_default()));
+    parallel::map(tasks, |(number, lines, variances)| solve_task(design, rows, number * task, lines, variances))
+        .iter()
+        .sum()
 }
 
 /// Solves for one row, whose ratings have these indices and targets.

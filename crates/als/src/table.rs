@@ -3,7 +3,6 @@
 use crate::Error;
 use absentia_numeric::gemm::{View, gemm_f32};
 use absentia_numeric::{lanes::LANES, packed, parallel};
-use rayon::prelude::*;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// The rows that one task takes in a pass over a table.
@@ -74,8 +73,9 @@ impl Table {
     /// Lets `change` rewrite each row, in parallel.
     pub fn update(&mut self, change: impl Fn(usize, &mut [f32]) + Sync) {
         let (stride, width) = (self.stride(), self.width);
-        let rows = self.lines.as_flattened_mut().par_chunks_mut(stride).with_min_len(BLOCK);
-        rows.enumerate().for_each(|(row, values)| change(row, &mut values[..width]));
+        parallel::map(self.lines.as_flattened_mut().chunks_mut(BLOCK * stride).enumerate(), |(block, rows)| {
+            (block * BLOCK..).zip(rows.chunks_mut(stride)).for_each(|(row, values)| change(row, &mut values[..width]));
+        });
     }
 
     /// The numbers of rows and of columns.
@@ -143,8 +143,7 @@ impl Table {
         let mut padded = matrix.lines.as_flattened().to_vec();
         let stride = matrix.stride();
         padded.resize(self.stride() * stride, 0.0);
-        let blocks = product.lines.as_flattened_mut().par_chunks_mut(BLOCK * stride);
-        blocks.enumerate().for_each(|(block, out)| {
+        parallel::map(product.lines.as_flattened_mut().chunks_mut(BLOCK * stride).enumerate(), |(block, out)| {
             let rows = block * BLOCK..block * BLOCK + out.len() / stride;
             gemm_f32(1.0, self.view(rows), View::new(&padded, self.stride(), stride), 0.0, out);
         });

@@ -1,9 +1,9 @@
 //! Intervals that respect that one user's ratings, or one row's cells, are not independent.
 
+use absentia_numeric::parallel;
 use absentia_numeric::random::rng;
 use absentia_numeric::stats::{mean_variance, quantile};
 use rand::RngExt;
-use rayon::prelude::*;
 use serde::Serialize;
 
 const RESAMPLES: u64 = 400;
@@ -109,7 +109,7 @@ fn resample(measure: &Measure, seed: u64, figure: &(dyn Fn(&[usize]) -> Option<f
         let mut rng = rng(seed, stream);
         figure(&(0..groups).map(|_| rng.random_range(0..groups as u32) as usize).collect::<Vec<_>>())
     };
-    let figures: Vec<f64> = (0..RESAMPLES).into_par_iter().filter_map(once).collect();
+    let figures: Vec<f64> = parallel::map(0..RESAMPLES, once).into_iter().flatten().collect();
     let figures = figures.iter().copied();
     let (low, high) = (quantile(figures.clone(), 0.025)?, quantile(figures.clone(), 0.975)?);
     Some(Interval { value, low, high, standard_error: mean_variance(figures)?.1.sqrt() })

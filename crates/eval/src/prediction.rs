@@ -2,8 +2,8 @@
 
 use crate::bootstrap::Measure;
 use crate::metrics::{gain, ndcg, nmae_normaliser};
+use absentia_numeric::parallel;
 use absentia_ratings::{Output, Ratings, Recommender, Scale, Setting};
-use rayon::prelude::*;
 
 /// The longest list for which NDCG is kept.
 pub const MAX_NDCG_LENGTH: usize = 10;
@@ -76,7 +76,7 @@ pub fn score(recommender: &Recommender<'_>, test: &Ratings, setting: Setting) ->
         }
         errors
     };
-    let users: Vec<UserErrors> = (0..test.users().len()).into_par_iter().map(errors_of).collect();
+    let users: Vec<UserErrors> = parallel::map_each(test.users().len(), 32, errors_of);
     let measure = |sum: fn(&UserErrors) -> f64| users.iter().map(|user| (sum(user), user.count)).collect::<Measure>();
     let mae = measure(|user| user.absolute);
     let distribution = model.output() == Output::Distribution;

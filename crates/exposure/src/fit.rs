@@ -2,33 +2,10 @@
 
 use crate::link::survey::SurveyEffect;
 use crate::predictor::{Predictor, Teaching};
-use crate::ranking::Ranker;
-use crate::{Error, Exposure, Selection, Stage};
+use crate::ranking::{Ranker, Taught};
+use crate::{Error, Exposure, ExposureSettings, Selection, Stage};
 use absentia_numeric::{Stopping, settings::within};
 use absentia_ratings::{Control, Ratings, StopReason, Survey, Trace};
-
-/// How to fit [`Exposure`].
-#[derive(Debug, Clone, Default, PartialEq)]
-#[non_exhaustive]
-pub struct ExposureSettings {
-    /// The most factors of the model of the ratings, up to 256; 23 when `None`. Those that explain nothing are
-    /// dropped. For clicks, the factors of the ranker; up to 64 when `None`.
-    pub rank: Option<usize>,
-    /// The most sweeps of each factorisation of the ratings, before and again after the held-out ratings join
-    /// it, and the most passes of the ranker over its examples.
-    pub max_iter: Option<usize>,
-    /// A part has converged when an iteration changes its objective by less than this share.
-    pub tol: Option<f64>,
-    /// Seeds the starting points and the choice of held-out ratings.
-    pub seed: u64,
-}
-
-absentia_numeric::setters!(ExposureSettings {
-    rank: Option<usize>,
-    max_iter: Option<usize>,
-    tol: Option<f64>,
-    seed: u64,
-});
 
 const STOPPING: Stopping = Stopping { max_iter: 30, tol: 0.002 };
 
@@ -74,15 +51,16 @@ impl Exposure {
     ) -> Result<Self, Error> {
         let stopping = STOPPING.or_given(settings.max_iter, settings.tol).map_err(absentia_als::Error::from)?;
         within("rank", settings.rank, 1..=absentia_als::MAX_RANK).map_err(absentia_als::Error::from)?;
-        let (mut predictor, mut traces) = (None, Vec::new());
-        if log.scale().levels().len() > 1 {
+        let (mut predictor, mut traces, is_graded) = (None, Vec::new(), log.scale().levels().len() > 1);
+        // Both parts learn from a copy of the log. Doing that before the log itself is transposed saves a copy.
+        let rank = settings.rank.filter(|_| !is_graded).unwrap_or(Ranker::usual_rank(&log));
+        let (taught, ranking) = Taught::fit(&log, rank, stopping, settings.seed, control)?;
+        if is_graded {
             let fitted = Predictor::fit(&log, &selection, teaching, settings, stopping, control)?;
             predictor = Some(fitted.0);
             traces.extend(["implicit factors", "AllRank", "explicit factors"].into_iter().zip(fitted.1));
         }
-        let usual_rank = Ranker::usual_rank(&log);
-        let rank = settings.rank.filter(|_| predictor.is_none()).unwrap_or(usual_rank);
-        let (ranker, ranking) = Ranker::fit(&log, rank, stopping, settings.seed, control)?;
+        let ranker = taught.finish(&log, control)?;
         let objective = traces.last().map_or(&ranking, |(_, [_, refit])| refit).objective.clone();
         let stage = |name: &str, traces: &[Trace]| Stage {
             name: name.into(),

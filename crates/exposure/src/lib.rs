@@ -29,17 +29,18 @@
 mod factors;
 mod fit;
 mod link;
+mod model;
 mod predictor;
 mod ranking;
-mod serving;
+mod settings;
 
 pub use absentia_als::Error as FactorsError;
 #[doc(no_inline)]
 pub use absentia_ratings::{Error as RatingsError, *};
 pub use absentia_selection::{self as selection, Error as SelectionError, Selection};
-pub use fit::ExposureSettings;
 pub use link::survey::SurveyEffect;
-pub use serving::{Exposure, Stage};
+pub use model::{Exposure, Stage};
+pub use settings::ExposureSettings;
 
 /// Fills `cell` outside its lock, because the work may run other rayon jobs on this thread.
 fn filled<T>(cell: &std::sync::OnceLock<T>, fill: impl FnOnce() -> T) -> &T {

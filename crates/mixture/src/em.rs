@@ -7,6 +7,7 @@ use crate::maximisation::{Evidence, tabulate};
 use crate::missing::{Counts, MissingData, Observation};
 use crate::prior::{ValuePrior, item_profiles};
 use crate::{MixtureSettings, Priors};
+use absentia_numeric::parallel;
 use absentia_numeric::random::uniform_at;
 use absentia_numeric::special::normalise;
 use rayon::prelude::*;
@@ -182,8 +183,8 @@ fn divide(cells: &Cells, classes: usize, seed: u64) -> Memberships {
         let mean = (levels + 0.5) / (rated.len() * cells.levels + 1) as f64;
         (mean + uniform_at(seed, user as u64), user)
     };
-    let mut order: Vec<(f64, usize)> = (0..cells.users).into_par_iter().with_min_len(1024).map(generosity).collect();
-    order.par_sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+    let mut order: Vec<(f64, usize)> = parallel::map_each(cells.users, 1024, generosity);
+    order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
     let even = (1.0 - LEAN) / classes as f64;
     let row = row_of(&vec![even; classes], 0.0);
     let mut memberships =

@@ -1,7 +1,7 @@
 //! Tables with one number per class, laid out for vector instructions.
 
+use absentia_numeric::parallel;
 use fearless_simd::{f32x16, prelude::*};
-use rayon::prelude::*;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -51,8 +51,8 @@ pub(crate) fn map_records<T: Send>(
     work: impl Fn(Range<usize>, &mut [Lanes]) -> T + Sync,
 ) -> Vec<T> {
     let block = (table.len() / stride / 64).clamp(16, 256);
-    let blocks = table.par_chunks_mut(block * stride).enumerate().with_max_len(1);
-    blocks.map(|(index, part)| work(index * block..index * block + part.len() / stride, part)).collect()
+    let blocks = table.chunks_mut(block * stride).enumerate();
+    parallel::map(blocks, |(index, part)| work(index * block..index * block + part.len() / stride, part))
 }
 
 /// The sums by class of some rows.

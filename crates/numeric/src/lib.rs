@@ -22,6 +22,7 @@ pub mod packed;
 pub mod parallel;
 mod prefetch;
 pub mod random;
+mod scratch;
 pub mod select;
 pub mod settings;
 pub mod special;
@@ -31,6 +32,7 @@ mod validated;
 
 pub use control::{Cancelled, Control, Progress};
 pub use prefetch::prefetch;
+pub use scratch::Scratch;
 pub use settings::{SettingError, Stopping};
 pub use trace::{StopReason, Trace};
-pub use {fearless_simd, nalgebra};
+pub use {bytemuck, fearless_simd, nalgebra};

@@ -44,6 +44,17 @@ pub fn mode(
     expand: impl Fn(&DVector<f64>) -> Expansion,
     control: &Control,
 ) -> Result<DVector<f64>, Cancelled> {
+    search(start, centre, precision, &expand, control)
+}
+
+/// [`mode`], compiled once for all its callers.
+fn search(
+    start: &DVector<f64>,
+    centre: &DVector<f64>,
+    precision: &DMatrix<f64>,
+    expand: &dyn Fn(&DVector<f64>) -> Expansion,
+    control: &Control,
+) -> Result<DVector<f64>, Cancelled> {
     let posterior = |point: &DVector<f64>| {
         let (mut here, shift) = (expand(point), point - centre);
         let restoring = precision * &shift;
@@ -102,11 +113,11 @@ pub fn posterior(
     centre: &DVector<f64>,
     components: &[Component],
     broad: &DMatrix<f64>,
-    expand: impl Fn(&DVector<f64>) -> Expansion,
+    expand: &dyn Fn(&DVector<f64>) -> Expansion,
     control: &Control,
 ) -> Result<Posterior, Cancelled> {
     let size = centre.len();
-    let mut shift = mode(centre, centre, broad, &expand, control)? - centre;
+    let mut shift = search(centre, centre, broad, expand, control)? - centre;
     let mut covariance = DMatrix::zeros(size, size);
     for _ in 0..2 {
         control.check()?;
@@ -163,7 +174,7 @@ mod tests {
                 curvature: one(tosses * logistic(at[0]) * logistic(-at[0])),
             };
             check_derivatives(&DVector::from_element(1, 0.3), 1e-4, 1e-5, expand);
-            let found = posterior(&DVector::zeros(1), &components, &one(0.25), expand, &Control::default()).unwrap();
+            let found = posterior(&DVector::zeros(1), &components, &one(0.25), &expand, &Control::default()).unwrap();
 
             let grid: Vec<f64> = (-4000..4000).map(|at| f64::from(at) / 1000.0).collect();
             let prior = |x: f64| priors.iter().map(|(w, sd)| w / sd * (-0.5 * (x / sd).powi(2)).exp()).sum::<f64>();

@@ -1,5 +1,6 @@
 //! The largest of many scores, and the order of a few. Both count with vectors where a sort would branch.
 
+use crate::Scratch;
 use crate::lanes::LANES;
 use fearless_simd::{Level, dispatch, f32x16, prelude::*, u32x16};
 use fearless_simd_macros::simd;
@@ -16,8 +17,9 @@ pub fn largest(scores: &[f32], count: usize, floor: f32) -> Vec<(f32, u32)> {
 /// [`largest`] of the positive scores, highest first. Its time grows with the square of `count`.
 pub fn largest_in_order(scores: &[f32], count: usize) -> Vec<(f32, u32)> {
     let best = largest(scores, count, 0.0);
-    let mut ordered = vec![(0.0, 0); best.len()];
-    for (&entry, place) in best.iter().zip(ranks(best.iter().map(|(score, _)| !score.to_bits()).collect())) {
+    let mut ordered = best.clone();
+    ordered.fill((0.0, 0));
+    for (&entry, &place) in best.iter().zip(&*ranks(best.iter().map(|(score, _)| !score.to_bits()))) {
         let ties = ordered[place as usize..].iter().take_while(|other| other.0 == entry.0).count();
         ordered[place as usize + ties] = entry;
     }
@@ -27,36 +29,38 @@ pub fn largest_in_order(scores: &[f32], count: usize) -> Vec<(f32, u32)> {
 /// A few hundred `indices` in rising order, each once. None may be `u32::MAX`.
 pub fn distinct(indices: &[u32]) -> Vec<u32> {
     let (mut ordered, mut kept) = (vec![u32::MAX; indices.len()], 0);
-    indices.iter().zip(ranks(indices.to_vec())).for_each(|(&index, place)| ordered[place as usize] = index);
+    indices.iter().zip(&*ranks(indices.iter().copied())).for_each(|(&index, &place)| ordered[place as usize] = index);
     for at in 0..ordered.len() {
-        ordered[kept] = ordered[at];
-        kept += usize::from(ordered[at] != u32::MAX);
+        let index = ordered[at];
+        ordered[kept] = index;
+        kept += usize::from(index != u32::MAX);
     }
     ordered.truncate(kept);
     ordered
 }
 
 /// For each key, how many are smaller.
-fn ranks(mut keys: Vec<u32>) -> Vec<u32> {
+fn ranks(given: impl ExactSizeIterator<Item = u32>) -> Scratch<u32> {
+    const VECTORS: usize = 4;
     #[simd]
-    fn run<S: Simd>(simd: S, keys: &[u32], count: usize) -> Vec<u32> {
-        let mut ranks = Vec::with_capacity(keys.len());
-        for pair in keys.as_chunks::<{ 2 * LANES }>().0 {
-            let own = [u32x16::from_slice(simd, &pair[..LANES]), u32x16::from_slice(simd, &pair[LANES..])];
-            let mut smaller = [u32x16::splat(simd, 0); 2];
+    fn run<S: Simd>(simd: S, keys: &[u32], count: usize, ranks: &mut [u32]) {
+        for (block, out) in keys.chunks_exact(VECTORS * LANES).zip(ranks.chunks_exact_mut(VECTORS * LANES)) {
+            let mut smaller = [u32x16::splat(simd, 0); VECTORS];
             for &key in &keys[..count] {
-                for (smaller, own) in smaller.iter_mut().zip(own) {
-                    *smaller = own.simd_gt(key).select(*smaller + 1, *smaller);
+                for (smaller, own) in smaller.iter_mut().zip(block.chunks_exact(LANES)) {
+                    *smaller = u32x16::from_slice(simd, own).simd_gt(key).select(*smaller + 1, *smaller);
                 }
             }
-            ranks.extend_from_slice([smaller[0].to_array(), smaller[1].to_array()].as_flattened());
+            for (smaller, out) in smaller.iter().zip(out.chunks_exact_mut(LANES)) {
+                smaller.store_slice(out);
+            }
         }
-        ranks.truncate(count);
-        ranks
     }
-    let count = keys.len();
-    keys.resize(count.next_multiple_of(2 * LANES), 0);
-    dispatch!(Level::new(), simd => run(simd, &keys, count))
+    let count = given.len();
+    let [mut keys, mut ranks] = [(); 2].map(|()| Scratch::zeros(count.next_multiple_of(VECTORS * LANES)));
+    keys.iter_mut().zip(given).for_each(|(key, given)| *key = given);
+    dispatch!(Level::new(), simd => run(simd, &keys, count, &mut ranks));
+    ranks
 }
 
 /// Turns the bits of a float into an integer of the same order, and back.
@@ -94,8 +98,8 @@ fn bisect<S: Simd>(simd: S, scores: &[f32], count: usize, floor: f32) -> [f32; 2
 
 /// The scores that are still in the running, with room for more.
 struct Kept {
-    scores: Vec<f32>,
-    positions: Vec<u32>,
+    scores: Scratch<f32>,
+    positions: Scratch<u32>,
     len: usize,
 }
 
@@ -107,11 +111,17 @@ impl Kept {
         scores[self.len..].fill(f32::NEG_INFINITY);
         let [low, high] = bisect(simd, scores, count, floor);
         let (mut ties, mut kept) = (count - count_above(simd, scores.as_chunks().0, high), 0);
-        for at in 0..self.len {
-            let score = scores[at];
-            let is_tie = (score > low) & (score <= high) & (ties > 0);
-            (scores[kept], self.positions[kept]) = (score, self.positions[at]);
-            (kept, ties) = (kept + usize::from(is_tie | (score > high)), ties - usize::from(is_tie));
+        for at in (0..scores.len()).step_by(LANES) {
+            let line = f32x16::from_slice(simd, &scores[at..][..LANES]);
+            let mut wanted = line.simd_gt(high).to_bitmask();
+            let mut tied = line.simd_gt(low).to_bitmask() & !wanted;
+            while tied != 0 && ties > 0 {
+                (wanted, tied, ties) = (wanted | 1 << tied.trailing_zeros(), tied & (tied - 1), ties - 1);
+            }
+            let (mask, places) = (SimdMask::from_bitmask(simd, wanted), &mut self.positions);
+            line.compress(mask).store_slice(&mut scores[kept..][..LANES]);
+            u32x16::from_slice(simd, &places[at..][..LANES]).compress(mask).store_slice(&mut places[kept..][..LANES]);
+            kept += wanted.count_ones() as usize;
         }
         self.len = kept;
         high
@@ -123,18 +133,19 @@ fn find<S: Simd>(simd: S, scores: &[f32], count: usize, floor: f32) -> Vec<(f32,
     let ((lines, rest), groups, mut bar) = (scores.as_chunks::<LANES>(), count / 8 + 1, floor);
     if lines.len() >= 2 * groups {
         // Of the maxima of disjoint sets, the `count`th largest is a bar that few more than `count` scores pass.
-        let mut maxima = Vec::with_capacity(groups * LANES);
-        for group in 0..groups {
+        let mut maxima = Scratch::<[f32; LANES]>::zeros(groups);
+        for (group, out) in maxima.iter_mut().enumerate() {
             let mut most = f32x16::splat(simd, floor);
             for line in lines[group..].iter().step_by(groups) {
                 most = most.max(f32x16::load_array_ref(simd, line));
             }
-            maxima.extend_from_slice(&most.to_array());
+            most.store_array(out);
         }
-        bar = bisect(simd, &maxima, count, floor)[0];
+        bar = bisect(simd, maxima.as_flattened(), count, floor)[0];
     }
     let (room, are_rare) = (scores.len().min(2 * count + 4 * LANES), 64 * count < scores.len());
-    let mut kept = Kept { scores: vec![0.0; room + 2 * LANES], positions: vec![0; room + 2 * LANES], len: 0 };
+    let mut kept =
+        Kept { scores: Scratch::zeros(room + 2 * LANES), positions: Scratch::zeros(room + 2 * LANES), len: 0 };
     let (mut last, lanes) = ([f32::NEG_INFINITY; LANES], u32x16::from_fn(simd, |lane| lane as u32));
     last[..rest.len()].copy_from_slice(rest);
     for at in 0..=lines.len() {
@@ -151,7 +162,7 @@ fn find<S: Simd>(simd: S, scores: &[f32], count: usize, floor: f32) -> Vec<(f32,
         }
     }
     kept.trim(simd, count, floor);
-    kept.scores.into_iter().zip(kept.positions).take(kept.len).collect()
+    kept.scores[..kept.len].iter().copied().zip(kept.positions.iter().copied()).collect()
 }
 
 #[cfg(test)]

@@ -20,7 +20,10 @@ pub fn extremes(values: impl IntoIterator<Item = f64>) -> Option<(f64, f64)> {
 
 /// The `p` quantile, interpolated linearly between order statistics.
 pub fn quantile(values: impl IntoIterator<Item = f64>, p: f64) -> Option<f64> {
-    let mut values: Vec<f64> = values.into_iter().filter(|x| !x.is_nan()).collect();
+    quantile_of(values.into_iter().filter(|x| !x.is_nan()).collect(), p)
+}
+
+fn quantile_of(mut values: Vec<f64>, p: f64) -> Option<f64> {
     let position = p.clamp(0.0, 1.0) * values.len().checked_sub(1)? as f64;
     let (_, &mut low, above) = values.select_nth_unstable_by(position as usize, f64::total_cmp);
     let high = above.iter().copied().reduce(f64::min).unwrap_or(low);

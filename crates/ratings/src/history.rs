@@ -55,7 +55,7 @@ pub struct UpdatedHistory {
 
 impl UpdatedHistory {
     /// Adds `later`, whose items have these `places` in `log`, to the history of `user`. A rating replaces an
-    /// earlier one and clicks add up. Where `log` has ratings, a click counts as a high one.
+    /// earlier one, and clicks add up if `log` has counts. Where `log` has ratings, a click counts as a high one.
     pub(crate) fn new(
         log: &Ratings,
         user: Option<u32>,

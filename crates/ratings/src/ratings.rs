@@ -134,13 +134,19 @@ impl Ratings {
 
     /// The mean rating; the middle of the scale if there are none.
     pub fn mean(&self) -> f64 {
-        let values = self.by_user().values().iter().map(|&value| f64::from(value));
-        absentia_numeric::stats::mean(values).unwrap_or(self.scale.min().midpoint(self.scale.max()))
+        if self.is_empty() {
+            return self.scale.min().midpoint(self.scale.max());
+        }
+        let mut sums = [0.0; 8];
+        for values in self.by_user().values().chunks(sums.len()) {
+            sums.iter_mut().zip(values).for_each(|(sum, &value)| *sum += f64::from(value));
+        }
+        sums.iter().sum::<f64>() / self.len() as f64
     }
 
     /// How many ratings each level of the scale has.
     pub fn level_counts(&self) -> Vec<usize> {
-        self.scale.counts(self.by_user().values().iter().copied())
+        self.scale.counts_of(self.by_user().values())
     }
 
     /// How many ratings each item has.

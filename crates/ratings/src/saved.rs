@@ -51,11 +51,8 @@ struct Loaded {
 impl Serialize for Ratings {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let (scale, Sparse { offsets, indices, values, .. }) = (self.scale(), self.by_user());
-        let (levels, values) = if scale.is_continuous() {
-            (Vec::new(), &values[..])
-        } else {
-            (values.iter().map(|&value| scale.level(value) as u8).collect(), &[][..])
-        };
+        let (levels, values) =
+            if scale.is_continuous() { (Vec::new(), &values[..]) } else { (scale.levels_of(values), &[][..]) };
         let times = self.times().unwrap_or_default();
         let (users, items, clicks, counts) =
             (self.users(), self.items(), self.is_clicks(), self.counts().unwrap_or_default());

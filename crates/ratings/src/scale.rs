@@ -117,6 +117,17 @@ impl Scale {
         self.edges.iter().map(|&edge| usize::from(value > edge)).sum()
     }
 
+    /// The [`level`](Self::level) of each value, in loops that vectorise.
+    pub(crate) fn levels_of(&self, values: &[f32]) -> Vec<u8> {
+        let mut levels = vec![0; values.len()];
+        for (levels, values) in levels.chunks_mut(1024).zip(values.chunks(1024)) {
+            for &edge in &self.edges {
+                levels.iter_mut().zip(values).for_each(|(level, &value)| *level += u8::from(value > edge));
+            }
+        }
+        levels
+    }
+
     /// Whether the levels are groups of a continuous scale.
     pub fn is_continuous(&self) -> bool {
         self.range.is_some()
@@ -152,8 +163,19 @@ impl Scale {
 
     /// How many of `values` fall in each level.
     pub fn counts(&self, values: impl IntoIterator<Item = f32>) -> Vec<usize> {
+        self.counts_of(&Vec::from_iter(values))
+    }
+
+    /// [`counts`](Self::counts) for a slice, in loops that vectorise.
+    pub fn counts_of(&self, values: &[f32]) -> Vec<usize> {
         let mut counts = vec![0; self.levels.len()];
-        values.into_iter().for_each(|value| counts[self.level(value)] += 1);
+        counts[0] = values.len();
+        for values in values.chunks(4096) {
+            for (level, &edge) in self.edges.iter().enumerate() {
+                let above = values.iter().map(|&value| u32::from(value > edge)).sum::<u32>() as usize;
+                (counts[level], counts[level + 1]) = (counts[level] - above, counts[level + 1] + above);
+            }
+        }
         counts
     }
 

@@ -134,14 +134,16 @@ impl Sparse {
         Self { columns: self.rows(), offsets, indices, values }
     }
 
-    /// The transpose, with empty rows for the columns that `keep` does not accept.
+    /// The transpose of the entries to which `change` gives a value. It is told the row, the column and the old value.
     #[must_use]
-    pub fn transposed_where(&self, keep: impl Fn(u32) -> bool) -> Self {
+    pub fn transposed_with(&self, change: impl Fn(usize, u32, f32) -> Option<f32>) -> Self {
         let mut kept = Self { columns: self.columns, offsets: vec![0], indices: Vec::new(), values: Vec::new() };
-        for row in self.iter() {
-            for (column, value) in row.iter().filter(|&(column, _)| keep(column)) {
-                kept.indices.push(column);
-                kept.values.push(value);
+        for (number, row) in self.iter().enumerate() {
+            for (column, value) in row.iter() {
+                if let Some(value) = change(number, column, value) {
+                    kept.indices.push(column);
+                    kept.values.push(value);
+                }
             }
             kept.offsets.push(kept.indices.len() as u32);
         }

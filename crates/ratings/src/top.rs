@@ -1,8 +1,7 @@
 //! Top N, for every model.
 
 use crate::{Id, Ids, Recommender, Scale, Setting, User};
-use absentia_numeric::select::largest;
-use rayon::prelude::*;
+use absentia_numeric::{parallel, select::largest};
 use std::cell::RefCell;
 
 /// Some of a model's items, from [`Recommender::items`]. It is looked up once, to serve any number of lists.
@@ -240,7 +239,7 @@ impl<'a> Recommender<'a> {
     /// [`User::rank`] for many users, in parallel and in order. To bound memory, call it for a few
     /// thousand users at a time.
     pub fn rank_many(&self, requests: &[(&str, Shortlist<'_>)]) -> Vec<List<'a>> {
-        requests.par_chunks(BATCH).flat_map_iter(|batch| self.rank_batch(batch)).collect()
+        parallel::map(requests.chunks(BATCH), |batch| self.rank_batch(batch)).into_iter().flatten().collect()
     }
 
     fn rank_batch(&self, batch: &[(&str, Shortlist<'_>)]) -> Vec<List<'a>> {

@@ -8,9 +8,9 @@ use crate::frame::{Frame, ITEMS, USERS};
 use crate::population::square;
 use crate::side::{Confounding, RowEvidence};
 use absentia_numeric::kernels::dot;
+use absentia_numeric::parallel;
 use absentia_numeric::special::{logit, normal_pdf, normalise};
 use nalgebra::{Matrix2, Matrix3, Vector2, Vector3};
-use rayon::prelude::*;
 
 /// The prior probability that values have no bearing on being rated.
 const NO_SELECTION: f64 = 0.4;
@@ -59,7 +59,7 @@ impl Curve {
     pub fn fit(frame: &Frame, evidence: &Evidence) -> Self {
         let (heights, shares) = (&frame.heights, &frame.shares);
         let (curves, prior): (Vec<Vector2<f64>>, Vec<f64>) = prior(heights, shares).into_iter().unzip();
-        let likelihoods: Vec<_> = curves.par_iter().map(|&curve| likelihoods(heights, evidence, curve)).collect();
+        let likelihoods: Vec<_> = parallel::map(&curves, |&curve| likelihoods(heights, evidence, curve));
         // The joint probability of the evidence and each curve, with the prior odds of no selection and of each side's
         // cases multiplied by these.
         let joint = |none: f64, [users, items]: [[f64; 3]; 2]| -> Vec<f64> {

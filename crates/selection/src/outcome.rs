@@ -6,7 +6,7 @@
 
 use crate::effects::Effects;
 use crate::frame::{Frame, ITEMS, USERS};
-use absentia_numeric::kernels::dot;
+use absentia_numeric::kernels::{axpy, dot};
 use absentia_numeric::newton::{self, Expansion};
 use absentia_numeric::special::{normalise, softmax};
 use absentia_numeric::{Cancelled, Control};
@@ -101,10 +101,22 @@ impl Outcome {
     /// The histogram of μ over all the unrated cells.
     pub fn all_unrated_cells(&self, frame: &Frame) -> Grid {
         let mut all = [0.0; NODES];
-        for item in 0..frame.counts[ITEMS].len() {
-            absentia_numeric::kernels::axpy(1.0, &self.unrated_cells(frame, item), &mut all);
+        let [users, items] = self.effects.each_ref().map(|side| &side.of_row);
+        if frame.listed.is_some() {
+            (0..items.len()).for_each(|item| axpy(1.0, &self.unrated_cells(frame, item), &mut all));
+            return all;
         }
-        all
+        // All cells less the rated ones, which spares transposing the log.
+        let mut shift = |own: f64, (node, count): (usize, f64)| add(&mut all, own + node_mean(node), count);
+        for &own in items {
+            self.users.into_iter().enumerate().filter(|&(_, count)| count > 0.0).for_each(|users| shift(own, users));
+        }
+        for (rated, &effect) in frame.log.by_user().iter().zip(users) {
+            for (node, share) in split(effect) {
+                rated.indices.iter().for_each(|&item| shift(items[item as usize], (node, -share)));
+            }
+        }
+        all.map(|count| if count > 1e-6 { count } else { 0.0 })
     }
 
     /// The distributions of unrated cells under the `log_odds` σ.

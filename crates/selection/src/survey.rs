@@ -91,7 +91,7 @@ impl Answers {
         let Some(broadest) = components.last().filter(|_| self.len() > 0) else {
             return Ok(prior);
         };
-        newton::posterior(&prior.mean, &components, &broadest.precision, self.likelihood(frame, outcome), control)
+        newton::posterior(&prior.mean, &components, &broadest.precision, &self.likelihood(frame, outcome), control)
     }
 
     /// The log-likelihood of the answers as a function of σ.

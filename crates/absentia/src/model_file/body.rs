@@ -1,12 +1,28 @@
 //! The manifest and the arrays, as one [safetensors](https://docs.rs/safetensors) document.
 
-use super::Manifest;
 use super::tree::Array;
+use absentia_numeric::packed::Vector;
 use safetensors::tensor::{Metadata, TensorInfo};
-use std::io::{Error, ErrorKind, Read, Result, Write};
+use serde::{Deserialize, Serialize};
+use std::io::{Error, Read, Result, Write};
 
 /// Where the document's metadata holds the manifest.
 const KEY: &str = "manifest";
+
+/// What a file says of itself.
+#[derive(Serialize, Deserialize)]
+pub struct Manifest {
+    /// `ratings` or `matrix`.
+    pub family: String,
+    /// The name of the method.
+    pub kind: String,
+    /// The version of that kind's saved form.
+    pub version: u32,
+    /// The release that wrote the file.
+    pub release: String,
+    /// The model's settings and parameters, with the name of an array in place of each large vector.
+    pub model: serde_json::Value,
+}
 
 pub fn write(writer: &mut impl Write, manifest: &Manifest, arrays: Vec<Array>) -> Result<()> {
     let mut end = 0;
@@ -24,25 +40,19 @@ pub fn write(writer: &mut impl Write, manifest: &Manifest, arrays: Vec<Array>) -
     arrays.into_iter().try_for_each(|array| writer.write_all(&array.bytes))
 }
 
-pub fn read(reader: &mut impl Read) -> Result<(Manifest, Vec<Array>)> {
+pub fn read(reader: &mut impl Read) -> Result<(Manifest, Vec<(String, Vector)>)> {
     let mut length = [0; 8];
     reader.read_exact(&mut length)?;
-    let header: Metadata = serde_json::from_slice(&take(reader, u64::from_le_bytes(length))?)?;
+    let mut header = Vec::new();
+    reader.take(u64::from_le_bytes(length)).read_to_end(&mut header)?;
+    let header: Metadata = serde_json::from_slice(&header)?;
     let manifest = header.metadata().as_ref().and_then(|metadata| metadata.get(KEY));
     let manifest = serde_json::from_str(manifest.ok_or_else(|| Error::other("it has no manifest"))?)?;
     let mut places = Vec::from_iter(header.tensors());
     places.sort_by_key(|(_, place)| place.data_offsets);
     let array = |(name, place): (String, &TensorInfo)| {
         let (start, end) = place.data_offsets;
-        Ok(Array { name, dtype: place.dtype, bytes: take(reader, end.saturating_sub(start) as u64)? })
+        Ok((name, Vector::read(reader, &place.dtype.to_string(), end.saturating_sub(start))?))
     };
     Ok((manifest, places.into_iter().map(array).collect::<Result<_>>()?))
-}
-
-/// The next `length` bytes. Memory is touched as they arrive, so a false length costs nothing.
-fn take(reader: &mut impl Read, length: u64) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    bytes.try_reserve_exact(usize::try_from(length).map_err(Error::other)?)?;
-    let found = reader.take(length).read_to_end(&mut bytes)?;
-    if found as u64 == length { Ok(bytes) } else { Err(ErrorKind::UnexpectedEof.into()) }
 }

@@ -5,13 +5,12 @@ mod body;
 mod format1;
 mod summed;
 mod tree;
-mod upgrade;
-
-pub use upgrade::AnyModel;
 
 use crate::{Control, Error, matrix, ratings};
 use absentia_io::Output;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use absentia_numeric::packed::Vector;
+use body::Manifest;
+use serde::{Serialize, de::DeserializeOwned};
 use std::io::{BufReader, BufWriter, Read, Write};
 use std::path::Path;
 use summed::Summed;
@@ -27,26 +26,11 @@ fn version_of(kind: &str) -> u32 {
     REVISED.iter().find(|(name, _)| *name == kind).map_or(1, |&(_, version)| version)
 }
 
-/// What a file says of itself.
-#[derive(Serialize, Deserialize)]
-struct Manifest {
-    /// `ratings` or `matrix`.
-    family: String,
-    /// The name of the method.
-    kind: String,
-    /// The version of that kind's saved form.
-    version: u32,
-    /// The release that wrote the file.
-    release: String,
-    /// The model's settings and parameters, with the name of an array in place of each large vector.
-    model: serde_json::Value,
-}
-
 mod sealed {
     /// What the file needs to know of the two types of model.
     pub trait Saved: Sized {
         const FAMILY: &str;
-        fn kind(&self) -> &'static str;
+        fn write(&self, writer: &mut dyn std::io::Write) -> Result<(), crate::Error>;
         fn pick(model: super::AnyModel) -> Option<Self>;
     }
 }
@@ -56,8 +40,8 @@ macro_rules! saved {
         impl sealed::Saved for $family::Model {
             const FAMILY: &str = stringify!($family);
 
-            fn kind(&self) -> &'static str {
-                self.method().name()
+            fn write(&self, writer: &mut dyn Write) -> Result<(), Error> {
+                write(writer, Self::FAMILY, self.method().name(), self)
             }
 
             fn pick(model: AnyModel) -> Option<Self> {
@@ -74,19 +58,8 @@ saved!(matrix, Matrix);
 /// A model that can be saved in, and loaded from, the model file.
 pub trait ModelFile: sealed::Saved + Serialize + DeserializeOwned {
     /// Writes the file to `writer`.
-    fn write_to(&self, writer: impl Write) -> Result<(), Error> {
-        let failed = |cause: &dyn std::fmt::Display| Error::Data(format!("cannot write the model: {cause}"));
-        let (model, arrays) = tree::split(self).map_err(|cause| failed(&cause))?;
-        let (kind, release) = (self.kind(), env!("CARGO_PKG_VERSION").into());
-        let manifest =
-            Manifest { family: Self::FAMILY.into(), kind: kind.into(), version: version_of(kind), release, model };
-        let write = || {
-            let mut writer = BufWriter::new(Summed::new(writer));
-            writer.write_all(&[&MAGIC[..], &FORMAT_VERSION.to_le_bytes()].concat())?;
-            body::write(&mut writer, &manifest, arrays)?;
-            writer.into_inner()?.close()
-        };
-        write().map_err(|cause: std::io::Error| failed(&cause))
+    fn write_to(&self, mut writer: impl Write) -> Result<(), Error> {
+        self.write(&mut writer)
     }
 
     /// The bytes of the file.
@@ -124,6 +97,62 @@ pub trait ModelFile: sealed::Saved + Serialize + DeserializeOwned {
     }
 }
 
+/// The model of a file that may hold either type.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum AnyModel {
+    /// A rating model.
+    Ratings(Box<ratings::Model>),
+    /// A matrix model.
+    Matrix(Box<matrix::Model>),
+}
+
+impl AnyModel {
+    /// The model in the file at `path`, with what was found there in plain words.
+    pub fn load(path: impl AsRef<Path>, control: &Control) -> Result<(Self, Vec<String>), Error> {
+        open(path.as_ref(), |reader| {
+            let content = Content::read(reader)?;
+            let format = if matches!(content, Content::Format1(_)) { 1 } else { FORMAT_VERSION };
+            let model = content.model(control)?;
+            let (method, refit) = match &model {
+                Self::Ratings(model) => (model.method().name(), model.migration()),
+                Self::Matrix(model) => (model.method().name(), model.migration()),
+            };
+            let found = format!("Read a model of the method {method}, in format {format}.");
+            let lines = std::iter::once(found).chain(refit.map(String::from)).collect();
+            Ok((model, lines))
+        })
+    }
+
+    /// Writes the file to `writer`, in the present format.
+    pub fn write_to(&self, writer: impl Write) -> Result<(), Error> {
+        match self {
+            Self::Ratings(model) => model.write_to(writer),
+            Self::Matrix(model) => model.write_to(writer),
+        }
+    }
+}
+
+/// Whether `path` is a file that begins as a model file does.
+pub fn is_model_file(path: &Path) -> bool {
+    let mut start = [0; MAGIC.len()];
+    path.is_file() && open(path, |reader| reader.read_exact(&mut start).map_err(unreadable)).is_ok() && start == *MAGIC
+}
+
+fn write(writer: &mut dyn Write, family: &str, kind: &str, model: &impl Serialize) -> Result<(), Error> {
+    let failed = |cause: &dyn std::fmt::Display| Error::Data(format!("cannot write the model: {cause}"));
+    let (model, arrays) = tree::split(model).map_err(|cause| failed(&cause))?;
+    let (version, release) = (version_of(kind), env!("CARGO_PKG_VERSION").into());
+    let manifest = Manifest { family: family.into(), kind: kind.into(), version, release, model };
+    let write = || {
+        let mut writer = BufWriter::new(Summed::new(writer));
+        writer.write_all(&[&MAGIC[..], &FORMAT_VERSION.to_le_bytes()].concat())?;
+        body::write(&mut writer, &manifest, arrays)?;
+        writer.into_inner().map_err(std::io::IntoInnerError::into_error)?.close()
+    };
+    write().map_err(|cause: std::io::Error| failed(&cause))
+}
+
 fn open<T>(path: &Path, read: impl FnOnce(&mut dyn Read) -> Result<T, Error>) -> Result<T, Error> {
     let zipped = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("gz"));
     let read = |mut file| if zipped { read(&mut flate2::read::GzDecoder::new(file)) } else { read(&mut file) };
@@ -140,7 +169,7 @@ fn read_one<M: ModelFile>(reader: &mut dyn Read, control: &Control) -> Result<M,
 /// What a file holds between its header and its checksum.
 enum Content {
     Format1(Vec<u8>),
-    Format2(Manifest, Vec<tree::Array>),
+    Format2(Manifest, Vec<(String, Vector)>),
 }
 
 impl Content {

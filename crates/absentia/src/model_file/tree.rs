@@ -3,6 +3,7 @@
 //! A [`packed`](absentia_numeric::packed) vector becomes an array that is named after the path of its
 //! field, and leaves `{"array": NAME}` in the JSON.
 
+use absentia_numeric::packed::Vector;
 use ciborium::Value as Tree;
 use safetensors::Dtype;
 use serde::{Serialize, de::DeserializeOwned};
@@ -26,10 +27,11 @@ pub fn split(value: &impl Serialize) -> Result<(Json, Vec<Array>), String> {
     Ok((detach(Tree::serialized(value).map_err(cause)?, "", &mut arrays)?, arrays))
 }
 
-/// The reverse of [`split`].
-pub fn join<T: DeserializeOwned>(json: Json, arrays: Vec<Array>) -> Result<T, String> {
-    let mut arrays = arrays.into_iter().map(|array| (array.name.clone(), array)).collect();
-    attach(json, &mut arrays)?.deserialized().map_err(cause)
+/// The reverse of [`split`], from arrays with their names.
+pub fn join<T: DeserializeOwned>(json: Json, arrays: Vec<(String, Vector)>) -> Result<T, String> {
+    let (names, vectors): (Vec<String>, Vec<Vector>) = arrays.into_iter().unzip();
+    let tree = attach(json, "", &names.into_iter().zip(0..).collect())?;
+    Vector::offer(vectors, || tree.deserialized()).map_err(cause)
 }
 
 /// `value` as another type with the same names for its fields.
@@ -39,11 +41,14 @@ pub fn recast<T: DeserializeOwned>(value: impl Serialize) -> Result<T, String> {
     tree.and_then(|tree| tree.deserialized()).map_err(cause)
 }
 
+fn within(path: &str, name: &dyn std::fmt::Display) -> String {
+    format!("{path}{}{name}", if path.is_empty() { "" } else { "." })
+}
+
 fn detach(tree: Tree, path: &str, arrays: &mut Vec<Array>) -> Result<Json, String> {
-    let within = |name: &dyn std::fmt::Display| format!("{path}{}{name}", if path.is_empty() { "" } else { "." });
     match tree {
         Tree::Array(items) => {
-            items.into_iter().enumerate().map(|(at, item)| detach(item, &within(&at), arrays)).collect()
+            items.into_iter().enumerate().map(|(at, item)| detach(item, &within(path, &at), arrays)).collect()
         }
         Tree::Map(fields) => {
             let mut object = serde_json::Map::new();
@@ -54,7 +59,9 @@ fn detach(tree: Tree, path: &str, arrays: &mut Vec<Array>) -> Result<Json, Strin
                         arrays.push(Array { name: path.into(), dtype, bytes });
                         return Ok(json!({ "array": path }));
                     }
-                    (Tree::Text(name), field) => object.insert(name.clone(), detach(field, &within(&name), arrays)?),
+                    (Tree::Text(name), field) => {
+                        object.insert(name.clone(), detach(field, &within(path, &name), arrays)?)
+                    }
                     _ => return Err(format!("{path} has a field without a name")),
                 };
             }
@@ -68,17 +75,18 @@ fn detach(tree: Tree, path: &str, arrays: &mut Vec<Array>) -> Result<Json, Strin
     }
 }
 
-fn attach(json: Json, arrays: &mut BTreeMap<String, Array>) -> Result<Tree, String> {
+fn attach(json: Json, path: &str, arrays: &BTreeMap<String, u64>) -> Result<Tree, String> {
+    if let Some(&position) = arrays.get(path).filter(|_| json == json!({ "array": path })) {
+        return Ok(Tree::Map(vec![(Vector::KEY.into(), position.into())]));
+    }
     match json {
         Json::Array(items) => {
-            items.into_iter().map(|item| attach(item, arrays)).collect::<Result<_, _>>().map(Tree::Array)
+            let item = |(at, item)| attach(item, &within(path, &at), arrays);
+            items.into_iter().enumerate().map(item).collect::<Result<_, _>>().map(Tree::Array)
         }
         Json::Object(fields) => {
-            if let (1, Some(Json::String(name))) = (fields.len(), fields.get("array")) {
-                let Array { dtype, bytes, .. } = arrays.remove(name).ok_or_else(|| format!("it lacks {name:?}"))?;
-                return Ok(Tree::Map(vec![(dtype.to_string().into(), Tree::Bytes(bytes))]));
-            }
-            let field = |(name, field)| Ok((Tree::Text(name), attach(field, arrays)?));
+            let field =
+                |(name, field): (String, _)| Ok((name[..].into(), attach(field, &within(path, &name), arrays)?));
             fields.into_iter().map(field).collect::<Result<_, String>>().map(Tree::Map)
         }
         Json::String(text) => Ok(Tree::Text(text)),

@@ -95,8 +95,7 @@ impl Inspection {
             None => Selection::fit(&log, survey, control)?,
             Some(_) => Correction::fit(&log, survey, eligible, control)?.selection().clone(),
         };
-        let answered =
-            survey.map(|survey| (log.scale().counts(survey.by_user().values().iter().copied()), survey.len()));
+        let answered = survey.map(|survey| (log.scale().counts_of(survey.by_user().values()), survey.len()));
         let level = |(at, ratings): (usize, usize)| Level {
             value: log.scale().levels()[at],
             ratings,

@@ -142,7 +142,8 @@ impl Model {
         let mut lines = describe(model.log());
         lines.extend(self.fitted.summary());
         lines.extend(self.bias().into_iter().flat_map(|bias| [bias.verdict, bias.assumption]));
-        if let Some(chances) = self.observe_probabilities() {
+        let is_known = self.fitted.selection().is_none_or(|selection| selection.reason().is_none());
+        if let Some(chances) = self.observe_probabilities().filter(|_| is_known) {
             let each = |(name, chance): (String, f64)| format!("{name}: {}", percent(chance));
             let names = level_names(model.log()).into_iter();
             lines.push(format!(

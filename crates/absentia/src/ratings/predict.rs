@@ -5,7 +5,7 @@ use super::{Ids, Known, Prediction, Ratings, Recommender, Setting};
 use crate::words::count;
 use crate::{Control, Error};
 use absentia_io::{Output, TableWriter};
-use rayon::prelude::*;
+use absentia_numeric::parallel;
 
 /// Pairs of a user and an item, as vocabularies and one index into each per pair.
 #[derive(Debug, Clone, Copy)]
@@ -72,7 +72,8 @@ pub fn predict<'a>(
     // Each user is worked out once, wherever their pairs stand in the list.
     let width = if probabilities { levels } else { 0 };
     let mut order: Vec<(u32, usize)> = pairs.users.iter().copied().zip(0..).collect();
-    order.par_sort_unstable();
+    order.sort_unstable();
+    let users: Vec<_> = order.chunk_by(|a, b| a.0 == b.0).collect();
     let of_user = |group: &[(u32, usize)]| {
         control.check()?;
         let user = recommender.user(pairs.user_ids.name(group[0].0));
@@ -85,7 +86,9 @@ pub fn predict<'a>(
         Ok((group.iter().map(one).collect::<Vec<_>>(), all))
     };
     let groups: Vec<(Vec<Prediction>, Vec<f64>)> =
-        order.par_chunk_by(|a, b| a.0 == b.0).map(of_user).collect::<Result<_, Error>>()?;
+        parallel::map_each(users.len(), users.len().div_ceil(256), |at| of_user(users[at]))
+            .into_iter()
+            .collect::<Result<_, Error>>()?;
     let (mut predictions, mut probabilities) =
         (vec![Prediction { estimate: None, score: 0.0 }; len], vec![0.0; len * width]);
     let mut places = order.iter().map(|&(_, at)| at);

@@ -4,7 +4,7 @@ use super::{Ids, ItemSet, List, Pairs, Recommender, Setting, Shortlist};
 use crate::words::{count, some_of};
 use crate::{Control, Error};
 use absentia_io::{Output, TableWriter};
-use rayon::prelude::*;
+use absentia_numeric::parallel;
 
 /// About this many recommended items are held at a time.
 const HELD: usize = 1 << 18;
@@ -121,9 +121,7 @@ pub struct Recommendations<'a> {
 impl<'a> Recommendations<'a> {
     /// Matches the options' ids to the model. Any of them may be unknown.
     pub fn new(recommender: &'a Recommender<'a>, options: RecommendOptions<'a>) -> Result<Self, Error> {
-        if options.top == 0 {
-            return Err(Error::Usage("a list has at least 1 item".into()));
-        }
+        super::checks::check_top(options.top)?;
         if options.explain && recommender.user("").explain(&[]).is_none() {
             return Err(Error::Usage("this method cannot explain its lists; the default method can".into()));
         }
@@ -157,7 +155,7 @@ impl<'a> Recommendations<'a> {
     pub fn reasons(&self, users: &[&str], lists: &[List<'_>]) -> Vec<Vec<Option<&'a str>>> {
         let explain =
             |(user, list): (&&str, &List<'_>)| self.recommender.user(user).explain(&list.items).unwrap_or_default();
-        if self.options.explain { users.par_iter().zip(lists).map(explain).collect() } else { Vec::new() }
+        if self.options.explain { parallel::map(users.iter().zip(lists), explain) } else { Vec::new() }
     }
 
     /// The users, in the order of their lists.

@@ -4,7 +4,7 @@ use super::{Ids, Ranked, Recommender};
 use crate::words::{count, some_of};
 use crate::{Control, Error};
 use absentia_io::{Output, TableWriter};
-use rayon::prelude::*;
+use absentia_numeric::parallel;
 
 /// The items whose lists are held at a time.
 const BATCH: usize = 4096;
@@ -35,7 +35,7 @@ impl<'a> SimilarItems<'a> {
         for (number, items) in self.items.chunks(BATCH).enumerate() {
             control.step("comparing items", number * BATCH, self.items.len())?;
             let list = |item: &&str| self.recommender.similar(item, self.top).unwrap_or_default();
-            take(items, &items.par_iter().map(list).collect::<Vec<_>>())?;
+            take(items, &parallel::map_each(items.len(), 64, |at| list(&items[at])))?;
         }
         Ok(())
     }

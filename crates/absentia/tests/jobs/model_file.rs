@@ -95,3 +95,11 @@ fn a_newer_kind_and_a_manifest_that_contradicts_its_arrays_are_refused() {
         assert!(refusal.contains(cause), "{from}: {refusal}");
     }
 }
+
+#[test]
+fn a_note_may_look_like_the_name_of_an_array() {
+    let options = ratings::FitOptions::default().with_method(ratings::Method::Constant);
+    let model = ratings::Model::fit(&people().log, None, &options, &Control::default()).unwrap();
+    let bytes = model.with_metadata("array", "parameters.constant.log.indices").to_bytes().unwrap();
+    assert!(ratings::Model::from_bytes(&bytes).unwrap().to_bytes().unwrap() == bytes);
+}

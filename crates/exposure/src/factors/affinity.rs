@@ -3,7 +3,7 @@
 use absentia_als::Error;
 use absentia_als::{Als, AlsSettings, Axis, Problem, Schedule, Unrated, dot};
 use absentia_numeric::{packed, parallel};
-use absentia_ratings::{Control, Ratings, Row, Scale, Trace};
+use absentia_ratings::{Control, Ratings, Row, Scale, Sparse, Trace};
 use serde::{Deserialize, Serialize};
 
 /// What an affinity is made to reproduce.
@@ -14,22 +14,21 @@ pub(crate) struct Recipe {
     pub unrated_weight: f64,
     /// The penalty, as a share of the largest singular value that chance alone would give.
     pub penalty: f64,
-    /// Worth is divided by these powers of the user's and the item's number of ratings, so that the
+    /// Worth is divided by this power of the user's and the item's number of ratings, so that the
     /// busiest do not take all the factors.
-    pub damping: [f32; 2],
+    pub damping: f32,
 }
 
 /// See [`IMPLICIT`](super::IMPLICIT).
-pub(crate) const IMPLICIT: Recipe =
-    Recipe { worth: [1.0, 1.0], unrated_weight: 0.3, penalty: 0.55, damping: [0.25, 0.25] };
+pub(crate) const IMPLICIT: Recipe = Recipe { worth: [1.0, 1.0], unrated_weight: 0.3, penalty: 0.55, damping: 0.25 };
 /// See [`ALL_RANK`](super::ALL_RANK). Where low ratings are the more likely to be given, as with complaints, an
 /// unrated cell is a vote for the top instead, and the worths turn round with the `log_odds` of being rated.
 pub(crate) fn all_rank(log_odds: &[f64]) -> Recipe {
     let turn = ((log_odds[0] - log_odds[log_odds.len() - 1]) / 2.0).clamp(0.0, 1.0) as f32;
-    Recipe { worth: [turn, 1.0 - turn], unrated_weight: 0.006, penalty: 0.33, damping: [0.0, 0.0] }
+    Recipe { worth: [turn, 1.0 - turn], unrated_weight: 0.006, penalty: 0.33, damping: 0.0 }
 }
 /// The ranker's factors: whether an item is picked and rated highly.
-pub(crate) const LIKES: Recipe = Recipe { worth: [0.0, 1.0], unrated_weight: 0.2, penalty: 0.5, damping: [0.0, 0.0] };
+pub(crate) const LIKES: Recipe = Recipe { worth: [0.0, 1.0], unrated_weight: 0.2, penalty: 0.5, damping: 0.0 };
 
 /// How strongly each user is drawn to each item.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -49,13 +48,19 @@ struct Targets {
     worths: Vec<f32>,
     /// One over the distance between levels if they are evenly spaced, and otherwise zero.
     per_step: f32,
-    user_damping: f32,
+    damping: f32,
+    /// Empty without damping.
     #[serde(with = "packed")]
     item_scales: Vec<f32>,
 }
 
 fn damped(count: usize, power: f32) -> f32 {
     (count as f32 + 1.0).powf(-power)
+}
+
+/// The scale of each row, unless all are 1.
+fn scales(rows: &Sparse, power: f32) -> Vec<f32> {
+    if power > 0.0 { rows.iter().map(|row| damped(row.len(), power)).collect() } else { Vec::new() }
 }
 
 impl Targets {
@@ -69,8 +74,8 @@ impl Targets {
             scale: log.scale().clone(),
             worths: (0..levels.len()).map(|level| bottom + (top - bottom) * position(log.scale(), level)).collect(),
             per_step: if even && step > 1e-20 { (1.0 / step) as f32 } else { 0.0 },
-            user_damping: recipe.damping[0],
-            item_scales: log.by_item().iter().map(|row| damped(row.len(), recipe.damping[1])).collect(),
+            damping: recipe.damping,
+            item_scales: scales(log.by_item(), recipe.damping),
         };
         let squares = |user| targets.of_user(log.by_user().row(user)).iter().map(|&x| f64::from(x * x)).sum::<f64>();
         let squares =
@@ -85,19 +90,23 @@ impl Targets {
     /// Writes the worth of each rating, times `own` and the scale of its column.
     fn write(&self, ratings: Row<'_>, own: f32, scales: &[f32], out: &mut [f32]) {
         let (lowest, last) = (self.scale.levels()[0] as f32, self.worths.len() - 1);
-        for (out, (index, value)) in out.iter_mut().zip(ratings.iter()) {
-            let level = if self.per_step > 0.0 {
-                usize::from(((value - lowest) * self.per_step + 0.5) as u8)
-            } else {
-                self.scale.level(value)
-            };
-            *out = self.worths[level.min(last)] * own * scales[index as usize];
+        if self.per_step > 0.0 || last == 0 {
+            let slope = own * (self.worths[last.min(1)] - self.worths[0]);
+            let worth =
+                |value: f32| own * self.worths[0] + slope * ((value - lowest) * self.per_step).clamp(0.0, last as f32);
+            out.iter_mut().zip(ratings.values).for_each(|(out, &value)| *out = worth(value));
+        } else {
+            let worth = |value: f32| own * self.worths[self.scale.level(value).min(last)];
+            out.iter_mut().zip(ratings.values).for_each(|(out, &value)| *out = worth(value));
+        }
+        if !scales.is_empty() {
+            out.iter_mut().zip(ratings.indices).for_each(|(out, &index)| *out *= scales[index as usize]);
         }
     }
 
     fn of_user(&self, ratings: Row<'_>) -> Vec<f32> {
         let mut out = vec![0.0; ratings.len()];
-        self.write(ratings, damped(ratings.len(), self.user_damping), &self.item_scales, &mut out);
+        self.write(ratings, damped(ratings.len(), self.damping), &self.item_scales, &mut out);
         out
     }
 }
@@ -125,11 +134,11 @@ impl Affinity {
 
     /// Sweeps on from the present factors.
     pub fn fit(&mut self, log: &Ratings, schedule: Schedule<'_>, control: &Control) -> Result<Trace, Error> {
-        let user_scales: Vec<f32> =
-            log.by_user().iter().map(|row| damped(row.len(), self.targets.user_damping)).collect();
+        let user_scales = scales(log.by_user(), self.targets.damping);
         let scales = [&user_scales, &self.targets.item_scales];
         let targets = |axis: Axis, row: usize, ratings: Row<'_>, out: &mut [f32]| {
-            self.targets.write(ratings, scales[axis as usize][row], scales[1 - axis as usize], out);
+            let own = scales[axis as usize].get(row).copied().unwrap_or(1.0);
+            self.targets.write(ratings, own, scales[1 - axis as usize], out);
         };
         let trace =
             self.als.fit(&Problem { log, targets: &targets, weights: None, features: None }, schedule, control)?;
@@ -145,7 +154,7 @@ impl Affinity {
     pub fn is_sound(&self, log: &Ratings) -> bool {
         self.als.fits(log)
             && !self.targets.worths.is_empty()
-            && self.targets.item_scales.len() == log.items().len()
-            && (self.average + self.targets.per_step + self.targets.user_damping).is_finite()
+            && [0, log.items().len()].contains(&self.targets.item_scales.len())
+            && (self.average + self.targets.per_step + self.targets.damping).is_finite()
     }
 }

@@ -37,8 +37,8 @@ const ALL_RANK_RANK: usize = 32;
 const EXPLICIT_RANK: usize = 23;
 /// The covariates of [`EXPLICIT`]: a constant, the log count and the strongest directions of [`IMPLICIT`].
 const COVARIATES: usize = 16;
-/// The size of an affinity's objective per cell, where that of [`EXPLICIT`] is about one.
-const AFFINITY_UNIT: f64 = 0.1;
+/// An affinity stops at this share of the tolerance, as its objective per cell is smaller than that of [`EXPLICIT`].
+const AFFINITY_UNIT: f64 = 0.5;
 /// A habit is smoothed with this many ratings in the shares of the whole log.
 const HABIT_SMOOTHING: f32 = 4.0;
 
@@ -145,7 +145,7 @@ impl Factors {
     /// The log of one more than the number of `ratings`, then their habit: for each level, the log of
     /// its share of them over its share of the whole log.
     fn profile(&self, scale: &Scale, ratings: Row<'_>) -> Vec<f32> {
-        let (counts, total) = (scale.counts(ratings.values.iter().copied()), ratings.len() as f32);
+        let (counts, total) = (scale.counts_of(ratings.values), ratings.len() as f32);
         let habit = counts
             .iter()
             .zip(&self.shares)

@@ -8,8 +8,6 @@
 //! are the user's and the item's habits. It is log-linear, so selection on the value only changes α.
 
 pub(crate) mod features;
-pub(crate) mod holdout;
-pub(crate) mod newcomers;
 pub(crate) mod regression;
 pub(crate) mod survey;
 

@@ -70,7 +70,7 @@ fn correct(design: &Design<'_>, prior: &DVector<f64>, control: &Control) -> Resu
     let component = |a: (f64, f64), b| Component { weight: trusted(a) * trusted(b), precision: precision([a.0, b.0]) };
     let components: Vec<_> = WIDTHS.iter().flat_map(|&a| WIDTHS.map(|b| component(a, b))).collect();
     let steps =
-        newton::posterior(&DVector::zeros(faults.len()), &components, &precision([1.0; 2]), expand, control)?.mean;
+        newton::posterior(&DVector::zeros(faults.len()), &components, &precision([1.0; 2]), &expand, control)?.mean;
     Ok(prior + directions * steps)
 }
 

@@ -3,7 +3,8 @@
 
 use super::features::Signals;
 use super::graph::{MEMORIES, column};
-use super::query::{Query, support};
+use super::query::Query;
+use super::supports::support;
 use absentia_numeric::lanes::Lanes;
 use fearless_simd::{f32x16, prelude::*};
 

@@ -1,6 +1,8 @@
 //! The log as a graph of users and items.
 
-use absentia_ratings::{Ratings, Scale, Sparse};
+use absentia_numeric::prefetch;
+use absentia_ratings::{Ratings, Row, Scale, Sparse};
+use fearless_simd::Simd;
 
 /// The weight of an edge at the bottom of the scale: even a dislike shows that a user and an item go together.
 const WEAKEST_EDGE: f32 = 0.3;
@@ -71,4 +73,10 @@ impl<'a> Edges<'a> {
 /// Each of `degrees` to the power of minus `exponent`.
 pub(super) fn damped(degrees: &[f32], exponent: f32) -> Vec<f32> {
     degrees.iter().map(|degree| degree.powf(-exponent)).collect()
+}
+
+#[inline(always)]
+pub(super) fn prefetch_row<S: Simd>(simd: S, row: Row<'_>) {
+    prefetch(simd, row.indices);
+    prefetch(simd, row.values);
 }

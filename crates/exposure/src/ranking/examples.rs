@@ -7,13 +7,16 @@ use super::holdout::{Fold, PARTS, Role};
 use super::network::{ABSENT, Example, Network};
 use super::query::Query;
 use absentia_numeric::lanes::{LANES, Lanes};
-use absentia_numeric::random::uniform_at;
+use absentia_numeric::{parallel, random::uniform_at};
 use absentia_ratings::{History, Ratings, Row};
 use fearless_simd::{Level, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
 /// The lengths of the histories that newcomers are given.
-pub(super) const LENGTHS: [usize; 10] = [1, 3, 0, 1, 8, 2, 20, 1, 5, 60];
+const LENGTHS: [usize; 10] = [1, 3, 0, 1, 8, 2, 20, 1, 5, 60];
+
+/// The most items of an example. A sample of the wrong answers stands for them all.
+const MOST_ITEMS: usize = 80;
 
 /// Examples for the ranking of candidates, of the other items, and for each [`Correction`].
 #[derive(Default)]
@@ -25,6 +28,27 @@ pub(super) struct Examples {
 }
 
 impl Examples {
+    /// The examples for `graph`, which was fitted on the `train` part of `fold`.
+    pub fn of(fold: &Fold<'_>, graph: &Graph, train: &Ratings) -> Self {
+        let (repeats, returning) = (fold.repeats().min(LENGTHS.len()), fold.returning());
+        graph.index(train);
+        let block = |block: std::ops::Range<usize>| {
+            let mut teacher = Teacher { fold, graph, train, examples: Self::default() };
+            for user in block.start as u32..block.end as u32 {
+                if fold.is_newcomer(user) {
+                    (0..repeats).for_each(|repeat| teacher.add_newcomer(user, user as usize * repeats + repeat));
+                } else if fold.is_sampled(user) {
+                    teacher.add_known(user);
+                }
+                if returning[user as usize] {
+                    teacher.add_future(user);
+                }
+            }
+            teacher.examples
+        };
+        parallel::reduce_blocks(returning.len(), 128, block, Self::merge)
+    }
+
     pub fn merge(mut self, mut other: Self) -> Self {
         self.candidates.append(&mut other.candidates);
         self.others.append(&mut other.others);
@@ -35,11 +59,11 @@ impl Examples {
 }
 
 /// Makes the examples of one user after another.
-pub(super) struct Teacher<'a> {
-    pub fold: &'a Fold<'a>,
-    pub graph: &'a Graph,
-    pub train: &'a Ratings,
-    pub examples: Examples,
+struct Teacher<'a> {
+    fold: &'a Fold<'a>,
+    graph: &'a Graph,
+    train: &'a Ratings,
+    examples: Examples,
 }
 
 impl Teacher<'_> {
@@ -61,12 +85,12 @@ impl Teacher<'_> {
         liked
     }
 
-    pub fn add_known(&mut self, user: u32) {
+    fn add_known(&mut self, user: u32) {
         let liked = self.liked(user, &self.positions(user, Role::HeldOut));
         self.add(self.train.history(user), &liked, 1.0, user.into());
     }
 
-    pub fn add_newcomer(&mut self, user: u32, number: usize) {
+    fn add_newcomer(&mut self, user: u32, number: usize) {
         let (whole, seed) = (self.fold.log.history(user), self.fold.seed.wrapping_add(number as u64));
         let mut positions = self.positions(user, Role::HeldOut);
         positions.sort_by_cached_key(|&at| uniform_at(seed, at as u64).to_bits());
@@ -99,7 +123,7 @@ impl Teacher<'_> {
         if history.counts.len() > 1 {
             self.examples.counted.extend(example(&query, &query.candidates, liked, weight, Some(Correction::Counts)));
         }
-        let is_other = |item: &u32| !query.has_rated(*item) && query.candidates.binary_search(item).is_err();
+        let is_other = |item: &u32| !query.supports.has_rated(*item) && query.candidates.binary_search(item).is_err();
         let drawn = (0..2 * LANES as u64).map(|k| uniform_at(self.fold.seed ^ 2, number << 8 | k));
         let drawn = drawn.map(|uniform| (uniform * self.train.items().len() as f64) as u32);
         let found = liked.iter().copied().step_by(liked.len().div_ceil(LANES));
@@ -107,7 +131,7 @@ impl Teacher<'_> {
         self.examples.others.extend(example(&query, &others, liked, weight, None));
     }
 
-    pub fn add_future(&mut self, user: u32) {
+    fn add_future(&mut self, user: u32) {
         let liked = self.liked(user, &self.positions(user, Role::Future));
         if liked.is_empty() || (self.fold.is_newcomer(user) && self.fold.roles(user).any(|role| role == Role::HeldOut))
         {
@@ -149,24 +173,38 @@ fn example(
         features
     }
     let is_liked = |item: &u32| liked.binary_search(item).is_ok();
-    let lanes = |spare: f32, value: &dyn Fn(&u32) -> f32| {
-        items.chunks(LANES).map(|items| Lanes::from_fn(|lane| items.get(lane).map_or(spare, value))).collect()
+    let (mut items, wrong): (Vec<u32>, Vec<u32>) = items.iter().copied().partition(is_liked);
+    let right = Some(items.len()).filter(|&right| right > 0)?;
+    let sampled = wrong.len().min(MOST_ITEMS.saturating_sub(right).max(MOST_ITEMS / 2));
+    let start = (uniform_at(items[0].into(), query.profile.ratings as u64) * wrong.len() as f64) as usize;
+    items.extend((0..sampled).map(|k| wrong[(start + k * wrong.len()) / sampled]));
+    let lanes = |[of_right, of_wrong, spare]: [f32; 3]| {
+        let value = |at: usize| {
+            if at < right {
+                of_right
+            } else if at < items.len() {
+                of_wrong
+            } else {
+                spare
+            }
+        };
+        (0..items.len()).step_by(LANES).map(|first| Lanes::from_fn(|lane| value(first + lane))).collect()
     };
-    items.iter().any(is_liked).then(|| Example {
-        features: dispatch!(Level::new(), simd => describe(simd, query, items, correction)),
-        offsets: lanes(ABSENT, &|_| 0.0),
-        targets: lanes(0.0, &|item| weight * f32::from(is_liked(item))),
+    Some(Example {
+        features: dispatch!(Level::new(), simd => describe(simd, query, &items, correction)),
+        offsets: lanes([0.0, (wrong.len() as f32 / sampled as f32).ln(), ABSENT]),
+        targets: lanes([weight, 0.0, 0.0]),
     })
 }
 
-/// Replaces the usual features of an example for a `correction` by an offset: their score by `network`.
+/// Replaces the usual features of an example for a `correction` by their score by `network`, which joins the offsets.
 #[simd]
 pub(super) fn offset_by<S: Simd>(simd: S, network: &Network, correction: Correction, mut example: Example) -> Example {
     let mut features = Vec::with_capacity(example.offsets.len() * correction.features());
     for (all, offsets) in example.features.chunks_mut(FEATURES + correction.features()).zip(&mut example.offsets) {
         let (usual, own) = all.split_at_mut(FEATURES);
         let score = network.score(simd, usual);
-        offsets.set(offsets.get(simd).simd_gt(ABSENT).select(score, offsets.get(simd)));
+        offsets.set(offsets.get(simd).simd_gt(ABSENT).select(score + offsets.get(simd), offsets.get(simd)));
         correction.complete(own, score);
         features.extend_from_slice(own);
     }

@@ -2,10 +2,10 @@
 
 use super::edges::REGULARISATION;
 use super::graph::column;
-use super::query::{Query, Support, support};
-use absentia_als::{Axis, dot};
+use super::query::Query;
+use super::supports::{Support, support};
 use absentia_numeric::kernels::ln;
-use absentia_numeric::lanes::{LANES, Lanes};
+use absentia_numeric::lanes::{LANES, Lanes, transposed};
 use fearless_simd::{f32x16, prelude::*};
 
 pub(super) const FEATURES: usize = 24;
@@ -25,9 +25,7 @@ pub(super) struct Signals {
     supports: [Lanes; size_of::<Support>() / size_of::<f32>()],
     spectral: [Lanes; 2],
     factors: Lanes,
-    /// The squared length of the item's factors.
-    squares: Lanes,
-    pub own: [Lanes; column::COUNT],
+    pub own: [Lanes; LANES],
 }
 
 #[inline(always)]
@@ -39,20 +37,20 @@ impl Query<'_> {
     /// Spare lanes stand for an item that nobody has rated.
     #[inline(always)]
     pub fn signals<S: Simd>(&self, simd: S, items: &[u32]) -> Signals {
-        let zero = Lanes::ZERO;
-        let mut all =
-            Signals { supports: [zero; _], spectral: [zero; 2], factors: zero, squares: zero, own: [zero; _] };
-        all.own[column::SCALE] = Lanes::all(REGULARISATION.sqrt().recip());
-        all.own[column::INVERSE_LENGTHS] = Lanes::all(1e6);
-        let factors = self.graph.factors.als.factors(Axis::Items);
+        let mut unrated = Lanes::ZERO;
+        (unrated[column::SCALE], unrated[column::INVERSE_LENGTHS]) = (REGULARISATION.sqrt().recip(), 1e6);
+        let (mut supports, mut rows) = ([Lanes::ZERO; _], [unrated.get(simd); LANES]);
         for (lane, &item) in items.iter().enumerate().take(LANES) {
-            all.supports.iter_mut().zip(self.supports.get(item)).for_each(|(out, &x)| out[lane] = x);
-            all.own.iter_mut().zip(self.graph.item(item)).for_each(|(out, &x)| out[lane] = x);
-            [all.spectral[0][lane], all.spectral[1][lane]] = self.spectral_products(simd, item);
-            let row = factors.row(item as usize);
-            (all.factors[lane], all.squares[lane]) = (dot(&self.factors, row), dot(row, row));
+            rows[lane] = f32x16::from_slice(simd, self.graph.item(item));
+            supports.iter_mut().zip(self.supports.of(item)).for_each(|(out, x)| out[lane] = x);
         }
-        all
+        let mut own = [Lanes::ZERO; LANES];
+        for (own, column) in own.iter_mut().zip(transposed(rows)) {
+            own.set(column);
+        }
+        let ([whole, broad], step) = (self.spectral_products(simd, items), own[column::STEP].get(simd));
+        let spectral = [(whole * step).into(), (broad * step).into()];
+        Signals { supports, spectral, factors: self.factor_products(simd, items).into(), own }
     }
 
     /// One kind of support over that of the votes, shrunk where those are few.
@@ -79,10 +77,10 @@ impl Query<'_> {
 
     #[inline(always)]
     pub fn features<S: Simd>(&self, simd: S, signals: &Signals) -> [Lanes; FEATURES] {
-        let (Signals { spectral, factors, squares, own, .. }, units, profile) = (signals, &self.units, &self.profile);
+        let (Signals { spectral, factors, own, .. }, units, profile) = (signals, &self.units, &self.profile);
         let (size, popularity) = (own[column::SCALE].get(simd).max(1e-9).recip(), own[column::POPULARITY].get(simd));
         let (whole, broad) = (spectral[0].get(simd), spectral[1].get(simd));
-        let inverse_length = own[column::INVERSE_LENGTHS].get(simd);
+        let (inverse_length, squares) = (own[column::INVERSE_LENGTHS].get(simd), own[column::SQUARES].get(simd));
         // Strengths that come from counts are left to their correction.
         let (count, graded) = (profile.ratings as f32, f32::from(!profile.has_counts));
         [
@@ -91,7 +89,7 @@ impl Query<'_> {
             own[column::POPULARITY],
             (own[column::STRENGTH].get(simd) * graded).into(),
             own[column::AUDIENCE],
-            (popularity - profile.popularity * count.min(1.0)).into(),
+            (popularity - profile.popularity).into(),
             self.support(simd, signals, support::SQUARES).into(),
             self.support(simd, signals, support::DAMPED).into(),
             self.support(simd, signals, support::HOPS).into(),
@@ -103,9 +101,9 @@ impl Query<'_> {
             (broad * own[column::INVERSE_LENGTHS + 1].get(simd) * self.inverse_lengths[1]).into(),
             ln(inverse_length.max(1e-9) * size).min(7.0).into(),
             (factors.get(simd) * units.factors).max(-5.0).min(5.0).into(),
-            (factors.get(simd) / (squares.get(simd) * dot(&self.factors, &self.factors) + 1e-9).sqrt()).into(),
-            ln(squares.get(simd) + 1e-3).into(),
-            Lanes::all(count.ln_1p()),
+            (factors.get(simd) / (squares * profile.squares + 1e-9).sqrt()).into(),
+            ln(squares + 1e-3).into(),
+            Lanes::all(profile.activity),
             Lanes::all((1.0 + count).recip()),
             Lanes::all(profile.strength * graded),
             Lanes::all(profile.coherence),

@@ -1,15 +1,16 @@
 //! The first stage: three views of which items go together, and what each item brings to every pair.
 
 use super::clock::Clock;
-use super::edges::Edges;
+use super::edges::{Edges, Weighting};
 use super::neighbours::Neighbours;
-use super::spectrum::Basis;
+use super::spectrum::{Basis, Spectrum, inverse_lengths};
 use crate::factors::affinity::{Affinity, LIKES};
 use crate::{Error, filled};
 use absentia_als::{Axis, Catalogue, Schedule, Table, dot};
 use absentia_numeric::select::largest_in_order;
-use absentia_numeric::{lanes::LANES, packed};
+use absentia_numeric::{lanes::LANES, packed, prefetch};
 use absentia_ratings::{Control, Ratings, Sparse};
+use fearless_simd::Simd;
 use serde::{Deserialize, Serialize};
 use std::sync::OnceLock;
 
@@ -27,7 +28,11 @@ pub(super) mod column {
     pub const INVERSE_LENGTHS: usize = 4;
     /// For each of the [`MEMORIES`](super::MEMORIES), the logarithm of one more than its decayed degree.
     pub const TRENDS: usize = 6;
-    pub const COUNT: usize = 9;
+    /// What one step of its spectral row is worth.
+    pub const STEP: usize = 9;
+    /// The squared length of its factors.
+    pub const SQUARES: usize = 10;
+    pub const COUNT: usize = 11;
 }
 
 /// The ages over which a rating fades from each measure of recent popularity.
@@ -38,15 +43,14 @@ const SHRINKAGE: f64 = 4.0;
 const START_ROUNDS: usize = 2;
 const LAST_SWEEPS: usize = 2;
 /// The most popular items, whose factors are scored for everyone.
-const HEAD: usize = 2048;
+const HEAD: usize = 1024;
 /// Similar users are sought through the items with at most this many ratings.
 const NICHE: f32 = 200.0;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Graph {
     pub neighbours: Neighbours,
-    /// Each item's row of the [`Basis`].
-    pub spectrum: Table,
+    pub spectrum: Spectrum,
     pub factors: Affinity,
     /// What each item brings to every pair, by [`column`].
     pub items: Table,
@@ -68,7 +72,7 @@ pub(super) struct Index {
     pub places: Vec<u16>,
     /// The most popular of late, in order; empty without a [`Clock`].
     pub trending: Vec<u32>,
-    /// The users of each niche item.
+    /// The users of each niche item, with the edge's weight over the root of the user's number of ratings.
     pub audiences: Sparse,
 }
 
@@ -78,11 +82,6 @@ pub(super) struct Index {
 pub(super) struct Start {
     basis: Basis,
     factors: Affinity,
-}
-
-/// How many of the spectral columns describe the broad communities.
-pub(super) fn broad(rank: usize) -> usize {
-    (rank / 4).next_multiple_of(LANES)
 }
 
 impl Start {
@@ -139,26 +138,37 @@ impl Graph {
         start.basis.refine(&edges, control)?;
         start.sweep(log, LAST_SWEEPS, control)?;
         control.step("finding neighbours", 0, 1)?;
-        let (neighbours, spectrum) = (Neighbours::fit(&edges, control)?, start.basis.table());
+        let (neighbours, (spectrum, steps)) = (Neighbours::fit(&edges, control)?, start.basis.rounded());
         let (totals, idle) = totals(&edges);
         let mean = |of: fn(&Totals) -> f64| totals.iter().map(of).sum::<f64>() / log.len().max(1) as f64;
         let (mean_strength, mean_activity) = (mean(|total| total.strength), mean(|total| total.activity));
         let items = Table::from_rows(totals.len(), column::COUNT, |item, out| {
-            let (Totals { count, strength, activity, recent }, row) = (totals[item], spectrum.row(item));
+            let (Totals { count, strength, activity, recent }, step) = (totals[item], steps[item]);
+            let squares = |line: &[i8; LANES]| line.iter().map(|&x| (f32::from(x) * step).powi(2)).sum();
+            let factors = start.factors.als.factors(Axis::Items).row(item);
             out[column::SCALE] = edges.item_degrees[item].sqrt().recip();
             out[column::POPULARITY] = count.ln_1p() as f32;
             out[column::STRENGTH] = ((strength - count * mean_strength) / (count + SHRINKAGE)) as f32;
             out[column::AUDIENCE] = ((activity - count * mean_activity) / (count + 1.0)) as f32;
-            out[column::INVERSE_LENGTHS..][..2].copy_from_slice(&inverse_lengths(row));
-            out[column::TRENDS..].copy_from_slice(&recent.map(f32::ln_1p));
+            out[column::INVERSE_LENGTHS..][..2]
+                .copy_from_slice(&inverse_lengths(spectrum.row(item as u32).iter().map(squares)));
+            out[column::TRENDS..][..MEMORIES.len()].copy_from_slice(&recent.map(f32::ln_1p));
+            (out[column::STEP], out[column::SQUARES]) = (step, dot(factors, factors));
         });
         let (factors, mean_strength) = (start.factors, mean_strength as f32);
         Ok(Self { neighbours, spectrum, factors, items, mean_strength, idle, index: OnceLock::new() })
     }
 
     #[inline(always)]
-    pub fn item(&self, item: u32) -> &[f32] {
-        self.items.row(item as usize)
+    pub fn item(&self, item: u32) -> &[f32; LANES] {
+        &self.items.lines(item as usize)[0]
+    }
+
+    /// Starts fetching an item's own numbers and its spectral row.
+    #[inline(always)]
+    pub fn prefetch<S: Simd>(&self, simd: S, item: u32) {
+        prefetch(simd, self.item(item));
+        prefetch(simd, self.spectrum.row(item).as_flattened());
     }
 
     /// The index of the graph of `log`, built on first use.
@@ -172,6 +182,7 @@ impl Graph {
         let best = |scores: &[f32]| -> Vec<u32> { largest_in_order(scores, HEAD).iter().map(|best| best.1).collect() };
         let (popularity, niche) = (column(column::POPULARITY), NICHE.ln_1p());
         let (head, rows) = (best(&popularity), self.factors.als.factors(Axis::Items));
+        let (by_user, weighting) = (log.by_user(), Weighting::new(log.scale()));
         let mut places = vec![u16::MAX; popularity.len()];
         head.iter().zip(0..).for_each(|(&item, place)| places[item as usize] = place);
         Index {
@@ -179,22 +190,20 @@ impl Graph {
             head_factors: Catalogue::new(head.len(), |at| rows.row(head[at as usize] as usize).iter().copied()),
             head,
             trending: best(&column(column::TRENDS + 1)),
-            audiences: log.by_user().transposed_where(|item| popularity[item as usize] <= niche),
+            audiences: by_user.transposed_with(|user, item, value| {
+                (popularity[item as usize] <= niche)
+                    .then(|| weighting.edge(value) / ((by_user.span(user).len() + 5) as f32).sqrt())
+            }),
         }
     }
 
     pub fn is_sound(&self, log: &Ratings) -> bool {
-        let (items, (rows, rank)) = (log.items().len(), self.spectrum.shape());
+        let items = log.items().len();
         self.neighbours.is_sound(items)
-            && (rows, rank % LANES) == (items, 0)
+            && self.spectrum.is_sound(items)
             && self.factors.is_sound(log)
             && self.items.shape() == (items, column::COUNT)
             && self.mean_strength.is_finite()
             && [0, log.users().len()].contains(&self.idle.len())
     }
-}
-
-/// One over the length of a spectral row, and of its broad part.
-pub(super) fn inverse_lengths(row: &[f32]) -> [f32; 2] {
-    [row, &row[..broad(row.len())]].map(|part| (dot(part, part) + 1e-12).sqrt().recip())
 }

@@ -1,9 +1,7 @@
 //! Keeping ratings from the first stage, for the second to learn from.
 
 use super::clock::Clock;
-use super::examples::{Examples, LENGTHS, Teacher};
-use super::graph::Graph;
-use absentia_numeric::{parallel, random::uniform_at};
+use absentia_numeric::random::uniform_at;
 use absentia_ratings::Ratings;
 
 /// A user has one rating in this many held out, and a small log has up to this many folds.
@@ -60,7 +58,7 @@ impl<'a> Fold<'a> {
         self.draws(user, self.newcomers(), 8 + self.number as u64)
     }
 
-    fn is_sampled(&self, user: u32) -> bool {
+    pub fn is_sampled(&self, user: u32) -> bool {
         self.draws(user, self.sample(), 16 + self.number as u64)
     }
 
@@ -87,27 +85,19 @@ impl<'a> Fold<'a> {
         self.log.filter(|at, _| roles[at] == Role::Train)
     }
 
-    /// The examples for `graph`, which was fitted on [`train`](Self::train).
-    pub fn examples(&self, graph: &Graph, train: &Ratings) -> Examples {
-        let users = self.log.users().len();
+    /// How many examples each newcomer gives.
+    pub fn repeats(&self) -> usize {
+        (NEWCOMERS * self.sample() / self.newcomers()).round() as usize
+    }
+
+    /// Whether each user's future is learned from.
+    pub fn returning(&self) -> Vec<bool> {
+        let users = self.log.users().len() as u32;
         let in_future = |user: u32| self.clock.is_some() && self.roles(user).any(|role| role == Role::Future);
-        let returning = (0..users as u32).filter(|&user| in_future(user)).count().max(1);
-        let repeats = ((NEWCOMERS * self.sample() / self.newcomers()).round() as usize).min(LENGTHS.len());
-        graph.index(train);
-        let block = |block: std::ops::Range<usize>| {
-            let mut teacher = Teacher { fold: self, graph, train, examples: Examples::default() };
-            for user in block.start as u32..block.end as u32 {
-                if self.is_newcomer(user) {
-                    (0..repeats).for_each(|repeat| teacher.add_newcomer(user, user as usize * repeats + repeat));
-                } else if self.is_sampled(user) {
-                    teacher.add_known(user);
-                }
-                if self.draws(user, self.sample() * users as f64 / returning as f64, 1) && in_future(user) {
-                    teacher.add_future(user);
-                }
-            }
-            teacher.examples
-        };
-        parallel::reduce_blocks(users, 128, block, Examples::merge)
+        let mut returning: Vec<bool> = (0..users).map(in_future).collect();
+        let drawn =
+            self.sample() * f64::from(users) / returning.iter().filter(|&&returns| returns).count().max(1) as f64;
+        returning.iter_mut().zip(0..).for_each(|(returns, user)| *returns &= self.draws(user, drawn, 1));
+        returning
     }
 }

@@ -19,6 +19,7 @@ mod query;
 mod scoring;
 mod similar;
 mod spectrum;
+mod supports;
 mod tally;
 mod training;
 
@@ -53,6 +54,11 @@ const MOST_STEPS: usize = 4000;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Ranker {
     graph: Graph,
+    networks: Networks,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Networks {
     /// Orders a user's candidates.
     candidates: Network,
     /// Orders all other items, which come after them.
@@ -62,14 +68,14 @@ pub(crate) struct Ranker {
     recency: Option<Network>,
 }
 
-impl Ranker {
-    /// Factors pay where histories are long, so their number follows the root of the mean length.
-    pub fn usual_rank(log: &Ratings) -> usize {
-        let (users, items) = (log.users().len(), log.items().len());
-        (6 * (log.len() / users).isqrt() / 16 * 16).clamp(16, 64).min(users).min(items)
-    }
+/// A ranker whose first stage has yet to take in the held-out ratings.
+pub(crate) struct Taught {
+    start: Start,
+    networks: Networks,
+}
 
-    /// The ranker with `rank` factors, and the course of its loss on held-out items.
+impl Taught {
+    /// With `rank` factors. Also returns the course of the loss on held-out items.
     pub fn fit(
         log: &Ratings,
         rank: usize,
@@ -83,7 +89,7 @@ impl Ranker {
             let train = fold.train();
             let start = Start::new(&train, rank, seed, control)?;
             let graph = Graph::fit(&train, start.clone(), control)?;
-            Ok::<_, Error>((start, fold.examples(&graph, &train)))
+            Ok::<_, Error>((start, Examples::of(&fold, &graph, &train)))
         };
         let (start, mut examples) = learn(0)?;
         for number in 1..folds {
@@ -116,12 +122,24 @@ impl Ranker {
             _ => StopReason::MaxIterations,
         };
         let trace = Trace { objective: losses, stop };
-        Ok((Self { graph: Graph::fit(log, start, control)?, candidates, others, counts, recency }, trace))
+        Ok((Self { start, networks: Networks { candidates, others, counts, recency } }, trace))
+    }
+
+    pub fn finish(self, log: &Ratings, control: &Control) -> Result<Ranker, Error> {
+        Ok(Ranker { graph: Graph::fit(log, self.start, control)?, networks: self.networks })
+    }
+}
+
+impl Ranker {
+    /// Factors pay where histories are long, so their number follows the root of the mean length.
+    pub fn usual_rank(log: &Ratings) -> usize {
+        let (users, items) = (log.users().len(), log.items().len());
+        (6 * (log.len() / users).isqrt() / 16 * 16).clamp(16, 64).min(users).min(items)
     }
 
     #[inline(always)]
     fn corrections(&self) -> impl Iterator<Item = (Correction, &Network)> {
-        let all = [(Correction::Counts, &self.counts), (Correction::Time, &self.recency)];
+        let all = [(Correction::Counts, &self.networks.counts), (Correction::Time, &self.networks.recency)];
         all.into_iter().filter_map(|(correction, network)| Some((correction, network.as_ref()?)))
     }
 
@@ -130,13 +148,13 @@ impl Ranker {
     }
 
     pub fn uses_time(&self) -> bool {
-        self.recency.is_some()
+        self.networks.recency.is_some()
     }
 
     pub fn is_sound(&self, log: &Ratings) -> bool {
         self.graph.is_sound(log)
-            && self.candidates.is_sound(FEATURES)
-            && self.others.is_sound(FEATURES)
+            && self.networks.candidates.is_sound(FEATURES)
+            && self.networks.others.is_sound(FEATURES)
             && self.corrections().all(|(correction, network)| network.is_sound(correction.features()))
     }
 }

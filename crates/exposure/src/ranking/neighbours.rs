@@ -3,10 +3,12 @@
 //! Item i supports item j by sᵢⱼ = Σᵤ Rᵤᵢ Rᵤⱼ / (dᵤ^α dᵢ^½ dⱼ^β). One row of s is summed at a time and only its
 //! largest entries are kept, so there is never a table of items by items.
 
-use super::edges::{Edges, damped};
+use super::edges::{Edges, Weighting, damped, prefetch_row};
 use absentia_numeric::select::largest_in_order;
 use absentia_numeric::{Cancelled, packed, parallel};
 use absentia_ratings::{Control, Row};
+use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd_macros::simd;
 use serde::{Deserialize, Serialize};
 
 /// α: a busy user says less about any two of their items.
@@ -32,37 +34,82 @@ pub(super) struct Neighbours {
     weights: Vec<f32>,
 }
 
+/// Room for one row of s.
+struct RowOfSums {
+    /// By item; all zero between rows.
+    sums: Vec<f32>,
+    /// The items that the row reaches, and their scores.
+    items: Vec<u32>,
+    scores: Vec<f32>,
+}
+
+/// The users whose ratings are fetched from memory while those of another are summed.
+const LOOK_AHEAD: usize = 4;
+
+/// Sums the row of `item` over some of its `users`, each of whom has a share and their ratings.
+#[simd]
+fn sum_row<S: Simd>(
+    simd: S,
+    row: &mut RowOfSums,
+    item: usize,
+    users: &[(f32, Row<'_>)],
+    weighting: Weighting,
+    item_scales: &[f32],
+) {
+    let (sums, items, mut count) = (&mut row.sums[..], &mut row.items[..], 0);
+    // Where much of the catalogue is reached, it is quicker to read all of it than to keep track.
+    let is_dense = 2 * users.iter().map(|(_, ratings)| ratings.len()).sum::<usize>() > sums.len();
+    for (at, &(share, ratings)) in users.iter().enumerate() {
+        if let Some(&(_, ahead)) = users.get(at + LOOK_AHEAD) {
+            prefetch_row(simd, ahead);
+        }
+        if is_dense {
+            ratings.iter().for_each(|(other, value)| sums[other as usize] += share * weighting.edge(value));
+        } else {
+            for (other, value) in ratings.iter() {
+                let sum = &mut sums[other as usize];
+                items[count] = other;
+                count += usize::from(*sum == 0.0);
+                *sum += share * weighting.edge(value);
+            }
+        }
+    }
+    sums[item] = 0.0;
+    row.scores.resize(if is_dense { sums.len() } else { count }, 0.0);
+    if is_dense {
+        for (at, (((score, sum), scale), other)) in
+            row.scores.iter_mut().zip(sums).zip(item_scales).zip(items).enumerate()
+        {
+            (*score, *other) = (std::mem::take(sum) * scale, at as u32);
+        }
+    } else {
+        for (score, &other) in row.scores.iter_mut().zip(&*items) {
+            *score = std::mem::take(&mut sums[other as usize]) * item_scales[other as usize];
+        }
+    }
+}
+
 impl Neighbours {
     pub fn fit(edges: &Edges<'_>, control: &Control) -> Result<Self, Cancelled> {
-        let (by_user, by_item, weighting) = (edges.log.by_user(), edges.log.by_item(), edges.weighting);
-        let (items, allowed) = (by_item.rows(), WORK.max(WORK_PER_RATING * edges.log.len() / by_item.rows()));
-        let user_scales = damped(&edges.user_degrees, USER_DAMPING);
-        let item_scales = damped(&edges.item_degrees, ITEM_DAMPING);
+        let (by_item, user_scales) = (edges.log.by_item(), damped(&edges.user_degrees, USER_DAMPING));
+        let (items, item_scales) = (by_item.rows(), damped(&edges.item_degrees, ITEM_DAMPING));
+        let allowed = WORK.max(WORK_PER_RATING * edges.log.len() / items);
         let block = |block: std::ops::Range<usize>| {
-            let (mut sums, mut touched) = (vec![0.0f32; items], vec![0u32; items + 1]);
-            let (mut scores, mut part) = (Vec::new(), Self::default());
+            let mut row = RowOfSums { sums: vec![0.0; items], items: vec![0; items + 1], scores: Vec::new() };
+            let (mut part, mut sample) = (Self::default(), Vec::new());
             for item in block {
                 control.check()?;
-                let users = by_item.row(item);
+                let (users, by_user) = (by_item.row(item), edges.log.by_user());
                 let work: usize = users.indices.iter().map(|&user| by_user.span(user as usize).len()).sum();
-                let (step, mut count) = (work.div_ceil(allowed).max(1), 0);
-                for (user, value) in users.iter().step_by(step) {
-                    let share = weighting.edge(value) * user_scales[user as usize];
-                    for (other, value) in by_user.row(user as usize).iter() {
-                        let sum = &mut sums[other as usize];
-                        touched[count] = other;
-                        count += usize::from(*sum == 0.0);
-                        *sum += share * weighting.edge(value);
-                    }
-                }
-                sums[item] = 0.0;
-                scores.clear();
-                let score = |&other: &u32| std::mem::take(&mut sums[other as usize]) * item_scales[other as usize];
-                scores.extend(touched[..count].iter().map(score));
-                let sampled = users.len().div_ceil(step) as f32 / users.len() as f32;
-                let own = (sampled * edges.item_degrees[item].sqrt()).recip();
-                for (score, at) in largest_in_order(&scores, NEIGHBOURS) {
-                    part.items.push(touched[at as usize]);
+                let share = |(user, value): (u32, f32)| {
+                    (edges.weighting.edge(value) * user_scales[user as usize], by_user.row(user as usize))
+                };
+                sample.clear();
+                sample.extend(users.iter().step_by(work.div_ceil(allowed).max(1)).map(share));
+                dispatch!(Level::new(), simd => sum_row(simd, &mut row, item, &sample, edges.weighting, &item_scales));
+                let own = users.len() as f32 / (sample.len() as f32 * edges.item_degrees[item].sqrt());
+                for (score, at) in largest_in_order(&row.scores, NEIGHBOURS) {
+                    part.items.push(row.items[at as usize]);
                     part.weights.push(score * own);
                 }
                 part.ends.push(part.items.len() as u32);
@@ -81,10 +128,10 @@ impl Neighbours {
 
     /// Up to `most` neighbours of `item`, strongest first, with their weights.
     #[inline(always)]
-    pub fn of(&self, item: u32, most: usize) -> impl ExactSizeIterator<Item = (u32, f32)> + Clone {
+    pub fn of(&self, item: u32, most: usize) -> Row<'_> {
         let start = item.checked_sub(1).map_or(0, |before| self.ends[before as usize] as usize);
         let span = start..(start + most).min(self.ends[item as usize] as usize);
-        Row { indices: &self.items[span.clone()], values: &self.weights[span] }.iter()
+        Row { indices: &self.items[span.clone()], values: &self.weights[span] }
     }
 
     pub fn is_sound(&self, items: usize) -> bool {
@@ -118,7 +165,7 @@ mod tests {
             let mut row: Vec<f32> = (0..90).filter(|&other| other != item).map(|other| exact(item, other)).collect();
             row.sort_by(|a, b| b.total_cmp(a));
             assert_eq!(neighbours.of(item, 90).len(), row.partition_point(|&weight| weight > 0.0).min(NEIGHBOURS));
-            for ((other, weight), largest) in neighbours.of(item, 90).zip(row) {
+            for ((other, weight), largest) in neighbours.of(item, 90).iter().zip(row) {
                 assert!((weight - exact(item, other)).abs() < 1e-5 && (weight - largest).abs() < 1e-5);
             }
         }

@@ -5,8 +5,8 @@
 //! The hidden units let the trust in each signal depend on the others, and on the user.
 
 use absentia_numeric::kernels::exp;
-use absentia_numeric::lanes::Lanes;
-use absentia_numeric::packed;
+use absentia_numeric::lanes::{LANES, Lanes, totals};
+use absentia_numeric::{packed, prefetch};
 use fearless_simd::{f32x16, prelude::*};
 use fearless_simd_macros::simd;
 use serde::{Deserialize, Serialize};
@@ -71,33 +71,51 @@ fn forward<S: Simd>(simd: S, weights: &[f32], x: &[Lanes], mut keep: impl FnMut(
     score
 }
 
-/// Adds the gradient that follows from that of the scores, `surprise`.
+/// Adds the gradient of one example that follows from that of its scores, `surprises`. `hidden` holds the activations
+/// that [`forward`] showed, and is spent.
 #[inline(always)]
 fn backward<S: Simd>(
+    simd: S,
     weights: &[f32],
     x: &[Lanes],
-    hidden: &[[f32x16<S>; GROUP]],
-    surprise: f32x16<S>,
+    hidden: &mut [[f32x16<S>; GROUP]],
+    surprises: &[f32x16<S>],
     sums: &mut [Lanes],
 ) {
-    let (simd, size, (linear, groups)) = (surprise.simd, group_size(x.len()), sums.split_at_mut(x.len()));
-    for (sum, x) in linear.iter_mut().zip(x) {
-        sum.add_product(surprise, x.get(simd));
-    }
-    for ((sums, weights), hidden) in
-        groups.chunks_exact_mut(size).zip(weights[x.len()..].chunks_exact(size)).zip(hidden)
-    {
-        let (rows, zero) = (sums.as_chunks_mut::<GROUP>().0, f32x16::splat(simd, 0.0));
-        let mut slopes = [zero; GROUP];
-        for (k, (slope, &unit)) in slopes.iter_mut().zip(hidden).enumerate() {
-            *slope = unit.simd_gt(0.0).select(surprise * weights[GROUP + k], zero);
-            rows[0][k].add(*slope);
-            rows[1][k].add_product(surprise, unit);
+    let (features, groups, zero) =
+        (x.len() / surprises.len(), hidden.len() / surprises.len(), f32x16::splat(simd, 0.0));
+    let (size, (linear, rest)) = (group_size(features), sums.split_at_mut(features));
+    for (feature, out) in linear.iter_mut().enumerate() {
+        let mut sum = out.get(simd);
+        for (at, &surprise) in surprises.iter().enumerate() {
+            sum = x[at * features + feature].get(simd).mul_add(surprise, sum);
         }
-        for (x, sums) in x.iter().zip(&mut rows[2..]) {
-            let x = x.get(simd);
-            for (sum, &slope) in sums.iter_mut().zip(&slopes) {
-                sum.add_product(slope, x);
+        out.set(sum);
+    }
+    for (group, (sums, weights)) in rest.chunks_exact_mut(size).zip(weights[features..].chunks_exact(size)).enumerate()
+    {
+        let (rows, outputs) = (sums.as_chunks_mut::<GROUP>().0, &weights.as_chunks::<GROUP>().0[1]);
+        for (at, &surprise) in surprises.iter().enumerate() {
+            for (k, unit) in hidden[at * groups + group].iter_mut().enumerate() {
+                rows[1][k].add_product(surprise, *unit);
+                *unit = unit.simd_gt(0.0).select(surprise * outputs[k], zero);
+                rows[0][k].add(*unit);
+            }
+        }
+        // The sums of one feature stay in registers while all the items pass.
+        for (feature, out) in rows[2..].iter_mut().enumerate() {
+            let mut sums = [zero; GROUP];
+            for (sum, out) in sums.iter_mut().zip(&*out) {
+                *sum = out.get(simd);
+            }
+            for at in 0..surprises.len() {
+                let x = x[at * features + feature].get(simd);
+                for (sum, slope) in sums.iter_mut().zip(&hidden[at * groups + group]) {
+                    *sum = slope.mul_add(x, *sum);
+                }
+            }
+            for (&sum, out) in sums.iter().zip(out) {
+                out.set(sum);
             }
         }
     }
@@ -106,9 +124,9 @@ fn backward<S: Simd>(
 /// The gradient of minus the log-likelihood of some examples, followed by its value.
 #[simd]
 pub(super) fn gradient<S: Simd>(simd: S, weights: &[f32], features: usize, examples: &[&Example]) -> Vec<f32> {
-    let (zero, groups) = (f32x16::splat(simd, 0.0), (weights.len() - features) / group_size(features));
+    let zero = f32x16::splat(simd, 0.0);
     let (mut sums, mut loss, mut scores, mut hidden) = (vec![Lanes::ZERO; weights.len()], 0.0, Vec::new(), Vec::new());
-    for example in examples {
+    for (number, example) in examples.iter().enumerate() {
         scores.clear();
         hidden.clear();
         let (mut most, mut total, mut right, mut weight) = (zero + f32::MIN, zero, zero, zero);
@@ -131,30 +149,39 @@ pub(super) fn gradient<S: Simd>(simd: S, weights: &[f32], features: usize, examp
         }
         let total = total.reduce_sum();
         loss += weight * (most + total.ln()) - right.reduce_sum();
-        for (at, (x, targets)) in example.features.chunks(features).zip(&example.targets).enumerate() {
-            let surprise = scores[at] * (weight / total) - targets.get(simd);
-            backward(weights, x, &hidden[at * groups..][..groups], surprise, &mut sums);
+        for (score, targets) in scores.iter_mut().zip(&example.targets) {
+            *score = *score * (weight / total) - targets.get(simd);
         }
+        // A pass does not fit in the cache.
+        for x in examples.get(number + 1).map_or(&[][..], |next| &next.features) {
+            prefetch(simd, &x[..1]);
+        }
+        backward(simd, weights, &example.features, &mut hidden, &scores, &mut sums);
     }
-    let mut gradient = Vec::with_capacity(weights.len() + 1);
-    for sum in &sums {
-        gradient.push(sum.get(simd).reduce_sum());
+    let mut gradient = Vec::with_capacity(weights.len() + LANES);
+    for sums in sums.chunks(LANES) {
+        let mut vectors = [zero; LANES];
+        for (vector, sum) in vectors.iter_mut().zip(sums) {
+            *vector = sum.get(simd);
+        }
+        gradient.extend_from_slice(&totals(vectors).to_array());
     }
+    gradient.truncate(weights.len());
     gradient.push(loss);
     gradient
 }
 
 impl Network {
     #[inline(always)]
-    pub fn standardise(&self, features: &mut [Lanes]) {
-        for ((values, mean), scale) in features.iter_mut().zip(&self.means).zip(&self.scales) {
-            values.iter_mut().for_each(|x| *x = (*x - mean) * scale);
+    pub fn standardise<S: Simd>(&self, simd: S, features: &mut [Lanes]) {
+        for ((values, &mean), &scale) in features.iter_mut().zip(&self.means).zip(&self.scales) {
+            values.set((values.get(simd) - mean) * scale);
         }
     }
 
     #[inline(always)]
     pub fn score<S: Simd>(&self, simd: S, features: &mut [Lanes]) -> f32x16<S> {
-        self.standardise(features);
+        self.standardise(simd, features);
         forward(simd, &self.weights, features, |_| ())
     }
 

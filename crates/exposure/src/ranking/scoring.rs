@@ -48,8 +48,7 @@ impl Ranker {
     /// Someone with this history, for a ranker that was fitted on `log`.
     pub fn user<'a>(&'a self, log: &'a Ratings, history: History<'_>) -> Scorer<'a> {
         let query = Query::new(&self.graph, log, history);
-        let scores =
-            dispatch!(Level::new(), simd => run(simd, self, &self.candidates, &query, &query.candidates, false));
+        let scores = dispatch!(Level::new(), simd => run(simd, self, &self.networks.candidates, &query, &query.candidates, false));
         let floor = scores.iter().copied().reduce(f32::min).unwrap_or(0.0);
         Scorer { ranker: self, log, query, scores, floor }
     }
@@ -70,7 +69,7 @@ impl Scorer<'_> {
         let mut score = [0.0];
         match item {
             Some(item) => self.score(&[item], &mut score),
-            None => score = [self.beneath(self.run(&self.ranker.others, &[], true)[0])],
+            None => score = [self.beneath(self.run(&self.ranker.networks.others, &[], true)[0])],
         }
         score[0]
     }
@@ -81,13 +80,15 @@ impl Scorer<'_> {
         for (at, &item) in items.iter().enumerate() {
             match self.query.candidates.binary_search(&item) {
                 Ok(candidate) => scores[at] = self.scores[candidate],
-                Err(_) => if self.query.has_rated(item) { &mut rated } else { &mut others }.extend([(at, item)]),
+                Err(_) => {
+                    if self.query.supports.has_rated(item) { &mut rated } else { &mut others }.extend([(at, item)])
+                }
             }
         }
-        for (at, score) in rated.0.into_iter().zip(self.run(&self.ranker.candidates, &rated.1, false)) {
+        for (at, score) in rated.0.into_iter().zip(self.run(&self.ranker.networks.candidates, &rated.1, false)) {
             scores[at] = score;
         }
-        for (at, score) in others.0.into_iter().zip(self.run(&self.ranker.others, &others.1, false)) {
+        for (at, score) in others.0.into_iter().zip(self.run(&self.ranker.networks.others, &others.1, false)) {
             scores[at] = self.beneath(score);
         }
     }
@@ -99,8 +100,8 @@ impl Scorer<'_> {
         if wanted <= query.candidates.len() {
             return self.scores.iter().copied().zip(query.candidates.iter().copied()).collect();
         }
-        let mut items = [query.supports.indices(), &query.graph.index(self.log).head, &query.candidates].concat();
-        items.retain(|&item| !query.has_rated(item));
+        let mut items = [query.supports.items(), &query.graph.index(self.log).head, &query.candidates].concat();
+        items.retain(|&item| !query.supports.has_rated(item));
         items.sort_unstable();
         items.dedup();
         let mut scores = vec![0.0; items.len()];

@@ -4,14 +4,15 @@ use super::Ranker;
 use super::edges::Weighting;
 use super::graph::column;
 use super::neighbours::{ITEM_DAMPING, NEIGHBOURS};
-use absentia_als::dot;
 use absentia_ratings::{Ratings, Row};
 
 impl Ranker {
     /// The cosine of two items' spectral rows.
     fn cosine(&self, a: u32, b: u32) -> f32 {
-        let [first, second] = [a, b].map(|item| self.graph.spectrum.row(item as usize));
-        dot(first, second) * self.graph.item(a)[column::INVERSE_LENGTHS] * self.graph.item(b)[column::INVERSE_LENGTHS]
+        let [first, second] = [a, b].map(|item| self.graph.spectrum.row(item).as_flattened());
+        let steps: i32 = first.iter().zip(second).map(|(&x, &y)| i32::from(x) * i32::from(y)).sum();
+        let unit = |item| self.graph.item(item)[column::STEP] * self.graph.item(item)[column::INVERSE_LENGTHS];
+        steps as f32 * (unit(a) * unit(b))
     }
 
     /// The neighbours of `item`, with a similarity that is the same both ways: their normalised co-occurrence,
@@ -21,7 +22,7 @@ impl Ranker {
             let symmetric = weight * self.graph.item(other)[column::SCALE].powf(1.0 - 2.0 * ITEM_DAMPING);
             (symmetric * (1.0 + self.cosine(item, other)) / 2.0, other)
         };
-        self.graph.neighbours.of(item, NEIGHBOURS).map(similarity).collect()
+        self.graph.neighbours.of(item, NEIGHBOURS).iter().map(similarity).collect()
     }
 
     /// For each of `items`, the item of `history` that gives it the most support as a neighbour. Where none does,
@@ -32,7 +33,7 @@ impl Ranker {
         let mut strongest: std::collections::BTreeMap<u32, (f32, Option<u32>)> =
             items.iter().map(|&item| (item, (0.0, None))).collect();
         for (own, vote) in liked.clone() {
-            for (other, weight) in self.graph.neighbours.of(own, NEIGHBOURS) {
+            for (other, weight) in self.graph.neighbours.of(own, NEIGHBOURS).iter() {
                 if let Some(best) = strongest.get_mut(&other).filter(|best| vote * weight > best.0) {
                     *best = (vote * weight, Some(own));
                 }

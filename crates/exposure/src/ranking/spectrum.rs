@@ -5,15 +5,14 @@
 //! A few rounds leave a soft filter, which ranks as well as the exact vectors do.
 
 use super::edges::{Edges, Weighting, damped};
-use absentia_als::Table;
 use absentia_numeric::gemm::{View, gemm_f32};
 use absentia_numeric::lanes::{LANES, Lanes};
-use absentia_numeric::{Cancelled, parallel, random::uniform_at};
+use absentia_numeric::{Cancelled, packed, parallel, random::uniform_at};
 use absentia_ratings::{Control, Sparse};
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 use nalgebra::DMatrix;
-use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 const MOST_RANK: usize = 128;
 /// The most numbers in the table.
@@ -59,7 +58,7 @@ impl Basis {
             Ok(dispatch!(Level::new(), simd => filter(simd, &operator, lines.collect())))
         };
         let columns: Vec<Vec<Lanes>> =
-            (0..self.rank).into_par_iter().step_by(LANES).map(filter).collect::<Result<_, _>>()?;
+            parallel::map((0..self.rank).step_by(LANES), filter).into_iter().collect::<Result<_, _>>()?;
         for (item, row) in self.values.chunks_mut(self.rank).enumerate() {
             row.as_chunks_mut().0.iter_mut().zip(&columns).for_each(|(out, lines)| *out = lines[item].0);
         }
@@ -92,16 +91,60 @@ impl Basis {
         };
         // Read by rows, the columns of L⁻¹ are L⁻ᵀ.
         let turn: Vec<f32> = inverse.iter().map(|&x| x as f32).collect();
-        self.values.par_chunks_mut(BLOCK * rank).for_each(|rows| {
+        parallel::map(self.values.chunks_mut(BLOCK * rank), |rows| {
             let before = rows.to_vec();
             gemm_f32(1.0, View::new(&before, rows.len() / rank, rank), View::new(&turn, rank, rank), 0.0, rows);
         });
     }
 
-    pub fn table(&self) -> Table {
-        let row = |item: usize, out: &mut [f32]| out.copy_from_slice(&self.values[item * self.rank..][..self.rank]);
-        Table::from_rows(self.values.len() / self.rank, self.rank, row)
+    /// The rows in whole steps, and what a step of each row is worth.
+    pub fn rounded(&self) -> (Spectrum, Vec<f32>) {
+        let (mut values, mut steps) = (Vec::with_capacity(self.values.len()), Vec::new());
+        for row in self.values.chunks(self.rank) {
+            let step = row.iter().fold(1e-20, |most: f32, x| most.max(x.abs())) / f32::from(i8::MAX);
+            values.extend(row.iter().map(|x| (x / step + 0.5f32.copysign(*x)) as i8));
+            steps.push(step);
+        }
+        (Spectrum { width: self.rank, values }, steps)
     }
+}
+
+/// A [`Basis`] at one byte a number, which ranks as well and keeps four times as many items in the cache.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Spectrum {
+    width: usize,
+    #[serde(with = "packed")]
+    values: Vec<i8>,
+}
+
+impl Spectrum {
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    #[inline(always)]
+    pub fn row(&self, item: u32) -> &[[i8; LANES]] {
+        self.values[item as usize * self.width..][..self.width].as_chunks().0
+    }
+
+    pub fn is_sound(&self, items: usize) -> bool {
+        (LANES..=MOST_RANK).contains(&self.width)
+            && self.width.is_multiple_of(LANES)
+            && self.values.len() == items * self.width
+    }
+}
+
+/// How many of a row's `lines` of sixteen describe the broad communities.
+#[inline(always)]
+pub(super) fn broad(lines: usize) -> usize {
+    lines.div_ceil(4)
+}
+
+/// One over the length of a row, and of its broad part, from the sum of `squares` in each of its lines.
+pub(super) fn inverse_lengths(mut squares: impl ExactSizeIterator<Item = f32>) -> [f32; 2] {
+    let lines = broad(squares.len());
+    let broad: f32 = squares.by_ref().take(lines).sum();
+    [broad + squares.sum::<f32>(), broad].map(|sum| (sum + 1e-12).sqrt().recip())
 }
 
 /// Writes A `x`.

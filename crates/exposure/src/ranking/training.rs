@@ -36,10 +36,9 @@ impl Plan<'_> {
         if examples.is_empty() {
             return Ok((network, losses));
         }
-        examples
-            .iter_mut()
-            .flat_map(|example| example.features.chunks_mut(features))
-            .for_each(|x| network.standardise(x));
+        for x in examples.iter_mut().flat_map(|example| example.features.chunks_mut(features)) {
+            dispatch!(Level::new(), simd => network.standardise(simd, x));
+        }
         let (centre, share) = (std::mem::replace(&mut network.weights, vec![0.0; features]), 1.0 / self.members as f32);
         for member in 0..self.members as u64 {
             let mut weights;

@@ -25,7 +25,7 @@ _MANY = 20
 class Recommender(Parameters):
     """Predicts and recommends from ratings that people chose to give, or from their clicks.
 
-    A setting left as None is chosen from the data. One that the method lacks is an error.
+    A setting left as None takes the method's default. One that the method lacks is an error.
 
     Args:
         method: `exposure`, `mar`, `cpt-v`, `logit-vd`, `mf`, `item-knn`, `biases`, `constant`,

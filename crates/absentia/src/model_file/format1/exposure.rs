@@ -2,7 +2,8 @@
 //! lacks the survey, and what that taught is carried over.
 
 use super::als::{Als, Standard, Table};
-use super::ratings::{Log, Scale, Selection};
+use super::log::{Log, Scale};
+use super::selection::Selection;
 use super::{Packed, Trace, damaged, recast};
 use crate::ratings::{Ids, Model, Ratings};
 use crate::{Control, Error};

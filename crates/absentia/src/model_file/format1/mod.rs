@@ -7,6 +7,7 @@
 mod als;
 mod bayes;
 mod exposure;
+mod log;
 mod matrix;
 mod ratings;
 mod selection;

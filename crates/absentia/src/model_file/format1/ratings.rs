@@ -2,11 +2,12 @@
 
 use super::als::{Als, Standard, Table, by_name};
 use super::exposure::Exposure;
-pub(super) use super::selection::Selection;
+use super::log::Log;
+use super::selection::Selection;
 use super::{Packed, Trace, recast};
 use crate::ratings::Model;
 use crate::{Control, Error};
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -38,40 +39,6 @@ impl Fitted {
         }
         recast(Unchanged { parameters: self })
     }
-}
-
-/// A log, by user. `values` is filled for a continuous scale, and `levels` for any other.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Log {
-    #[serde(serialize_with = "joined")]
-    users: Vec<String>,
-    #[serde(serialize_with = "joined")]
-    items: Vec<String>,
-    scale: Scale,
-    offsets: Packed<u32>,
-    indices: Packed<u32>,
-    levels: Packed<u8>,
-    values: Packed<f32>,
-}
-
-fn joined<S: Serializer>(ids: &[String], serializer: S) -> Result<S::Ok, S::Error> {
-    #[derive(Serialize)]
-    struct Ids {
-        text: Packed<u8>,
-        ends: Packed<u32>,
-    }
-    let ends = ids.iter().scan(0, |end, id| {
-        *end += id.len();
-        Some(*end as u32)
-    });
-    Ids { text: Packed(ids.concat().into()), ends: Packed(ends.collect()) }.serialize(serializer)
-}
-
-#[derive(Serialize, Deserialize)]
-pub(super) struct Scale {
-    levels: Packed<f64>,
-    edges: Packed<f32>,
-    range: Option<(f64, f64)>,
 }
 
 #[derive(Serialize, Deserialize)]

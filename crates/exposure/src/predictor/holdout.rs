@@ -1,17 +1,17 @@
 //! Holding ratings out of the first stage, for the second to learn from.
 
+use super::newcomers::{HISTORIES, sample};
 use crate::factors::{Factors, Person};
 use crate::link::Examples;
 use crate::link::features::COUNT;
-use crate::link::newcomers::{HISTORIES, sample};
 use crate::{Error, ExposureSettings};
 use absentia_als::Schedule;
 use absentia_numeric::{parallel, random::uniform_at};
 use absentia_ratings::{Control, Ratings, Row, Trace};
 
 /// A fold holds out one rating in this many, or fewer if that would be more than [`MOST_HELD_OUT`].
-pub(crate) const FOLDS: usize = 10;
-const MOST_HELD_OUT: f64 = 40_000.0;
+pub(super) const FOLDS: usize = 10;
+const MOST_HELD_OUT: f64 = 20_000.0;
 /// The users who are also shown as newcomers, over all folds. A log may have no short histories, or
 /// only those of people who found little to like, and a newcomer is neither.
 const NEWCOMERS: usize = 800;
@@ -19,7 +19,7 @@ const NEWCOMERS: usize = 800;
 const MOST_PER_NEWCOMER: usize = 2;
 
 /// Factors fitted without some ratings, and what they make of those.
-pub(crate) struct Fold {
+pub(super) struct Fold {
     pub factors: Factors,
     pub traces: [Trace; 3],
     pub examples: Examples,

@@ -1,12 +1,6 @@
 //! The fitted model, and what it answers about one user.
 
-mod pair;
-mod sweep;
-
-pub(crate) use pair::Rater;
-pub(crate) use sweep::Catalogues;
-
-use crate::predictor::Predictor;
+use crate::predictor::{Predictor, Rater};
 use crate::ranking::{Ranker, Scorer};
 use crate::{Selection, filled};
 use absentia_als::Error;

@@ -1,19 +1,25 @@
 //! The part of the model that gives a distribution over the scale, and how it is fitted.
 
+mod holdout;
+mod newcomers;
+mod pair;
+mod sweep;
+
+pub(crate) use pair::Rater;
+
 use crate::factors::Factors;
 use crate::link::features::FEATURES;
-use crate::link::holdout::{FOLDS, Fold};
 use crate::link::regression::{Design, single};
 use crate::link::survey::{self, Shifts, SurveyEffect};
 use crate::link::{Examples, INTERCEPTS, Link};
-use crate::serving::Catalogues;
 use crate::{Error, ExposureSettings, Selection};
 use absentia_als::Schedule;
-use absentia_numeric::{Stopping, kernels::dot, packed};
+use absentia_numeric::{Stopping, kernels::dot, packed, parallel};
 use absentia_ratings::{Control, Ratings, Survey, Trace};
-use rayon::prelude::*;
+use holdout::{FOLDS, Fold};
 use serde::{Deserialize, Serialize};
 use std::sync::OnceLock;
+use sweep::Catalogues;
 
 /// A small log is cross-validated for as many folds as come to about this many ratings in all.
 const FOLD_BUDGET: usize = 250_000;
@@ -36,7 +42,7 @@ pub(crate) struct Predictor {
     /// How far a mean on a continuous scale follows the explicit factors instead of the levels.
     pub detail: f32,
     #[serde(skip)]
-    pub catalogues: OnceLock<Catalogues>,
+    catalogues: OnceLock<Catalogues>,
 }
 
 /// What is known of randomly assigned items, beyond the selection estimate.
@@ -69,7 +75,7 @@ impl Predictor {
                 if fold == 0 { control } else { &silent },
             )
         };
-        let folds: Vec<Fold> = (0..folds).into_par_iter().map(fit_fold).collect::<Result<_, _>>()?;
+        let folds: Vec<Fold> = parallel::map(0..folds, fit_fold).into_iter().collect::<Result<_, _>>()?;
         let Fold { mut factors, traces, examples } =
             folds.into_iter().reduce(Fold::merge).ok_or(absentia_als::Error::Empty)?;
 

@@ -1,9 +1,9 @@
 //! The `asked` score of every item.
 
+use super::Predictor;
 use super::pair::{Rater, certainty_equivalent};
 use crate::factors::{EXPLICIT, MODELS, without_bias};
 use crate::link::features::{Pair, own};
-use crate::predictor::Predictor;
 use absentia_als::{Catalogue, TILE};
 use absentia_numeric::lanes::LANES;
 use absentia_ratings::Scale;
@@ -12,7 +12,7 @@ use fearless_simd_macros::simd;
 
 /// The items, laid out for sweeps.
 #[derive(Debug, Clone)]
-pub(crate) struct Catalogues {
+pub(super) struct Catalogues {
     /// Each model's factors, without biases.
     models: [Catalogue; MODELS],
     /// The bias, the shift from the survey, and then the profile.

@@ -4,18 +4,18 @@
 //! made someone choose what they rated. So users of the log are cut down to a few ratings, and the
 //! regression is corrected to predict, from those, what it predicts from their whole history.
 
+use super::Predictor;
 use crate::link::features::{FEATURES, Pair};
 use crate::link::moments;
 use crate::link::regression::single;
-use crate::predictor::Predictor;
 use absentia_numeric::newton::{self, Expansion};
+use absentia_numeric::parallel;
 use absentia_numeric::{Cancelled, kernels::dot, random::uniform_at, special::normalise};
 use absentia_ratings::{Control, History, Ratings, Row, Setting};
 use nalgebra::{DMatrix, DVector};
-use rayon::prelude::*;
 
 /// The lengths of the histories that newcomers are imitated with.
-pub(crate) const HISTORIES: [usize; 8] = [1, 1, 2, 3, 3, 4, 5, 7];
+pub(super) const HISTORIES: [usize; 8] = [1, 1, 2, 3, 3, 4, 5, 7];
 /// A history of this length needs no correction.
 const ESTABLISHED: usize = 10;
 /// The users, and the items for each, that the correction is fitted on.
@@ -25,7 +25,7 @@ const ITEMS: u64 = 4;
 const PRECISION: f64 = 1.0;
 
 /// `count` of the ratings, drawn at random.
-pub(crate) fn sample(ratings: Row<'_>, count: usize, seed: u64) -> (Vec<u32>, Vec<f32>) {
+pub(super) fn sample(ratings: Row<'_>, count: usize, seed: u64) -> (Vec<u32>, Vec<f32>) {
     let mut drawn: Vec<(u32, f32)> = ratings.iter().collect();
     drawn.sort_by_cached_key(|&(item, _)| uniform_at(seed, item.into()).to_bits());
     drawn.truncate(count);
@@ -35,7 +35,7 @@ pub(crate) fn sample(ratings: Row<'_>, count: usize, seed: u64) -> (Vec<u32>, Ve
 
 /// How much of the correction someone with this many `ratings` gets. With none they are the average user,
 /// who needs none.
-pub(crate) fn novelty(ratings: usize) -> f32 {
+pub(super) fn novelty(ratings: usize) -> f32 {
     if ratings == 0 { 0.0 } else { (1.0 / (1 + ratings) as f32 - 1.0 / (1 + ESTABLISHED) as f32).max(0.0) }
 }
 
@@ -51,7 +51,7 @@ struct Case {
 
 impl Predictor {
     /// The correction, per unit of [`novelty`]: what to add to w₁, and last a shift along B₁.
-    pub(crate) fn fit_newcomers(&self, log: &Ratings, seed: u64, control: &Control) -> Result<Vec<f32>, Cancelled> {
+    pub(super) fn fit_newcomers(&self, log: &Ratings, seed: u64, control: &Control) -> Result<Vec<f32>, Cancelled> {
         let (cases, heights) = (self.cases(log, seed), self.link.heights());
         let features = self.link.features(&cases.iter().map(|case| case.pair).collect::<Vec<_>>());
         let design = DMatrix::from_fn(FEATURES + 1, cases.len(), |k, at| {
@@ -107,6 +107,6 @@ impl Predictor {
             };
             drawn.filter(|&item| rated.get(item).is_none()).map(case).collect::<Vec<_>>()
         };
-        (0..imitations).into_par_iter().flat_map_iter(imitate).collect()
+        parallel::map(0..imitations, imitate).into_iter().flatten().collect()
     }
 }

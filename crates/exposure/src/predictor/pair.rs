@@ -1,9 +1,9 @@
 //! The distribution of one pair.
 
+use super::Predictor;
+use super::newcomers::novelty;
 use crate::factors::Person;
 use crate::link::features::{FEATURES, gather};
-use crate::link::newcomers::novelty;
-use crate::predictor::Predictor;
 use absentia_numeric::kernels::{dot, exp, ln};
 use absentia_numeric::special::normalise;
 use absentia_ratings::{Estimate, History, Prediction, Ratings, Scale, Setting};

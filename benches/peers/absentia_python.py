@@ -29,6 +29,9 @@ def ratings(job: str, folder: Path, settings: dict[str, Any]) -> Result:
     if job == "read-parquet":
         path = folder / "log.parquet"
         return {"seconds": best_time(lambda: absentia.read_ratings(path))[0]}
+    if job == "inspect":
+        log = read()
+        return {"seconds": best_time(lambda: absentia.inspect(log))[0]}
     if job == "score":
         log, predictions = read(), pl.read_csv(folder / "predictions.csv")
         return {"seconds": best_time(lambda: absentia.score(log, predictions))[0]}

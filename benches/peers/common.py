@@ -42,8 +42,10 @@ def rmse(predicted: Any, actual: Any) -> float:
 
 
 def missed(users: Any, items: Any, folder: Path) -> float:
-    """The share of the held-out clicks that are not among these recommended pairs."""
+    """The share of the held-out clicks, or ratings of 4 or 5, that these pairs miss."""
     test = pl.read_csv(folder / "test.csv")
+    if "rating" in test.columns:
+        test = test.filter(pl.col("rating") >= 4)
     listed = pl.DataFrame({"user": users, "item": items}).cast(pl.Int64)
     return len(test.join(listed, on=["user", "item"], how="anti")) / len(test)
 

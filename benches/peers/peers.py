@@ -133,26 +133,28 @@ def cornac_knn(folder: Path, threads: int) -> Result:
     return {"seconds": seconds * len(test) / len(sample), "error": error}
 
 
-def quick_als(log: Any, threads: int) -> Any:
-    """implicit's ALS at rank 20, fitted just enough to be served."""
+def small_als(log: Any, threads: int) -> Any:
+    """implicit's ALS at rank 20, with the ratings as confidences."""
     from implicit.cpu.als import AlternatingLeastSquares
 
-    model = AlternatingLeastSquares(factors=20, iterations=2, num_threads=threads)
+    model = AlternatingLeastSquares(factors=20, num_threads=threads, random_state=0)
     model.fit(log, show_progress=False)
     return model
 
 
 def implicit_top(folder: Path, threads: int) -> Result:
     """The top 10 unrated items of every user."""
-    log = read_sparse(folder)
-    model, users = quick_als(log, threads), np.arange(log.shape[0])
-    return {"seconds": best_time(lambda: model.recommend(users, log, N=10))[0]}
+    log, users, items = indexed(pl.read_csv(folder / "log.csv"))
+    model, rows = small_als(log, threads), np.arange(log.shape[0])
+    seconds, lists = best_time(lambda: model.recommend(rows, log, N=10)[0])
+    error = missed(np.repeat(users, 10), items[lists.ravel()], folder)
+    return {"seconds": seconds, "error": error}
 
 
 def implicit_similar(folder: Path, threads: int) -> Result:
     """The ten most similar items of every item, besides itself."""
     log = read_sparse(folder)
-    model, items = quick_als(log, threads), np.arange(log.shape[1])
+    model, items = small_als(log, threads), np.arange(log.shape[1])
     return {"seconds": best_time(lambda: model.similar_items(items, N=11))[0]}
 
 

@@ -8,10 +8,14 @@ use absentia::ratings::{
 };
 use absentia::selection::Study;
 use absentia::{Control, Error, ModelFile};
+use absentia_numeric::stats::mean;
 use anyhow::Result;
 use std::collections::HashSet;
 use std::hint::black_box;
 use std::path::Path;
+
+/// The lowest rating that counts as a click, or as a right answer of a list.
+const HIGH: f64 = 4.0;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Job {
@@ -107,13 +111,8 @@ pub fn run(job: Job, options: &Options) -> Result<Measured> {
         }
         Job::Recommend => {
             let model = Model::load(saved)?;
-            let recommender = model.recommender(None)?;
-            time_only(|| {
-                Recommendations::new(&recommender, RecommendOptions::default())?.for_each_batch(control, |_, lists| {
-                    black_box(lists);
-                    Ok(())
-                })
-            })
+            let timed = time_only(|| list_for_all(&model, control))?;
+            Ok(Measured { error: Some(missed(&model, &read("test.csv")?)?), ..timed })
         }
         Job::Serve => {
             let model = Model::load(saved)?;
@@ -134,26 +133,32 @@ pub fn run(job: Job, options: &Options) -> Result<Measured> {
     }
 }
 
-/// Times a fit and everyone's list. The error is the share of the held-out clicks that the lists miss.
+fn list_for_all(model: &Model, control: &Control) -> Result<(), Error> {
+    Recommendations::new(&model.recommender(None)?, RecommendOptions::default())?.for_each_batch(control, |_, lists| {
+        black_box(lists);
+        Ok(())
+    })
+}
+
+/// The share of the held-out clicks, or of the ratings of 4 or 5, that the top 10 miss.
+fn missed(model: &Model, test: &Ratings) -> Result<f64> {
+    let recommender = model.recommender(None)?;
+    let list = |user| recommender.user(user).recommend(10).into_iter().map(move |ranked| (user, ranked.item));
+    let listed: HashSet<(&str, &str)> = model.rating_model().log().users().iter().flat_map(list).collect();
+    let liked = test.triples().filter(|&(.., value)| test.is_clicks() || value >= HIGH);
+    Ok(mean(liked.map(|(user, item, _)| f64::from(!listed.contains(&(user, item))))).unwrap_or(f64::NAN))
+}
+
+/// Times a fit and everyone's list.
 fn clicks(folder: &Path, fit: &FitOptions, control: &Control) -> Result<Measured> {
     let read = |name: &str| read_ratings(folder.join(name), &RatingsOptions::default().with_implicit(true));
     let (log, test) = (read("log.csv")?.ratings, read("test.csv")?.ratings);
     let fit_and_list = |log: Ratings| {
         let model = Model::fit(&log, None, fit, control)?;
-        let recommender = model.recommender(None)?;
-        Recommendations::new(&recommender, RecommendOptions::default())?.for_each_batch(control, |_, lists| {
-            black_box(lists);
-            Ok(())
-        })?;
-        drop(recommender);
-        Ok(model)
+        list_for_all(&model, control).map(|()| model)
     };
     let (seconds, model) = best_time(|| log.filter(|_, _| true), fit_and_list)?;
-    let recommender = model.recommender(None)?;
-    let list = |user| recommender.user(user).recommend(10).into_iter().map(move |ranked| (user, ranked.item));
-    let listed: HashSet<(&str, &str)> = log.users().iter().flat_map(list).collect();
-    let missed = test.triples().filter(|&(user, item, _)| !listed.contains(&(user, item))).count();
-    Ok(Measured { seconds, error: Some(missed as f64 / test.len() as f64) })
+    Ok(Measured { seconds, error: Some(missed(&model, &test)?) })
 }
 
 /// Writes pairs, with their values if that column has a `name`. Ids are numbers, as a Parquet file would have them.
@@ -175,7 +180,7 @@ fn simulate(options: &Options, as_clicks: bool) -> Result<()> {
         .with_seed(options.seed);
     let split = absentia_ratings::split::random(&simulation.run()?.log, 0.1, options.seed);
     for (name, part) in [("log.csv", &split.train), ("test.csv", &split.test)] {
-        let kept = part.triples().filter(|&(.., value)| !as_clicks || value >= 4.0);
+        let kept = part.triples().filter(|&(.., value)| !as_clicks || value >= HIGH);
         write(&options.folder.join(name), (!as_clicks).then_some("rating"), kept)?;
     }
     let someone = split.train.triples().next().map_or("", |(user, ..)| user);

@@ -1,22 +1,21 @@
 //! `cargo xtask ci`: every check on the Rust code.
 
 use anyhow::{Context, Result, ensure};
-use std::process::Command;
 
-/// Each step is a cargo command. None needs Python: the bindings are behind a feature.
+/// Each step is a cargo command. None needs Python, as the bindings are behind a feature, and none a release build.
 const STEPS: [&str; 5] = [
     "fmt --all --check",
     "clippy --locked --all-targets -- -D warnings",
     "doc --locked --no-deps",
     "test --locked --no-fail-fast",
-    "xtask reproduce --check",
+    "test --locked --workspace --test claims -- --ignored",
 ];
 
 /// Runs the steps in order, and stops at the first that fails.
 pub fn run() -> Result<()> {
     for step in STEPS {
         eprintln!("$ cargo {step}");
-        let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+        let mut cargo = crate::cargo();
         cargo.args(step.split(' ')).current_dir(crate::root()).env("RUSTDOCFLAGS", "-D warnings");
         ensure!(cargo.status().context("cannot start cargo")?.success(), "`cargo {step}` failed");
     }

@@ -1,12 +1,12 @@
-//! The workspace's own jobs, run as `cargo xtask JOB`.
+//! The workspace's own jobs, run as `cargo xtask JOB`. This program only starts others, so it builds in seconds.
 
 mod bench;
 mod ci;
-mod reproduce;
 
 use clap::Parser;
+use std::ffi::OsString;
 use std::path::Path;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 
 #[derive(Parser)]
 #[command(name = "cargo xtask", bin_name = "cargo xtask", about)]
@@ -14,7 +14,11 @@ enum Job {
     /// Time every job beside the tools that people would otherwise use
     Bench(bench::Options),
     /// Rerun the experiments of both papers, and say which of their claims hold
-    Reproduce(reproduce::Options),
+    #[command(disable_help_flag = true)]
+    Reproduce {
+        #[arg(allow_hyphen_values = true)]
+        options: Vec<OsString>,
+    },
     /// Check formatting, lints, documentation, tests and the reproduced claims
     Ci,
 }
@@ -25,17 +29,26 @@ fn root() -> &'static Path {
     package.parent().unwrap_or(package)
 }
 
+fn cargo() -> Command {
+    Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+}
+
+/// It runs where it was asked for, so that paths mean what the user expects.
+fn reproduce(options: Vec<OsString>) -> anyhow::Result<ExitCode> {
+    let mut run = cargo();
+    run.args(["run", "--release", "--package", "absentia-reproduce", "--manifest-path"]).arg(root().join("Cargo.toml"));
+    let status = run.arg("--").args(options).status()?;
+    Ok(status.code().map_or(ExitCode::FAILURE, |code| ExitCode::from(code as u8)))
+}
+
 fn main() -> ExitCode {
     let outcome = match Job::parse() {
-        Job::Bench(options) => bench::run(&options),
-        Job::Reproduce(options) => reproduce::run(&options),
-        Job::Ci => ci::run(),
+        Job::Bench(options) => bench::run(&options).map(|()| ExitCode::SUCCESS),
+        Job::Reproduce { options } => reproduce(options),
+        Job::Ci => ci::run().map(|()| ExitCode::SUCCESS),
     };
-    match outcome {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
-        }
-    }
+    outcome.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
 }

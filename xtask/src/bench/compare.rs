@@ -23,6 +23,8 @@ pub const COLUMNS: &[&str] = &[
 
 /// What twice the threads should give on a large fit.
 const THREAD_TARGET: f64 = 1.6;
+/// An error up to this multiple of the peer's counts as equal accuracy.
+const SAME_ERROR: f64 = 1.01;
 /// The most iterations tried to reach a peer's error.
 const MOST_ITERATIONS: usize = 30;
 
@@ -55,10 +57,10 @@ impl Job<'_> {
     }
 
     /// Finds the fewest iterations whose error is at most `goal`, on every core.
-    fn reach(&mut self, goal: Option<f64>) -> Result<()> {
+    fn reach(&mut self, goal: f64) -> Result<()> {
         for iterations in 1..=MOST_ITERATIONS {
             self.iterations = Some(iterations);
-            if self.run(Front::Crate, 0, self.iterations)?.error <= goal {
+            if self.run(Front::Crate, 0, self.iterations)?.error.is_some_and(|error| error <= goal) {
                 break;
             }
         }
@@ -78,8 +80,8 @@ pub fn measure(tools: &mut Tools, row: &Row, size: Size, data: Data, options: &O
     let wanted = row.peer.filter(|_| !options.no_peers);
     let theirs = wanted.map(|peer| job.tools.time_peer(peer, data, threads)).transpose()?.flatten();
     let peer = wanted.filter(|_| theirs.is_some());
-    if let (Timing::ToPeerError, Some(theirs)) = (row.timing, theirs) {
-        job.reach(theirs.error)?;
+    if let (Timing::ToPeerError, Some(goal)) = (row.timing, theirs.and_then(|run| run.error)) {
+        job.reach(goal)?;
     }
 
     let ours = job.time(Front::Crate, threads)?;
@@ -115,7 +117,9 @@ pub fn measure(tools: &mut Tools, row: &Row, size: Size, data: Data, options: &O
     let both = |show: &dyn Fn(Run) -> Option<String>| {
         [Some(ours), theirs].into_iter().flatten().filter_map(show).collect::<Vec<_>>().join(", ")
     };
-    cells.push(both(&|run| run.error.map(|error| format!("{error:.4}"))));
+    let as_accurate =
+        ours.error.zip(theirs.and_then(|run| run.error)).is_none_or(|(ours, theirs)| ours <= SAME_ERROR * theirs);
+    cells.push(judged(both(&|run| run.error.map(|error| format!("{error:.4}"))), as_accurate));
     cells.push(both(&|run| Some(bytes(run.bytes))));
     Ok(cells)
 }

@@ -135,7 +135,7 @@ impl Row {
 
     /// Whether the Python package has the job.
     pub fn is_in_python(&self) -> bool {
-        self.job != "inspect"
+        self.name != "inspect-matrix"
     }
 
     /// The job that writes what this one starts from: a saved model, or the data in another form.
@@ -155,7 +155,7 @@ pub const ROWS: &[Row] = &[
     Row::new("read", LOGS, "read").against("Polars, pandas, SciPy", "polars", 1.5),
     Row::new("read-parquet", LOGS, "read-parquet").against("Polars, pandas, SciPy", "polars_parquet", 2.0),
     Row::new("read-long", TABLES, "read-long").against("Polars", "polars_pivot", 2.0),
-    Row::new("fit-default", LOGS, "fit").against("Surprise SVD", "surprise_svd", 1.0),
+    Row::new("fit-default", LOGS, "fit").against("Surprise SVD", "surprise_svd", 2.0),
     Row {
         timing: Timing::ToPeerError,
         peer: Some(LIBMF),

@@ -4,25 +4,27 @@ use super::process::{self, Run};
 use super::rows::Data;
 use super::table::{bytes, judged, print_header, print_row, ratio, seconds};
 use super::tools::Tools;
-use absentia::ratings::Method;
 use anyhow::Result;
 
 const MOST_BYTES: f64 = 4e9;
 /// The most that ten times the input may cost, in time and in memory.
 const MOST_GROWTH: f64 = 12.0;
 
+const METHODS: [&str; 10] =
+    ["exposure", "mar", "cpt-v", "logit-vd", "mf", "item-knn", "biases", "constant", "popularity", "recent-popularity"];
+
 pub enum Case {
     /// These jobs in turn, within so many minutes and [`MOST_BYTES`].
     Within(Data, &'static [&'static str], f64),
-    /// Every rating method fits.
-    EveryMethod(Data),
+    /// Every rating method fits, and the default one lists everyone's top 10 within so many minutes.
+    EveryMethod(Data, f64),
     /// A job on an input, and on one ten times the size.
     Growth([Data; 2], &'static str),
 }
 
 pub const CASES: &[(&str, Case)] = &[
     ("many-ratings", Case::Within(Data::Ratings([480_000, 18_000, 100_000_000]), &["save", "recommend"], 15.0)),
-    ("many-items", Case::EveryMethod(Data::Ratings([2_000_000, 1_000_000, 20_000_000]))),
+    ("many-items", Case::EveryMethod(Data::Ratings([2_000_000, 1_000_000, 20_000_000]), 10.0)),
     ("big-matrix", Case::Within(Data::Matrix([60_000, 1000, 20]), &["impute"], 5.0)),
     ("tall-matrix", Case::Within(Data::Matrix([500_000, 50, 20]), &["impute"], 5.0)),
     ("wide-matrix", Case::Within(Data::Matrix([400, 25_000, 20]), &["impute"], 5.0)),
@@ -51,9 +53,9 @@ pub fn run<'a>(tools: &mut Tools, cases: impl Iterator<Item = &'a (&'a str, Case
                 print(data.to_string(), &jobs.join(" + "), figures, format!("{minutes} minutes, 4 GB"));
                 tools.discard(data)?;
             }
-            Case::EveryMethod(data) => {
-                for method in Method::ALL {
-                    let run = time(data, "fit", &["--method", method.name()])?;
+            Case::EveryMethod(data, minutes) => {
+                for method in METHODS {
+                    let run = time(data, if method == METHODS[0] { "save" } else { "fit" }, &["--method", method])?;
                     print(
                         data.to_string(),
                         &format!("fit {method}"),
@@ -61,6 +63,9 @@ pub fn run<'a>(tools: &mut Tools, cases: impl Iterator<Item = &'a (&'a str, Case
                         String::new(),
                     );
                 }
+                let run = time(data, "recommend", &[])?;
+                let figures = [judged(seconds(run.seconds), run.seconds <= 60.0 * minutes), bytes(run.bytes)];
+                print(data.to_string(), "recommend", figures, format!("{minutes} minutes"));
                 tools.discard(data)?;
             }
             Case::Growth([small, large], job) => {

@@ -73,7 +73,7 @@ impl Tools {
     }
 
     fn cargo_build(arguments: &[&str]) -> Command {
-        let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+        let mut cargo = crate::cargo();
         cargo.current_dir(crate::root()).args(["build", "--release", "--quiet"]).args(arguments);
         cargo
     }

@@ -19,8 +19,8 @@ fn lines(ratings: &Ratings) -> String {
 }
 
 fn reproduce(data: &Path) -> Output {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_xtask"));
-    command.args(["reproduce", "--small", "--data"]).arg(data);
+    let mut command = Command::new(env!("CARGO_BIN_EXE_absentia-reproduce"));
+    command.args(["--small", "--data"]).arg(data);
     command.arg("--out").arg(data.join("out")).output().unwrap()
 }
 

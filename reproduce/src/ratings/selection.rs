@@ -2,8 +2,8 @@
 
 use super::methods::{Form, mixture};
 use super::protocol::interval;
-use crate::reproduce::findings::{Author, Findings};
-use crate::reproduce::sources::{Log, Selection};
+use crate::findings::{Author, Findings};
+use crate::sources::{Log, Selection};
 use absentia_eval::bootstrap::Measure;
 use absentia_mixture::{Missing, Mixture};
 use absentia_ratings::{Control, Ratings};

@@ -1,7 +1,7 @@
 //! Figures 2 and 3: the error of each method against the noise ratio.
 
 use super::{Base, RANK, paper_settings};
-use crate::reproduce::findings::{Author, Findings};
+use crate::findings::{Author, Findings};
 use absentia_bayes::{Bayes, BayesSettings};
 use absentia_eval::imputation;
 use absentia_matrix::{Control, Imputer, Matrix, Role};

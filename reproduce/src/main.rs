@@ -8,12 +8,16 @@ mod sources;
 
 use absentia_io::Output;
 use anyhow::{Context, Result};
+use clap::Parser;
 use findings::Findings;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 
-#[derive(clap::Args)]
-pub struct Options {
+/// Rerun the experiments of both papers, and say which of their claims hold
+#[derive(Parser)]
+#[command(name = "cargo xtask reproduce", bin_name = "cargo xtask reproduce")]
+struct Options {
     /// Also run the real data sets in this folder: ratings/coat, ratings/jester-selected, matrix/brca,
     /// and Yahoo! R3 under its own file names
     #[arg(long, value_name = "DIR")]
@@ -35,10 +39,17 @@ pub struct Options {
     seed: u64,
 }
 
-pub fn run(options: &Options) -> Result<()> {
+fn main() -> ExitCode {
+    run(&Options::parse())
+        .inspect_err(|error| eprintln!("error: {error:#}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn run(options: &Options) -> Result<()> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("");
     let real = options.data.as_deref().map(sources::read).transpose()?;
     let real = real.unwrap_or_default();
-    let default_out = || crate::root().join("target/reproduce");
+    let default_out = || root.join("target/reproduce");
     let out = options.out.clone().unwrap_or_else(default_out);
     std::fs::create_dir_all(&out).with_context(|| format!("cannot create {}", out.display()))?;
 
@@ -53,7 +64,7 @@ pub fn run(options: &Options) -> Result<()> {
     let _ = std::io::stdout().write_all(findings.to_text().as_bytes());
     eprintln!("Wrote {} and {}", report.display(), results.display());
 
-    let folder = crate::root().join("docs");
+    let folder = root.join("docs");
     if options.update_docs {
         docs::update(&folder, &findings)?;
     }

@@ -83,9 +83,9 @@ pub fn check(folder: &Path, findings: &Findings) -> Result<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::findings::Author;
-    use super::super::sources::Source;
     use super::*;
+    use crate::findings::Author;
+    use crate::sources::Source;
     use absentia_report::Figure;
 
     /// A run in which each data set named gives the claim this verdict.

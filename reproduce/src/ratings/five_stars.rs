@@ -1,8 +1,8 @@
 //! Section 3's thought experiment: a log in which every rating has five stars.
 
 use super::methods::{Form, METHODS, Method};
-use crate::reproduce::findings::{Author, Findings};
-use crate::reproduce::sources::Log;
+use crate::findings::{Author, Findings};
+use crate::sources::Log;
 use absentia_eval::prediction;
 use absentia_ratings::{Recommender, Setting, split};
 use absentia_report::{Figure, Series, Table};

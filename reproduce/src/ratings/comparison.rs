@@ -2,8 +2,8 @@
 
 use super::methods::{Form, METHODS, Method};
 use super::protocol::{Entry, Goal, LIST_LENGTH, beats, interval};
-use crate::reproduce::findings::{Author, Findings};
-use crate::reproduce::sources::Log;
+use crate::findings::{Author, Findings};
+use crate::sources::Log;
 use absentia_eval::bootstrap::{Interval, Measure};
 use absentia_ratings::{Ratings, Setting, split};
 use absentia_report::{Figure, Series, Table};

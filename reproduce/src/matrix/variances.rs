@@ -1,7 +1,7 @@
 //! Figure 1, Figure 4 and Table 1: the noise that was added, and the noise that 2FA finds.
 
 use super::{Base, paper_settings};
-use crate::reproduce::findings::{Author, Findings};
+use crate::findings::{Author, Findings};
 use absentia_eval::simulate::SimulatedMatrix;
 use absentia_matrix::{Control, Imputer, Noise};
 use absentia_numeric::stats::median;

@@ -127,6 +127,13 @@ def test_the_latest_rating_counts_and_an_absent_one_does_not():
         assert list(Ratings(pl.from_pandas(frame)).to_polars()["rating"]) == [5]
 
 
+def test_dates_are_seconds_in_every_library():
+    frame = pl.DataFrame({"user": 1, "item": "x", "rating": 5, "date": ["1970-01-03"]})
+    dated = frame.with_columns(pl.col("date").str.to_date())
+    for data in (frame, dated, dated.to_pandas()):
+        assert list(Ratings(data).to_dict()["time"]) == [2 * 86_400]
+
+
 def test_unusual_names(log):
     odd = log.set_axis(["who", "what", "mark"], axis=1).assign(extra=0)
     model = Recommender("biases").fit(odd, columns=["who", "what", "mark"])

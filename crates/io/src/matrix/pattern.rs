@@ -33,7 +33,9 @@ fn fits_by_words(pattern: &str, key: &str) -> bool {
 fn test(pattern: &str) -> impl Fn(&str) -> bool {
     let is_wild = pattern.contains(['*', '#']);
     let letters = |words| str::bytes(words).filter(|&byte| byte != b' ');
+    let initial = pattern.bytes().next().filter(u8::is_ascii_alphanumeric);
     move |key| match pattern {
+        _ if initial.is_some() && initial != key.bytes().next() => false,
         "<unnamed>" => key.is_empty(),
         _ if is_wild => fits_by_words(pattern, key),
         _ => !key.is_empty() && letters(pattern).eq(key.bytes().filter(|&byte| byte != b' ')),

@@ -131,7 +131,7 @@ fn read_rows(input: &mut Input, plan: &Plan, time_format: Option<&str>) -> Resul
 
 /// The ratings of `batch`, and how many rows it loses for having none.
 fn ratings(batch: &mut Batch, pick: Pick, plan: &Plan) -> (Vec<f32>, usize) {
-    let mut ratings = batch.column(pick).map(|cell| match plan.numbers.value(cell) {
+    let mut ratings = batch.column(pick).map(#[inline(always)] |cell| match plan.numbers.value(cell) {
         Cell::Number(value) if value.abs() <= Ratings::MAX_VALUE => value as f32,
         Cell::Missing => f32::NAN,
         _ => f32::INFINITY,

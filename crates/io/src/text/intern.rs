@@ -41,22 +41,24 @@ impl Interner {
     pub fn append(&mut self, column: &Column) -> Result<(), Error> {
         let Entries::Texts(text, spans) = &*column.entries else { unreachable!("ids are picked as text") };
         let mut all = std::mem::take(&mut self.codes);
-        let first = all.len();
         if let Some(codes) = &column.codes {
             if !self.dictionary.as_ref().is_some_and(|last| Arc::ptr_eq(last, &column.entries)) {
                 (self.dictionary, self.numbers) = (Some(column.entries.clone()), vec![UNSEEN; spans.len()]);
             }
-            all.extend(codes.iter().map(|&code| self.numbers[code as usize]));
-            for (numbers, codes) in all[first..].chunks_mut(64).zip(codes.chunks(64)) {
-                if numbers.contains(&UNSEEN) {
-                    for (number, &code) in numbers.iter_mut().zip(codes).filter(|(number, _)| **number == UNSEEN) {
-                        *number = self.entry(text, spans, code as usize)?;
-                    }
+            let (mut numbers, mut outcome) = (std::mem::take(&mut self.numbers), Ok(()));
+            let known = &mut numbers[..];
+            all.extend(codes.iter().map(|&code| {
+                let number = &mut known[code as usize];
+                if *number == UNSEEN {
+                    *number = self.entry(text, spans[code as usize], &mut outcome);
                 }
-            }
+                *number
+            }));
+            self.numbers = numbers;
+            outcome?;
         } else {
+            let (first, mut last) = (all.len(), Last::default());
             all.resize(first + spans.len(), 0);
-            let mut last = Last::default();
             for (code, &span) in all[first..].iter_mut().zip(spans) {
                 *code = self.number(text, span, &mut last)?;
             }
@@ -65,13 +67,13 @@ impl Interner {
         Ok(())
     }
 
-    /// The number of an entry of the dictionary.
-    #[inline(always)]
-    fn entry(&mut self, text: &[u8], spans: &[Span], code: usize) -> Result<u32, Error> {
-        if self.numbers[code] == UNSEEN {
-            self.numbers[code] = self.number(text, spans[code], &mut Last::default())?;
-        }
-        Ok(self.numbers[code])
+    /// The number of an entry of a dictionary. A failure goes to `outcome`, so that the loop over rows has no exit.
+    #[inline(never)]
+    fn entry(&mut self, text: &[u8], span: Span, outcome: &mut Result<(), Error>) -> u32 {
+        self.number(text, span, &mut Last::default()).unwrap_or_else(|cause| {
+            *outcome = Err(cause);
+            0
+        })
     }
 
     #[inline(always)]

@@ -41,6 +41,8 @@ fn a_report_of_many_blocks_keeps_its_order_and_its_lines() {
     let text = DIANN.lines().next().unwrap().to_owned() + "\n" + &String::from_iter((0..60_000).map(row));
     let matrix = table(&text).matrix;
     assert_eq!((matrix.rows(), matrix.row(19_999)), (20_000, &[20_099.0, 40_099.0, 60_099.0][..]));
+    let unsigned = text.replacen("Protein.Group,Genes,PG.MaxLFQ,Precursor.Id", "gene,a,value,b", 1);
+    assert_eq!(table(unsigned).matrix.values(), matrix.values());
     assert_refused(read(&(text + "r0,P0,G,7,x,1,0.01,0\n"), Default::default()), &["line 60002"]);
 }
 

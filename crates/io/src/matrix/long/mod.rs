@@ -106,9 +106,12 @@ impl Plan {
         let has_fractions = |column| rows.cells(column).take(50).any(|it| it.contains(&b'.') && looks_numeric(it));
         let replicates = (0..frame.width.0).filter(|&it| is_numbered(&frame.names[it]) && has_fractions(it));
         let samples = [&plan.samples[..], &plan.further].concat();
+        // Some thousands of rows that cross are proof enough, so ever more are tried.
+        let counts = std::iter::successors(Some(1 << 14), |count| (*count < rows.records.len()).then(|| 4 * count));
+        let mut starts = counts.map(|count| Rows { records: &rows.records[..count.min(rows.records.len())], ..rows });
         let is_long = replicates.take(2).count() < 2
             && !has_fractions(plan.features[0])
-            && (Crossing::of(rows, &plan.features, &plan.samples).is_some()
+            && (starts.any(|start| Crossing::of(start, &plan.features, &plan.samples).is_some())
                 || Crossing::of(rows, &plan.features, &samples).is_some_and(|it| it.is_full_grid(rows)));
         is_long.then_some(plan)
     }

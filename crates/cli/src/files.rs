@@ -52,7 +52,7 @@ impl<'a> Inputs<'a> {
     }
 }
 
-fn not_parquet(output: Output) -> Result<Output, Error> {
+pub fn not_parquet(output: Output) -> Result<Output, Error> {
     match output.is_parquet() {
         true => Err(Error::Usage(format!("{}: only a table can be written as Parquet", output.name()))),
         false => Ok(output),

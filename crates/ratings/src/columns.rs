@@ -91,8 +91,9 @@ impl Columns {
     /// Whole numbers in the same order as `times`, which may have fractions or be NaN for unknown.
     pub fn whole_times(times: Vec<f64>) -> Vec<i64> {
         let whole = times.iter().all(|&time| !time.is_finite() || time == time as i64 as f64);
-        let largest = times.iter().filter(|time| time.is_finite()).fold(1.0, |largest, time| time.abs().max(largest));
-        let unit = if whole { 1.0 } else { 1e3f64.powf((1e18 / largest).log(1e3).floor().min(3.0)) };
+        let largest =
+            || times.iter().filter(|time| time.is_finite()).fold(1.0, |largest, time| time.abs().max(largest));
+        let unit = if whole { 1.0 } else { 1e3f64.powf((1e18 / largest()).log(1e3).floor().min(3.0)) };
         times.into_iter().map(|time| if time.is_nan() { i64::MIN } else { (time * unit) as i64 }).collect()
     }
 

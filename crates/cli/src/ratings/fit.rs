@@ -2,7 +2,7 @@
 
 use super::reading::Reading;
 use crate::Console;
-use crate::files::{Findings, Inputs, title, write_model};
+use crate::files::{Findings, Inputs, not_parquet, title, write_model};
 use crate::options::{Effort, FITTING, one_of};
 use absentia::Error;
 use absentia::ratings::{self, EvaluateOptions, FitOptions, Method, Model, SplitKind};
@@ -67,7 +67,8 @@ impl Fit {
     pub fn run(self, seed: u64, console: &Console) -> Result<(), Error> {
         let options = self.settings.options(self.method, seed);
         options.check(self.survey.is_some())?;
-        let mut output = Inputs::new([Some(&self.log), self.survey.as_ref()])?.output(Some(&self.output))?;
+        let mut output =
+            not_parquet(Inputs::new([Some(&self.log), self.survey.as_ref()])?.output(Some(&self.output))?)?;
         let log = self.reading.log(&self.log, console)?;
         let survey = self.reading.beside(&log, self.survey.as_ref(), console)?;
         let model = Model::fit(&log, survey.as_ref(), &options, &console.control)

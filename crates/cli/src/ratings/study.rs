@@ -5,13 +5,13 @@ use crate::Console;
 use crate::files::{Findings, Inputs, title};
 use absentia::ratings::{Inspection, Model, Ratings, SurveyPlan};
 use absentia::selection::{Eligible, Study};
-use absentia::{Error, ModelFile, io};
+use absentia::{Error, ModelFile, io, is_model_file};
 use std::path::PathBuf;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Give each item's average as it would be if everyone had answered
-    #[command(after_help = "Example:\n  absentia ratings averages ratings.model --report averages.html")]
+    #[command(after_help = "Example:\n  absentia ratings averages log.tsv --survey survey.tsv --report averages.html")]
     Averages(Averages),
     /// Give the chance that each rating of a log was given
     #[command(after_help = "Example:\n  absentia ratings propensities log.tsv -o propensities.tsv")]
@@ -94,27 +94,37 @@ impl Sources {
 }
 
 #[derive(clap::Args)]
+#[command(mut_arg("log", |log| log.help(LOG_OR_MODEL).value_name("LOG_OR_MODEL")))]
 pub struct Averages {
-    /// A model from `ratings fit`, which holds the log and any survey
-    model: PathBuf,
     #[command(flatten)]
-    eligible: Eligibility,
+    sources: Sources,
     #[command(flatten)]
     findings: Findings,
     #[command(flatten)]
     reading: Reading,
 }
 
+const LOG_OR_MODEL: &str = "The ratings that people chose to give, or a model from `ratings fit`, which holds them";
+
 impl Averages {
     fn run(self, console: &Console) -> Result<(), Error> {
-        let findings = self.findings.open(&Inputs::new([Some(&self.model), self.eligible.path.as_ref()])?)?;
-        let model = Model::load_with(&self.model, &console.control)?;
-        console.say(model.migration().map(String::from));
-        let eligible = self.eligible.read(model.rating_model().log(), &self.reading, console)?;
-        let study = Study::of_model(&model, eligible.as_ref(), &console.control);
-        let averages = study.map_err(|error| error.about(self.model.display()))?.averages();
+        let (findings, path) = (self.findings.open(&self.sources.inputs(None)?)?, &self.sources.log);
+        let study =
+            if is_model_file(path) { self.study_of_model(console) } else { self.sources.study(&self.reading, console) };
+        let averages = study?.averages();
         console.say(averages.summary());
-        findings.write(&averages, &averages.results(), || averages.report(&title(&self.model)))
+        findings.write(&averages, &averages.results(), || averages.report(&title(path)))
+    }
+
+    fn study_of_model(&self, console: &Console) -> Result<Study, Error> {
+        let Sources { log: path, survey, eligible } = &self.sources;
+        if survey.is_some() {
+            return Err(Error::Usage("a model holds its own survey: give --survey with the log instead".into()));
+        }
+        let model = Model::load_with(path, &console.control)?;
+        console.say(model.migration().map(String::from));
+        let eligible = eligible.read(model.rating_model().log(), &self.reading, console)?;
+        Study::of_model(&model, eligible.as_ref(), &console.control).map_err(|error| error.about(path.display()))
     }
 }
 

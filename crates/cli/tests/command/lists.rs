@@ -1,6 +1,6 @@
 //! Clicks, times, similar items and explanations.
 
-use crate::{Desk, cells};
+use crate::{Desk, cells, column};
 
 /// `clicks.csv` has 300 users of three shelves, `dated.csv` the same on days of 2024, and `counted.csv` with counts.
 fn shop() -> Desk {
@@ -18,12 +18,6 @@ fn shop() -> Desk {
         table("user,item,plays", |user, k| format!(",{}", if user + k == 0 { 400 } else { 1 + k % 4 })),
     );
     desk
-}
-
-fn column<'a>(table: &'a str, name: &str) -> Vec<&'a str> {
-    let rows = cells(table);
-    let at = rows[0].iter().position(|header| *header == name).unwrap_or_else(|| panic!("no {name} in {:?}", rows[0]));
-    rows[1..].iter().map(|row| row[at]).collect()
 }
 
 #[test]

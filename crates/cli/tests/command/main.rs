@@ -84,3 +84,9 @@ impl Desk {
 fn cells(table: &str) -> Vec<Vec<&str>> {
     table.lines().map(|line| line.split('\t').collect()).collect()
 }
+
+fn column<'a>(table: &'a str, name: &str) -> Vec<&'a str> {
+    let rows = cells(table);
+    let at = rows[0].iter().position(|header| *header == name).unwrap_or_else(|| panic!("no {name} in {:?}", rows[0]));
+    rows[1..].iter().map(|row| row[at]).collect()
+}

@@ -19,9 +19,7 @@ fn shop() -> Desk {
 }
 
 fn column(table: &str, name: &str) -> Vec<f64> {
-    let rows = cells(table);
-    let at = rows[0].iter().position(|&header| header == name).unwrap();
-    rows[1..].iter().map(|row| row[at].parse().unwrap_or(f64::NAN)).collect()
+    crate::column(table, name).iter().map(|cell| cell.parse().unwrap_or(f64::NAN)).collect()
 }
 
 #[test]
@@ -48,6 +46,9 @@ fn one_answer_each_is_unknown_until_a_follow_up() {
     for ((raw, mean), truth) in raw.into_iter().zip(means).zip([3.5, 3.5, 3.5, 2.5, 2.5, 2.5]) {
         assert!((mean - truth).abs() < 0.15 && raw - truth > 0.4, "{averages}");
     }
+    let direct = desk.ok("ratings averages log.csv --survey answers.csv --eligible everyone.csv");
+    assert_eq!(column(&direct, "mean"), column(&averages, "mean"));
+    desk.fails("ratings averages shop.model --survey answers.csv", 2, &["holds its own survey"]);
     assert!(desk.read("shop.html").contains("&lt;p5&gt;"));
 }
 

@@ -92,6 +92,13 @@ fn read_rows(input: &mut Input, plan: &Plan, time_format: Option<&str>) -> Resul
         if let Some(pick) = rating {
             (values.ratings, values.unrated) = ratings(&mut batch, pick, plan);
         }
+        // A null in a list of ids is a blank line.
+        if let [pick] = picking.picks[..]
+            && plan.has_nulls
+        {
+            let is_null = batch.column(pick).map(|cell| cell.is_empty());
+            batch.retain(|row| !is_null[row]);
+        }
         for (role, pick) in [(Role::User, user), (Role::Item, item)] {
             if let Some(pick) = pick.filter(|_| !plan.has_nulls)
                 && let Some(row) = batch.column(pick).first_empty()
@@ -131,11 +138,14 @@ fn read_rows(input: &mut Input, plan: &Plan, time_format: Option<&str>) -> Resul
 
 /// The ratings of `batch`, and how many rows it loses for having none.
 fn ratings(batch: &mut Batch, pick: Pick, plan: &Plan) -> (Vec<f32>, usize) {
-    let mut ratings = batch.column(pick).map(#[inline(always)] |cell| match plan.numbers.value(cell) {
-        Cell::Number(value) if value.abs() <= Ratings::MAX_VALUE => value as f32,
-        Cell::Missing => f32::NAN,
-        _ => f32::INFINITY,
-    });
+    let mut ratings = batch.column(pick).map(
+        #[inline(always)]
+        |cell| match plan.numbers.value(cell) {
+            Cell::Number(value) if value.abs() <= Ratings::MAX_VALUE => value as f32,
+            Cell::Missing => f32::NAN,
+            _ => f32::INFINITY,
+        },
+    );
     if ratings.iter().fold(true, |all, rating| all & rating.is_finite()) {
         return (ratings, 0);
     }
@@ -159,6 +169,11 @@ fn bad_rating(cell: Value, plan: &Plan) -> Message {
 }
 
 fn times(batch: &mut Batch, pick: Pick, format: Option<&str>, plan: &Plan) -> Times {
+    if format.is_none()
+        && let Some(times) = Times::of_numbers(batch.column(pick), &plan.numbers)
+    {
+        return times;
+    }
     let (mut times, read) = (Times::default(), batch.column(pick).map(|cell| Time::read(cell, format, &plan.numbers)));
     if let Some(row) = read.iter().position(Option::is_none) {
         let hint = message![Setting::TimeFormat, " says how times are written, and ", Setting::TimeColumn.to("none")];

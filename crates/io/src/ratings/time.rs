@@ -2,10 +2,11 @@
 
 use jiff::Timestamp;
 use jiff::civil::{Date, DateTime, Time as Clock};
+use jiff::fmt::temporal::DateTimeParser;
 use jiff::fmt::{rfc2822, strtime};
 
 use crate::message::message;
-use crate::text::{Cell, Numbers, Value};
+use crate::text::{Cell, Column, Numbers, Value};
 use crate::words::quoted;
 use crate::{Error, Message, Setting};
 
@@ -41,6 +42,11 @@ impl Time {
         if let Some(time) = format.and_then(|format| formatted(&cell.text(), format)) {
             return Some(Self::certain(time));
         }
+        if let (Value::Text(text), None) = (cell, format)
+            && let Some(time) = iso_date(text).filter(|_| !numbers.is_missing(text))
+        {
+            return Some(Self::certain(time));
+        }
         match numbers.value(cell) {
             Cell::Missing => Some(Self::certain(UNKNOWN)),
             _ if format.is_some() => None,
@@ -73,6 +79,17 @@ fn instant(time: Timestamp) -> f64 {
 fn formatted(cell: &[u8], format: &str) -> Option<f64> {
     let parts = strtime::parse(format, cell).ok()?;
     parts.to_timestamp().map(instant).or_else(|_| parts.to_datetime().map(seconds)).ok()
+}
+
+/// A date of ISO 8601 with its dashes, which most logs have, and so is tried first.
+#[inline]
+fn iso_date(cell: &[u8]) -> Option<f64> {
+    static PARSER: DateTimeParser = DateTimeParser::new();
+    let [_, _, _, _, b'-', _, _, b'-', _, _, clock @ ..] = cell else { return None };
+    match clock.iter().fold(false, |found, byte| found | matches!(byte, b'Z' | b'z' | b'+' | b'-')) {
+        true => PARSER.parse_timestamp(cell).map(instant).ok(),
+        false => PARSER.parse_datetime(cell.strip_suffix(b" UTC").unwrap_or(cell)).map(seconds).ok(),
+    }
 }
 
 fn date(cell: &[u8]) -> Option<Time> {
@@ -142,6 +159,18 @@ pub(super) struct Times {
 }
 
 impl Times {
+    /// The times of a column in which each is a number or missing.
+    pub fn of_numbers(column: &Column, numbers: &Numbers) -> Option<Self> {
+        let is_dated = column.len() > 0 && numbers.value(column.get(0)) == Cell::Word;
+        let read = |cell: Value| match numbers.value(cell) {
+            Cell::Number(time) => time,
+            Cell::Missing => UNKNOWN,
+            Cell::Word => f64::NAN,
+        };
+        let times = (!is_dated).then(|| column.map(read)).filter(|times| !times.iter().any(|time| time.is_nan()))?;
+        Some(Self { day_first: times, month_first: None })
+    }
+
     #[inline]
     pub fn push(&mut self, time: Time) {
         if self.month_first.is_some() || time.month_first != time.day_first {

@@ -1,40 +1,8 @@
 //! The cells of one column in a run of records, whichever kind of file they come from.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::push_float;
-
-/// One cell.
-#[derive(Clone, Copy)]
-pub(crate) enum Value<'a> {
-    Text(&'a [u8]),
-    /// A number that the file stores as one. A null is NaN.
-    Number(f64),
-}
-
-impl<'a> Value<'a> {
-    /// The cell as a table of text would have it.
-    #[inline]
-    pub fn text(self) -> Cow<'a, [u8]> {
-        match self {
-            Self::Text(text) => Cow::Borrowed(text),
-            Self::Number(number) => {
-                let mut text = Vec::new();
-                push_float(&mut text, number);
-                Cow::Owned(text)
-            }
-        }
-    }
-
-    #[inline]
-    pub fn is_empty(self) -> bool {
-        match self {
-            Self::Text(text) => text.is_empty(),
-            Self::Number(number) => number.is_nan(),
-        }
-    }
-}
+use super::Value;
 
 /// Where a cell starts and ends in some text.
 pub(super) type Span = [u32; 2];

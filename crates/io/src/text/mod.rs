@@ -16,6 +16,7 @@ mod marks;
 mod number;
 #[cfg(feature = "parquet")]
 mod parquet;
+mod pick;
 mod split;
 #[cfg_attr(not(any(feature = "json", feature = "parquet")), allow(dead_code))]
 mod typed;
@@ -24,15 +25,16 @@ mod width;
 mod xlsx;
 
 pub(crate) use crate::output::unguarded;
-pub(crate) use batch::{Batch, Pick, Picking, read_batches};
-pub(crate) use column::Value;
+pub(crate) use batch::{Batch, read_batches};
+pub(crate) use column::Column;
 pub(crate) use encoding::{Decoder, Storage};
 pub(crate) use head::{Head, Row, find_column, is_total, name_key, trim_footer};
 pub(crate) use input::Input;
 pub use input::Source;
 pub(crate) use intern::Interner;
 pub(crate) use number::{
-    Cell, Numbers, Votes, looks_numeric, push_float, push_integer, push_number, resembles_number, whole,
+    Cell, Numbers, Value, Votes, looks_numeric, push_integer, push_number, resembles_number, whole,
 };
+pub(crate) use pick::{Pick, Picking};
 pub(crate) use split::{Field, Splitter};
 pub(crate) use width::{Width, is_blank};

@@ -1,9 +1,41 @@
 //! Numbers and missing values as tables spell them.
 
-use super::Value;
+use std::borrow::Cow;
+
 use crate::message::message;
 use crate::words::quoted;
 use crate::{Decimal, Matrix, Message, ReadOptions, Separator, Setting};
+
+/// A cell as its file stores it.
+#[derive(Clone, Copy)]
+pub(crate) enum Value<'a> {
+    Text(&'a [u8]),
+    /// A number that the file stores as one. A null is NaN.
+    Number(f64),
+}
+
+impl<'a> Value<'a> {
+    /// The cell as a table of text would have it.
+    #[inline]
+    pub fn text(self) -> Cow<'a, [u8]> {
+        match self {
+            Self::Text(text) => Cow::Borrowed(text),
+            Self::Number(number) => {
+                let mut text = Vec::new();
+                push_float(&mut text, number);
+                Cow::Owned(text)
+            }
+        }
+    }
+
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        match self {
+            Self::Text(text) => text.is_empty(),
+            Self::Number(number) => number.is_nan(),
+        }
+    }
+}
 
 /// What a cell holds.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -98,7 +130,7 @@ impl Numbers {
         }
     }
 
-    fn is_missing(&self, text: &[u8]) -> bool {
+    pub fn is_missing(&self, text: &[u8]) -> bool {
         let words = MISSING.into_iter().chain(self.missing_words.iter().map(Vec::as_slice));
         words.into_iter().any(|word| word.eq_ignore_ascii_case(text))
     }
@@ -249,14 +281,14 @@ pub(crate) fn push_number<T: zmij::Float + Into<f64> + Copy>(out: &mut Vec<u8>, 
 /// The number that `value` is written as: 0.1, not 0.10000000149.
 #[cfg(feature = "parquet")]
 #[inline]
-pub(crate) fn as_written(value: f32) -> f64 {
+pub(super) fn as_written(value: f32) -> f64 {
     let is_short = value.abs() < 1e4 && 4.0 * value == (4.0 * value) as i32 as f32;
     let written = || fast_float2::parse(zmij::Buffer::new().format_finite(value)).ok();
     (!is_short && value.is_finite()).then(written).flatten().unwrap_or(value.into())
 }
 
 /// Like [`push_number`], for a value of an input, whose infinity must not pass for a gap.
-pub(crate) fn push_float<T: zmij::Float + Into<f64> + Copy>(out: &mut Vec<u8>, value: T) {
+pub(super) fn push_float<T: zmij::Float + Into<f64> + Copy>(out: &mut Vec<u8>, value: T) {
     if value.into() == f64::INFINITY { out.extend_from_slice(INFINITY) } else { push_number(out, value) }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use absentia_io::{MatrixOptions, RatingsOptions, read_matrix, read_pairs, read_ratings};
+use absentia_io::{MatrixOptions, RatingsOptions, read_matrix, read_pairs, read_ratings, read_users};
 use parquet::basic::Compression;
 use parquet::column::writer::ColumnWriter;
 use parquet::file::properties::{WriterProperties, WriterPropertiesBuilder, WriterVersion};
@@ -83,6 +83,7 @@ fn a_log_reads_as_its_text_does() {
         assert!(found.ratings.triples().eq(expected.ratings.triples()));
         assert_eq!(found.ratings.times(), expected.ratings.times());
         assert_eq!(found.detected.notes, expected.detected.notes);
+        assert_eq!(read_users(source(&bytes), &options, None).unwrap().len(), 150);
         assert_eq!(read_pairs(source(&bytes), &options, None).unwrap().iter().nth(999), Some(("a long name 93", "9")));
     }
 }

@@ -106,12 +106,15 @@ impl Rules<'_> {
         if let Some(row) = batch.column(sample).first_empty() {
             batch.refuse(row, sample, "the row names no sample");
         }
-        let values = batch.column(value).map(#[inline(always)] |cell| match self.numbers.value(cell) {
-            Cell::Number(value) if value == 0.0 && self.zero_is_missing => f64::NAN,
-            Cell::Number(value) if value.abs() <= Matrix::MAX_VALUE => value,
-            Cell::Missing => f64::NAN,
-            _ => f64::INFINITY,
-        });
+        let values = batch.column(value).map(
+            #[inline(always)]
+            |cell| match self.numbers.value(cell) {
+                Cell::Number(value) if value == 0.0 && self.zero_is_missing => f64::NAN,
+                Cell::Number(value) if value.abs() <= Matrix::MAX_VALUE => value,
+                Cell::Missing => f64::NAN,
+                _ => f64::INFINITY,
+            },
+        );
         if let Some(row) = values.iter().position(|value| value.is_infinite()) {
             let complaint = self.numbers.complaint(&batch.column(value).get(row).text());
             batch.refuse(row, value, message!["column ", quoted(self.frame.name(plan.value)), ": ", complaint]);

@@ -14,8 +14,8 @@ use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor, Type};
 
 use super::cells::{self, ends_early};
 use super::{Table, guarded};
-use crate::text::batch::{Block, Pick};
 use crate::text::column::{Column, Entries};
+use crate::text::pick::{Block, Pick};
 use crate::text::typed::Malformed;
 
 const MOST_ROWS: usize = 1 << 15;

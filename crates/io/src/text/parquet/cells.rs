@@ -10,11 +10,11 @@ use parquet::data_type::{DataType, Int96};
 use parquet::errors::{ParquetError, Result};
 use parquet::schema::types::ColumnDescriptor;
 
-use crate::text::batch::Pick;
 use crate::text::column::{Entries, Span};
-use crate::text::number::as_written;
+use crate::text::number::{as_written, push_float};
+use crate::text::pick::Pick;
 use crate::text::typed::as_cell;
-use crate::text::{push_float, push_integer, push_number};
+use crate::text::{push_integer, push_number};
 
 /// Appends a string in some spelling.
 type PushStr = fn(&mut Vec<u8>, &str);

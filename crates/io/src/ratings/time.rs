@@ -43,7 +43,7 @@ impl Time {
             return Some(Self::certain(time));
         }
         if let (Value::Text(text), None) = (cell, format)
-            && let Some(time) = iso_date(text).filter(|_| !numbers.is_missing(text))
+            && let Some(time) = iso_date(text).filter(|_| !numbers.is_named_missing(text))
         {
             return Some(Self::certain(time));
         }

@@ -130,9 +130,14 @@ impl Numbers {
         }
     }
 
-    pub fn is_missing(&self, text: &[u8]) -> bool {
-        let words = MISSING.into_iter().chain(self.missing_words.iter().map(Vec::as_slice));
-        words.into_iter().any(|word| word.eq_ignore_ascii_case(text))
+    fn is_missing(&self, text: &[u8]) -> bool {
+        MISSING.iter().any(|word| word.eq_ignore_ascii_case(text)) || self.is_named_missing(text)
+    }
+
+    /// Whether an option or the format says that this word is a gap.
+    #[inline]
+    pub fn is_named_missing(&self, text: &[u8]) -> bool {
+        self.missing_words.iter().any(|word| word.eq_ignore_ascii_case(text))
     }
 
     fn localised(&self, text: &[u8]) -> Option<f64> {

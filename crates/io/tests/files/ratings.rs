@@ -116,6 +116,7 @@ fn a_repeated_pair_keeps_its_latest_rating() {
         ("2024-01-10", "2023-12-31"),
         ("2024-01-01 10:00:00", "2024-01-01 9:00"),
         ("2024-01-01T10:00:00Z", "2024-01-01T11:00:00+02:00"),
+        ("2024-01-01 10:00:00.5 UTC", "2024-01-01T11:00+01:00"),
         ("01/02/2024", "13/01/2024"),
         ("2/1/2024 1:05 PM", "1/13/2024 11:05 PM"),
         ("01.02.2024", "02.01.2024"),
@@ -247,7 +248,8 @@ fn a_user_called_total_is_not_a_row_of_totals() {
 
 #[test]
 fn a_file_of_many_blocks_reads_like_a_small_one() {
-    let row = |n: usize| (format!("user number {}", n % 7001), format!("{}", n % 613), (n % 5) as f64);
+    let row =
+        |n: usize| (format!("{} number {}", ["user", "usér"][n % 2], n % 7001), format!("{}", n % 613), (n % 5) as f64);
     let line = |n| format!("{},{},{},\"two\r\n\"\"lines\"\", {n}\"\r\n", row(n).0, row(n).1, row(n).2);
     let text = "user,item,rating,comment\r\n".to_owned() + &String::from_iter((0..90_000).map(line));
     let expected = absentia_io::Ratings::from_triples((0..90_000).map(row)).unwrap();

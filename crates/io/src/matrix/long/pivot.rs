@@ -200,8 +200,7 @@ impl Pivot<'_> {
                 }
             }
         };
-        let rows = parallel::map(features.chunks(64), |features| Vec::from_iter(features.iter().map(summary)));
-        let rows = Vec::from_iter(rows.into_iter().flatten());
+        let rows = parallel::map_each(features.len(), 64, |feature| summary(&features[feature]));
         self.values = (0..self.values.len()).map(|sample| rows.iter().map(|row| row[sample]).collect()).collect();
         let firsts = |keys: &[Key]| features.iter().map(|rows| keys[rows[0]].clone()).collect();
         (self.rows.keys, self.genes) = (firsts(&self.rows.keys), firsts(&self.genes));

@@ -1,6 +1,6 @@
 //! Fitting one of the five methods at a given rank.
 
-use crate::model::Lines;
+use crate::lines::Lines;
 use crate::objective::{Data, Objective};
 use crate::side::{LOG_VARIANCE_PRECISION, Side};
 use crate::start::{ROUGH, Scaled, sides};

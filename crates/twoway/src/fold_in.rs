@@ -1,6 +1,6 @@
 //! The factors of a new row or column, with the fitted model held still.
 
-use crate::model::Lines;
+use crate::lines::Lines;
 use crate::priors::best_tightness;
 use crate::side::{LOG_VARIANCE_PRECISION, variance};
 use crate::{Method, TwoWay};

@@ -28,6 +28,7 @@ mod error;
 mod fit;
 mod fold_in;
 mod lanes;
+mod lines;
 mod model;
 mod noise;
 mod objective;

@@ -1,19 +1,11 @@
 //! A fitted model.
 
-use crate::lanes::to_lines;
-use crate::settings::{MAX_RANK, check_rank, stopping};
-use crate::side::{Side, variance};
-use crate::start::Scaled;
-use crate::{Control, Error, Imputer, Matrix, Method, Noise, Role, Trace, TwoWaySettings};
-use crate::{fit, fold_in, noise, rank};
-use absentia_numeric::packed;
+use crate::lines::Lines;
+use crate::settings::MAX_RANK;
+use crate::{Control, Error, Imputer, Matrix, Method, Noise, Role, Trace};
+use crate::{fold_in, noise};
 use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
-
-/// The default tolerances. The SVD's is tighter, as it has an exact answer and cheap iterations.
-const TOL: f64 = 1e-5;
-const SVD_TOL: f64 = 1e-10;
 
 absentia_numeric::validated! {
     /// A low-rank model of a table, fitted by one of the paper's five [`Method`]s.
@@ -33,93 +25,7 @@ absentia_numeric::validated! {
     }
 }
 
-/// The fitted rows, or the fitted columns.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Lines {
-    /// The factors, line after line. With a mean, two more follow the rank: the line's offset and a
-    /// constant 1, in opposite orders on the two sides.
-    #[serde(with = "packed")]
-    pub factors: Vec<f64>,
-    /// The precision of each factor's prior, and 0 for the constant.
-    #[serde(with = "packed")]
-    pub precision: Vec<f64>,
-    #[serde(with = "packed")]
-    pub variances: Vec<f64>,
-    /// The centre of the prior on a line's variance, if each line has its own.
-    pub centre: Option<f64>,
-    /// Whether each line has its own multiple of the factors' precision.
-    pub heavy_tailed: bool,
-}
-
-impl Lines {
-    pub fn new(side: &Side) -> Self {
-        let (width, centre) = (side.prior.width(), side.prior.centre);
-        let slots = to_lines(&side.values, width + 1, side.lines);
-        let lines = slots.chunks_exact(width + 1);
-        let noise = |line: &[f64]| match centre {
-            0.0 => 0.0,
-            _ => variance(centre, line[width]).0,
-        };
-        Self {
-            factors: lines.clone().flat_map(|l| &l[..width]).copied().collect(),
-            precision: side.prior.precision[..width].to_vec(),
-            variances: lines.map(noise).collect(),
-            centre: side.prior.has_own_noise().then_some(centre),
-            heavy_tailed: side.prior.heavy_tailed,
-        }
-    }
-
-    pub fn count(&self) -> usize {
-        self.variances.len()
-    }
-
-    pub fn width(&self) -> usize {
-        self.precision.len()
-    }
-
-    pub fn line(&self, line: usize) -> &[f64] {
-        &self.factors[line * self.width()..][..self.width()]
-    }
-
-    /// Which of a line's factors is its offset.
-    pub fn offset_slot(&self, rank: usize) -> Option<usize> {
-        (rank..self.width()).find(|&slot| self.precision[slot] > 0.0)
-    }
-
-    /// The first `rank` factors, one line in each row, times `scale`.
-    pub fn matrix(&self, rank: usize, scale: f64) -> DMatrix<f64> {
-        DMatrix::from_fn(self.count(), rank, |line, k| scale * self.line(line)[k])
-    }
-
-    fn is_valid(&self, width: usize) -> bool {
-        let mut numbers = self.variances.iter().chain(&self.precision);
-        self.count() > 0
-            && self.width() == width
-            && self.factors.len() == self.count() * width
-            && numbers.all(|&number| number >= 0.0)
-            && self.centre.is_none_or(|c| c.is_finite() && c > 0.0)
-    }
-}
-
 impl TwoWay {
-    /// Fits the observed cells of `table`.
-    pub fn fit(table: &Matrix, settings: &TwoWaySettings, control: &Control) -> Result<Self, Error> {
-        let svd = settings.method == Method::Svd;
-        let budget = stopping(settings.max_iter, settings.tol, if svd { SVD_TOL } else { TOL })?;
-        check_rank(settings.rank, table.rows(), table.columns())?;
-        let scaled = Scaled::new(table, settings.mean)?;
-        let rank = match settings.rank {
-            Some(rank) => rank,
-            None => rank::choose(table, settings, scaled.offsets.is_some(), control)?,
-        };
-        fit::fit(&scaled, settings, rank, budget, control)
-    }
-
-    /// [`fit`](Self::fit) for an nalgebra matrix with NaN in its gaps.
-    pub fn fit_dense(table: &DMatrix<f64>, settings: &TwoWaySettings, control: &Control) -> Result<Self, Error> {
-        Self::fit(&table.try_into()?, settings, control)
-    }
-
     /// The method that was fitted.
     pub fn method(&self) -> Method {
         self.method

@@ -1,6 +1,6 @@
 //! The noise of a fitted model, as it is reported.
 
-use crate::model::Lines;
+use crate::lines::Lines;
 use crate::{Method, Noise, TwoWay};
 use absentia_numeric::leverage::private_variances;
 use absentia_numeric::stats::median;

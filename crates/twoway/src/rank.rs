@@ -1,12 +1,17 @@
-//! Choosing the rank by how well it predicts hidden cells.
+//! Fitting at the rank that is given, or else at the one that best predicts hidden cells.
 
 use crate::fit::fit;
+use crate::settings::{check_rank, stopping};
 use crate::start::Scaled;
-use crate::{Control, Error, Matrix, TwoWay, TwoWaySettings};
+use crate::{Control, Error, Matrix, Method, TwoWay, TwoWaySettings};
 use absentia_matrix::mask;
 use absentia_numeric::Stopping;
 use absentia_numeric::random::uniform_at;
+use nalgebra::DMatrix;
 
+/// The default tolerances. The SVD's is tighter, as it has an exact answer and cheap iterations.
+const TOL: f64 = 1e-5;
+const SVD_TOL: f64 = 1e-10;
 /// The ranks tried, in order, until [`PATIENCE`] in a row bring no gain.
 const LADDER: [usize; 16] = [1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 25, 32, 40, 50, 64];
 const PATIENCE: usize = 2;
@@ -20,7 +25,27 @@ const MOST_MASKS: usize = 8;
 const SAMPLE: (usize, usize) = (1 << 20, 2000);
 const TRIAL: Stopping = Stopping { max_iter: 120, tol: 1e-4 };
 
-pub(crate) fn choose(table: &Matrix, settings: &TwoWaySettings, mean: bool, control: &Control) -> Result<usize, Error> {
+impl TwoWay {
+    /// Fits the observed cells of `table`.
+    pub fn fit(table: &Matrix, settings: &TwoWaySettings, control: &Control) -> Result<Self, Error> {
+        let svd = settings.method == Method::Svd;
+        let budget = stopping(settings.max_iter, settings.tol, if svd { SVD_TOL } else { TOL })?;
+        check_rank(settings.rank, table.rows(), table.columns())?;
+        let scaled = Scaled::new(table, settings.mean)?;
+        let rank = match settings.rank {
+            Some(rank) => rank,
+            None => choose(table, settings, scaled.offsets.is_some(), control)?,
+        };
+        fit(&scaled, settings, rank, budget, control)
+    }
+
+    /// [`fit`](Self::fit) for an nalgebra matrix with NaN in its gaps.
+    pub fn fit_dense(table: &DMatrix<f64>, settings: &TwoWaySettings, control: &Control) -> Result<Self, Error> {
+        Self::fit(&table.try_into()?, settings, control)
+    }
+}
+
+fn choose(table: &Matrix, settings: &TwoWaySettings, mean: bool, control: &Control) -> Result<usize, Error> {
     let sample = sample(table, settings.seed)?;
     let (mut trials, mut hidden) = (Vec::new(), 0);
     while hidden < ENOUGH_HIDDEN && trials.len() < MOST_MASKS {

@@ -36,7 +36,7 @@ pub enum Estimator {
     Point,
 }
 
-/// Settings for [`TwoWay::fit`](crate::TwoWay::fit). Whatever is `None` is chosen from the data.
+/// Settings for [`TwoWay::fit`](crate::TwoWay::fit).
 #[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct TwoWaySettings {
@@ -51,8 +51,8 @@ pub struct TwoWaySettings {
     pub mean: Option<bool>,
     /// The most iterations; 1,000 by default.
     pub max_iter: Option<usize>,
-    /// The fit ends when an iteration gains less than this per observed cell. Zero runs exactly
-    /// `max_iter` iterations.
+    /// The fit ends when an iteration gains less than this per observed cell: 10⁻⁵ by default, or 10⁻¹⁰
+    /// for the SVD. Zero runs exactly `max_iter` iterations.
     pub tol: Option<f64>,
     /// Seeds the start, and the cells hidden to choose the rank.
     pub seed: u64,

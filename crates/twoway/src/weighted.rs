@@ -1,7 +1,7 @@
 //! Weighted low-rank approximation (Srebro and Jaakkola, ICML 2003), the paper's equation 1.
 
 use crate::lanes::Lanes;
-use crate::model::Lines;
+use crate::lines::Lines;
 use crate::objective::{Data, Objective};
 use crate::settings::{check_rank, stopping};
 use crate::start::{ROUGH, sides};

@@ -1,7 +1,8 @@
 //! From a table and its design to the tests of all its features.
 
+use crate::checks::{check, check_size};
 use crate::fdr::{Evidence, q_values};
-use crate::model_matrix::{ModelMatrix, check, check_size};
+use crate::model_matrix::ModelMatrix;
 use crate::settings::Pair;
 use crate::study::{Study, Tests};
 use crate::{AnyDifference, Comparison, Contrast, Control, Design, Error, Matrix, Normalise, Outcome, Settings};
@@ -27,8 +28,10 @@ impl Comparison {
         let mut x = ModelMatrix::new(&design);
         let offsets = samples::learn(&table, &mut x).filter(|_| settings.normalise == Normalise::Auto);
         if let Some(offsets) = &offsets {
-            let cells = table.values_mut().iter_mut().zip(offsets.iter().cycle());
-            cells.filter(|(value, _)| !value.is_nan()).for_each(|(value, offset)| *value -= offset);
+            for row in table.values_mut().chunks_exact_mut(offsets.len()) {
+                // A gap keeps its bits, which may mark it as unmeasured.
+                row.iter_mut().zip(offsets).for_each(|(x, offset)| *x = if x.is_nan() { *x } else { *x - offset });
+            }
         }
 
         control.step("testing", 1, 2)?;

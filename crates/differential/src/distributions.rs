@@ -5,7 +5,7 @@ use statrs::function::erf::erfc_inv;
 
 /// The smallest p-value that is reported, so that its logarithm is finite.
 pub(crate) const SMALLEST_P: f64 = 1e-300;
-/// The 97.5% point of the standard normal distribution.
+/// The 97.5% point of the standard normal distribution, exact enough for an interval to agree with its p-value.
 pub(crate) const NORMAL_CRITICAL: f64 = 1.959_963_984_540_054;
 
 /// The chance that F on these degrees of freedom exceeds `statistic`. With one in the numerator, it is

@@ -1,5 +1,8 @@
 //! Why groups cannot be compared.
 
+/// The most groups and covariates of a design together. Each feature's time grows with their cube.
+pub const MOST_TERMS: usize = 200;
+
 /// Why groups cannot be compared.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
@@ -16,8 +19,8 @@ pub enum Error {
     /// These columns of the design leave no residual degrees of freedom.
     #[error("the design has no replicates: fitting {} leaves nothing to estimate the noise from", listed(.0))]
     NoReplicates(Vec<String>),
-    /// The design has this many groups and covariates, which is more than [`MOST_TERMS`](crate::MOST_TERMS).
-    #[error("the design has {0} groups and covariates, and the most is {most}", most = crate::MOST_TERMS)]
+    /// The design has this many groups and covariates, which is more than [`MOST_TERMS`].
+    #[error("the design has {0} groups and covariates, and the most is {MOST_TERMS}")]
     TooManyTerms(usize),
     /// No sample of this group has a value.
     #[error("no sample of the group `{0}` has a value")]

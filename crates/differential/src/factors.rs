@@ -9,7 +9,6 @@ use crate::distributions::f_tail;
 use crate::linear::{LinearFit, Residual};
 use crate::model_matrix::ModelMatrix;
 use crate::moderation::moderate;
-use crate::samples::shifted;
 use crate::unchanged::{Effect, centre};
 use absentia_numeric::kernels::{axpy, dot};
 
@@ -30,11 +29,10 @@ pub(crate) struct Features {
 }
 
 impl Features {
-    pub fn new(rows: &[&[f64]], offsets: &[f64], x: &ModelMatrix) -> Option<Self> {
+    pub fn new(rows: impl Iterator<Item = Vec<f64>>, x: &ModelMatrix) -> Option<Self> {
         let (mut fit, mut residuals, mut coefficients) = (LinearFit::new(x), Vec::new(), vec![Vec::new(); x.fixed]);
         let mut leftovers = Vec::new();
         for row in rows {
-            let row = shifted(row, offsets);
             let left = fit.least_squares(&row);
             let cells = (0..row.len()).map(|at| (row[at] - left.level - fit.fitted(at)) * x.weights[at].sqrt());
             residuals.extend(cells.map(|cell| if cell.is_nan() { 0.0 } else { cell }));
@@ -45,7 +43,7 @@ impl Features {
             }
             leftovers.push(left);
         }
-        Some(Self { residuals, variances: moderate(&leftovers, &vec![0.0; rows.len()])?.variances, coefficients })
+        Some(Self { residuals, variances: moderate(&leftovers, &vec![0.0; leftovers.len()])?.variances, coefficients })
     }
 }
 
@@ -92,7 +90,7 @@ impl Factors {
             for (regressor, fit) in fits.iter().enumerate() {
                 // A score is its loading plus noise, which flattens the slope by γ² / (1 + γ²).
                 let between = fit[1 + at] * (strength + strength.recip());
-                column.iter_mut().zip(&x.rows).for_each(|(value, row)| *value += between * row[regressor]);
+                axpy(between, &x.columns[regressor], &mut column);
                 let variance = complete.variance([(regressor, 1.0)].into_iter()).unwrap_or(f64::INFINITY);
                 let p = f_tail((between / strength).powi(2) * df as f64 / variance, 1.0, df as f64);
                 by_chance /= 1.0 + (REAL_RESPONSE / (p * strength * strength)).powi(3);
@@ -103,7 +101,9 @@ impl Factors {
         }
         let shifts = match x.fixed {
             0 => shifts_without_design(features, &components, x, df),
-            _ => x.rows.iter().map(|row| row.iter().zip(&fits).map(|(value, fit)| value * fit[0]).sum()).collect(),
+            _ => (0..x.samples())
+                .map(|at| x.columns.iter().zip(&fits).map(|(column, fit)| column[at] * fit[0]).sum())
+                .collect(),
         };
         Self { shifts, columns }
     }

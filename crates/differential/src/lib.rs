@@ -21,6 +21,7 @@
 
 mod absence;
 mod batches;
+mod checks;
 mod comparison;
 mod components;
 mod detection;
@@ -42,8 +43,7 @@ mod unchanged;
 #[doc(no_inline)]
 pub use absentia_matrix::{Error as MatrixError, *};
 pub use components::{Component, principal_components};
-pub use error::Error;
-pub use model_matrix::MOST_TERMS;
+pub use error::{Error, MOST_TERMS};
 pub use results::{AnyDifference, Comparison, Contrast, Estimate, FoundBatches, Outcome, Untested};
 pub use samples::{FEWEST_FEATURES, sample_offsets};
-pub use settings::{Normalise, Settings};
+pub use settings::{Normalise, Settings, is_control};

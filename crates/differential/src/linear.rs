@@ -3,6 +3,8 @@
 
 use crate::model_matrix::ModelMatrix;
 use absentia_numeric::cholesky;
+use absentia_numeric::fearless_simd::{Level, dispatch, prelude::*};
+use absentia_numeric::kernels::{axpy, dot, dot_with};
 use absentia_numeric::stats::mean;
 
 /// Added to the diagonal, so that a feature whose values do not determine every coefficient still has a fit.
@@ -56,22 +58,10 @@ pub(crate) struct LinearFit<'a> {
     batch_links: Vec<f64>,
     /// The batches' right-hand sides; once solved, their intercepts.
     intercepts: Vec<f64>,
+    /// Each sample's [`Term`], a part at a time, and its fitted value.
+    terms: [Vec<f64>; 5],
+    fitted: Vec<f64>,
     scratch: Vec<f64>,
-}
-
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
-}
-
-fn add_scaled(sums: &mut [f64], scale: f64, values: &[f64]) {
-    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += scale * value);
-}
-
-fn add_outer_product(lower: &mut [f64], size: usize, scale: f64, values: &[f64]) {
-    // Of the groups' columns, all but one are zero.
-    for (at, (row, value)) in lower.chunks_exact_mut(size).zip(values).enumerate().filter(|(_, (_, x))| **x != 0.0) {
-        add_scaled(row, scale * value, &values[..=at]);
-    }
 }
 
 impl<'a> LinearFit<'a> {
@@ -85,15 +75,19 @@ impl<'a> LinearFit<'a> {
             batch_weights: zeros(x.batches),
             batch_links: zeros(x.batches * size),
             intercepts: zeros(x.batches),
+            terms: [x.samples(); 5].map(zeros),
+            fitted: zeros(x.samples()),
             scratch: zeros(size),
         }
     }
 
     /// Fits the observed cells of `row`, as departures from `level`.
     pub fn solve_values(&mut self, row: &[f64], level: f64) {
-        let term = |(&value, &weight): (&f64, &f64)| Term::default().and([1.0, 0.0], weight, weight * (value - level));
-        let cells = row.iter().zip(&self.x.weights).enumerate().filter(|(_, (value, _))| !value.is_nan());
-        self.solve(1.0, cells.map(|(sample, cell)| (sample, term(cell))));
+        let term = |(&value, &weight): (&f64, &f64)| {
+            let (weight, value) = if value.is_nan() { (0.0, level) } else { (weight, value) };
+            Term::default().and([1.0, 0.0], weight, weight * (value - level))
+        };
+        self.solve(1.0, row.iter().zip(&self.x.weights).map(term));
     }
 
     /// Fits the observed cells of `row`, and measures what is left over.
@@ -111,23 +105,31 @@ impl<'a> LinearFit<'a> {
         Residual { level, squares: if df < 0.5 { 0.0 } else { squares * df.round() / df }, df: df.round() as usize }
     }
 
-    /// Solves for the samples' `terms`, under a prior on r with this precision.
-    pub fn solve(&mut self, effect_precision: f64, terms: impl Iterator<Item = (usize, Term)>) {
-        let (size, last) = (self.size, self.size - 1);
-        for sums in [&mut self.matrix, &mut self.coefficients, &mut self.batch_weights, &mut self.batch_links] {
-            sums.fill(0.0);
+    /// Solves for the `terms` of all the samples, under a prior on r with this precision.
+    pub fn solve(&mut self, effect_precision: f64, terms: impl Iterator<Item = Term>) {
+        let [by_mean, mixed, by_effect, of_mean, of_effect] = &mut self.terms;
+        let places = by_mean.iter_mut().zip(mixed).zip(by_effect).zip(of_mean.iter_mut().zip(of_effect));
+        for ((((by_mean, mixed), by_effect), (of_mean, of_effect)), term) in places.zip(terms) {
+            ([*by_mean, *mixed, *by_effect], [*of_mean, *of_effect]) = (term.information, term.sides);
         }
-        self.intercepts.fill(0.0);
-        terms.for_each(|(sample, term)| self.add(sample, term));
-        for at in 0..last {
-            self.matrix[at * size + at] += if at < self.x.fixed { RIDGE } else { 1.0 };
+        self.solve_terms(effect_precision);
+    }
+
+    fn solve_terms(&mut self, effect_precision: f64) {
+        let (x, size) = (self.x, self.size);
+        dispatch!(Level::new(), simd => self.sum_terms(simd));
+        for at in 0..size - 1 {
+            self.matrix[at * size + at] += if at < x.fixed { RIDGE } else { 1.0 };
         }
         self.matrix[size * size - 1] += effect_precision;
 
         let batches = || self.batch_links.chunks_exact(size).zip(&self.batch_weights);
         for ((links, &weight), side) in batches().zip(&self.intercepts).filter(|((_, weight), _)| **weight > 0.0) {
-            add_outer_product(&mut self.matrix, size, -weight.recip(), links);
-            add_scaled(&mut self.coefficients, -side / weight, links);
+            for (at, (row, link)) in self.matrix.chunks_exact_mut(size).zip(links).enumerate() {
+                let share = link / weight;
+                row.iter_mut().zip(&links[..=at]).for_each(|(entry, other)| *entry -= share * other);
+                self.coefficients[at] -= share * side;
+            }
         }
         if !cholesky::factor(&mut self.matrix, size) {
             // Only rounding can do this. The feature is then one whose values determine nothing.
@@ -138,24 +140,36 @@ impl<'a> LinearFit<'a> {
         for ((links, &weight), side) in batches().zip(&mut self.intercepts) {
             *side = if weight > 0.0 { (*side - dot(links, &self.coefficients)) / weight } else { 0.0 };
         }
+        self.fitted.iter_mut().zip(&x.batch).for_each(|(fitted, &batch)| *fitted = self.intercepts[batch]);
+        x.columns.iter().zip(&self.coefficients).for_each(|(column, &own)| axpy(own, column, &mut self.fitted));
     }
 
-    fn add(&mut self, sample: usize, Term { information: [by_mean, mixed, by_effect], sides }: Term) {
-        let (size, last, batch, row) = (self.size, self.size - 1, self.x.batch[sample], &self.x.rows[sample]);
-        add_outer_product(&mut self.matrix, size, by_mean, row);
-        add_scaled(&mut self.matrix[last * size..], mixed, row);
-        self.matrix[size * size - 1] += by_effect;
-        add_scaled(&mut self.coefficients, sides[0], row);
-        self.coefficients[last] += sides[1];
-        add_scaled(&mut self.batch_links[batch * size..], by_mean, row);
-        self.batch_links[batch * size + last] += mixed;
-        self.batch_weights[batch] += by_mean;
-        self.intercepts[batch] += sides[0];
+    /// Sets the normal equations, with the batches' intercepts still in them.
+    #[inline(always)]
+    fn sum_terms<S: Simd>(&mut self, simd: S) {
+        let (x, size, last) = (self.x, self.size, self.size - 1);
+        // The fitted values are about to be replaced.
+        let ([by_mean, mixed, by_effect, of_mean, of_effect], weighted) = (&self.terms, &mut self.fitted);
+        self.matrix.fill(0.0);
+        for (at, column) in x.columns.iter().enumerate() {
+            weighted.iter_mut().zip(column).zip(by_mean).for_each(|((weighted, x), weight)| *weighted = x * weight);
+            // No sample is in two groups.
+            for other in if at + 1 < x.groups { at } else { 0 }..=at {
+                self.matrix[at * size + other] = dot_with(simd, weighted, &x.columns[other]);
+            }
+            self.matrix[last * size + at] = dot_with(simd, mixed, column);
+            self.coefficients[at] = dot_with(simd, of_mean, column);
+            sum_by_batch(x, weighted, &mut self.batch_links[at..], size);
+        }
+        (self.matrix[size * size - 1], self.coefficients[last]) = (total(by_effect), total(of_effect));
+        sum_by_batch(x, mixed, &mut self.batch_links[last..], size);
+        sum_by_batch(x, by_mean, &mut self.batch_weights, 1);
+        sum_by_batch(x, of_mean, &mut self.intercepts, 1);
     }
 
     /// A sample's fitted value, less the feature's level.
     pub fn fitted(&self, sample: usize) -> f64 {
-        self.intercepts[self.x.batch[sample]] + dot(&self.x.rows[sample], &self.coefficients)
+        self.fitted[sample]
     }
 
     /// The feature's random effect r on detection.
@@ -192,15 +206,42 @@ impl<'a> LinearFit<'a> {
         Some(dot(whitened, whitened)).filter(|variance| variance * SINGULAR < 1.0)
     }
 
-    /// How much an observed cell's fitted value moves with the cell itself.
-    pub fn leverage(&mut self, sample: usize) -> f64 {
-        let (x, batch) = (self.x, self.x.batch[sample]);
-        let weight = self.batch_weights[batch];
-        self.scratch.fill(0.0);
-        add_scaled(&mut self.scratch, 1.0, &x.rows[sample]);
-        add_scaled(&mut self.scratch, -weight.recip(), &self.batch_links[batch * self.size..]);
-        cholesky::solve_lower(&self.matrix, &mut self.scratch);
-        x.weights[sample] * (weight.recip() + dot(&self.scratch, &self.scratch))
+    /// How much each observed cell's fitted value moves with the cell itself.
+    pub fn leverages(&self) -> Vec<f64> {
+        let (x, size) = (self.x, self.size);
+        let shares = Vec::from_iter(x.batch.iter().map(|&batch| self.batch_weights[batch].recip()));
+        let (mut leverages, mut whitened) = (shares.clone(), Vec::<Vec<f64>>::new());
+        for (at, (column, root)) in x.columns.iter().zip(self.matrix.chunks_exact(size)).enumerate() {
+            let cells = column.iter().zip(&x.batch).zip(&shares);
+            let mut own =
+                Vec::from_iter(cells.map(|((x, batch), share)| x - share * self.batch_links[batch * size + at]));
+            whitened.iter().zip(root).for_each(|(earlier, link)| axpy(-link, earlier, &mut own));
+            own.iter_mut().for_each(|own| *own /= root[at]);
+            leverages.iter_mut().zip(&own).for_each(|(leverage, own)| *leverage += own * own);
+            whitened.push(own);
+        }
+        leverages.iter().zip(&x.weights).map(|(leverage, weight)| leverage * weight).collect()
+    }
+}
+
+/// A sum in an order that vectorises.
+#[inline(always)]
+fn total(values: &[f64]) -> f64 {
+    let ((chunks, rest), mut sums) = (values.as_chunks::<8>(), [0.0; 8]);
+    for chunk in chunks {
+        sums.iter_mut().zip(chunk).for_each(|(sum, value)| *sum += value);
+    }
+    sums.iter().chain(rest).sum()
+}
+
+/// Sets every `stride`th of `sums` to the sum of a batch's `values`.
+#[inline(always)]
+fn sum_by_batch(x: &ModelMatrix, values: &[f64], sums: &mut [f64], stride: usize) {
+    if x.batches == 1 {
+        sums[0] = total(values);
+    } else {
+        sums.iter_mut().step_by(stride).for_each(|sum| *sum = 0.0);
+        values.iter().zip(&x.batch).for_each(|(value, batch)| sums[batch * stride] += value);
     }
 }
 
@@ -218,7 +259,7 @@ mod tests {
         // The differences are 1, 2 and 6.
         assert!((fit.coefficients[0] - 3.0).abs() < 1e-7 && (residual.squares - 14.0 / 2.0).abs() < 1e-7);
         assert!((fit.variance([(0, 1.0)].into_iter()).unwrap() - 2.0 / 3.0).abs() < 1e-7);
-        assert!((fit.leverage(0) - 2.0 / 3.0).abs() < 1e-7 && (fit.leverage(6) - 1.0).abs() < 1e-7);
+        assert!((fit.leverages()[0] - 2.0 / 3.0).abs() < 1e-7 && (fit.leverages()[6] - 1.0).abs() < 1e-7);
         assert_eq!(residual.df, 2);
 
         fit.least_squares(&[1.0, f64::NAN, f64::NAN, 12.0, 5.0, f64::NAN, f64::NAN, f64::NAN]);

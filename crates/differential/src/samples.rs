@@ -1,8 +1,9 @@
 //! What the features share: each sample's offset and weight, and the hidden factors.
 
+use crate::checks::check_size;
 use crate::factors::{Factors, Features};
 use crate::linear::LinearFit;
-use crate::model_matrix::{ModelMatrix, check_size};
+use crate::model_matrix::ModelMatrix;
 use crate::{Design, Error, Matrix};
 use absentia_numeric::gemm::{View, gemm};
 use absentia_numeric::parallel;
@@ -75,10 +76,10 @@ pub(crate) fn learn(table: &Matrix, x: &mut ModelMatrix) -> Option<Vec<f64>> {
             x.weights = residuals.weights(x, noise);
         }
     }
-    if let Some(features) = Features::new(&rows, &offsets, x) {
+    if let Some(features) = Features::new(rows.iter().map(|row| shifted(row, &offsets)), x) {
         let factors = Factors::learn(&features, x);
         offsets.iter_mut().zip(factors.shifts).for_each(|(offset, shift)| *offset += shift);
-        factors.columns.into_iter().for_each(|column| x.push_column(column));
+        x.columns.extend(factors.columns);
     }
     let offsets = centred(offsets);
     let kept = shrinkage(offset_noise, mean(offsets.iter().map(|offset| offset * offset))?);
@@ -95,7 +96,7 @@ fn shrinkage(noise: f64, mean_square: f64) -> f64 {
     (1.0 - MARGIN * noise / mean_square).max(0.0)
 }
 
-pub(crate) fn shifted(row: &[f64], offsets: &[f64]) -> Vec<f64> {
+fn shifted(row: &[f64], offsets: &[f64]) -> Vec<f64> {
     row.iter().zip(offsets).map(|(value, offset)| value - offset).collect()
 }
 
@@ -117,11 +118,10 @@ impl Residuals {
             for row in &rows[block] {
                 let row = shifted(row, offsets);
                 let residual = fit.least_squares(&row);
+                let leverages = fit.leverages();
                 cells.extend(row.iter().enumerate().map(|(sample, value)| match value.is_nan() {
                     true => (0.0, 0.0),
-                    false => {
-                        ((value - residual.level - fit.fitted(sample)) * roots[sample], 1.0 - fit.leverage(sample))
-                    }
+                    false => ((value - residual.level - fit.fitted(sample)) * roots[sample], 1.0 - leverages[sample]),
                 }));
                 sums.push((residual.squares, residual.df as f64));
             }

@@ -8,6 +8,7 @@
 use crate::Matrix;
 use crate::detection::Detection;
 use crate::linear::{LinearFit, Term};
+use absentia_matrix::gaps::Derivatives;
 
 const MOST_STEPS: usize = 12;
 /// The fit ends when no fitted value moves by more than this many standard deviations.
@@ -23,36 +24,40 @@ pub(crate) fn refine(fit: &mut LinearFit<'_>, detection: &Detection, row: &[f64]
     let explained = |variance: f64| (slope * slope * variance * (1.0 + slope * slope * variance)).min(SHARPEST);
     let effect_variance = detection.model.feature_sd().powi(2) + explained(variance) + 0.01;
     let base = detection.model.level_slope() * level;
-    let samples: Vec<usize> = (0..row.len()).filter(|&sample| !Matrix::is_unmeasured(row[sample])).collect();
+    let seen = Vec::from_iter(row.iter().map(|value| !value.is_nan()));
     // A batch without values has no mean to move, but its gaps still bear on r.
-    let slopes: Vec<f64> = samples.iter().map(|&sample| slope * f64::from(fit.has_batch_of(sample))).collect();
-    let mut means: Vec<f64> = samples.iter().map(|&sample| fit.fitted(sample)).collect();
-    let mut effect = 0.0;
+    let slopes = Vec::from_iter((0..row.len()).map(|sample| if fit.has_batch_of(sample) { slope } else { 0.0 }));
+    let lift = |weight: &f64| if slope > 0.0 { explained(variance / weight) / slope } else { 0.0 };
+    let lifts = Vec::from_iter(x.weights.iter().map(lift));
+    let (mut means, mut effect) = (Vec::from_iter((0..row.len()).map(|sample| fit.fitted(sample))), 0.0);
     for _ in 0..MOST_STEPS {
-        let term = |((&sample, &slope), &mean): ((&usize, &f64), &f64)| {
-            let (moving, seen) = (slope * mean + effect, !row[sample].is_nan());
-            let chance = detection.model.chance(detection.intercepts[sample] + base + moving, seen);
+        let score = |sample: usize| detection.intercepts[sample] + base + slopes[sample] * means[sample] + effect;
+        let chances = detection.model.derivatives(&Vec::from_iter((0..row.len()).map(score)), &seen);
+        let term = |(sample, chance): (usize, &Derivatives)| {
+            if Matrix::is_unmeasured(row[sample]) {
+                return Term::default();
+            }
+            let (slope, mean, weight, lift) = (slopes[sample], means[sample], x.weights[sample], lifts[sample]);
             // Random loss flattens the likelihood of a gap, where a full Newton step would overshoot.
             let curvature = chance.curvature.max(0.3 * chance.slope * chance.slope);
-            let mask =
-                Term::default().and([slope, 1.0], variance * curvature, variance * (curvature * moving + chance.slope));
-            if !seen {
-                return (sample, mask);
+            let target = curvature * (slope * mean + effect) + chance.slope;
+            let mask = Term::default().and([slope, 1.0], variance * curvature, variance * target);
+            if !seen[sample] {
+                return mask;
             }
-            let weight = x.weights[sample];
-            let lift = if slope > 0.0 { explained(variance / weight) / slope } else { 0.0 };
             let slopes = [1.0 - lift * slope * chance.curvature, -lift * chance.curvature];
             let misfit = row[sample] - level - mean - lift * chance.slope;
-            (sample, mask.and(slopes, weight, weight * (misfit + slopes[0] * mean + slopes[1] * effect)))
+            mask.and(slopes, weight, weight * (misfit + slopes[0] * mean + slopes[1] * effect))
         };
-        fit.solve(variance / effect_variance, samples.iter().zip(&slopes).zip(&means).map(term));
-        let mut moved = (fit.detection_effect() - effect).abs() / 5.0;
-        for (&sample, mean) in samples.iter().zip(&mut means).filter(|(sample, _)| fit.has_batch_of(**sample)) {
-            moved = moved.max((fit.fitted(sample) - *mean).abs() / variance.sqrt());
+        fit.solve(variance / effect_variance, chances.iter().enumerate().map(term));
+        let (mut moving, reach) =
+            ((fit.detection_effect() - effect).abs() >= 5.0 * TOLERANCE, TOLERANCE * variance.sqrt());
+        for (sample, mean) in means.iter_mut().enumerate().filter(|own| fit.has_batch_of(own.0)) {
+            moving |= (fit.fitted(sample) - *mean).abs() >= reach && !Matrix::is_unmeasured(row[sample]);
             *mean = fit.fitted(sample);
         }
         effect = fit.detection_effect();
-        if moved < TOLERANCE {
+        if !moving {
             break;
         }
     }

@@ -39,14 +39,21 @@ pub(crate) struct Pair {
 const CONTROLS: &str = "baseline before con control controls ctl ctr ctrl dmso healthy igg mock naive normal placebo pre \
     ref reference sham untreated veh vehicle wildtype wt";
 
+/// The letters of a group's name, in lower case.
+fn letters(level: &str) -> String {
+    level.chars().filter(|c| c.is_alphabetic()).flat_map(char::to_lowercase).collect()
+}
+
+/// Whether a group has a name that controls usually have, such as `ctrl`, `wt` or `vehicle`.
+pub fn is_control(level: &str) -> bool {
+    let (letters, words) = (letters(level), || level.split(|c: char| !c.is_alphabetic()));
+    CONTROLS.split(' ').any(|name| name == letters || words().any(|word| word.eq_ignore_ascii_case(name)))
+}
+
 fn usual_reference(levels: &[String]) -> usize {
     let key = |level: &String| {
-        let letters: String = level.chars().filter(|c| c.is_alphabetic()).flat_map(char::to_lowercase).collect();
-        let words = || level.split(|c: char| !c.is_alphabetic());
-        let is_control =
-            CONTROLS.split(' ').any(|name| name == letters || words().any(|word| word.eq_ignore_ascii_case(name)));
         let digits: String = level.chars().filter(|c| c.is_ascii_digit() || *c == '.').collect();
-        (!is_control, letters, digits.parse().unwrap_or(0.0), level.clone())
+        (!is_control(level), letters(level), digits.parse().unwrap_or(0.0), level.clone())
     };
     let keys: Vec<_> = levels.iter().map(key).collect();
     (0..levels.len()).reduce(|best, at| if keys[at] < keys[best] { at } else { best }).unwrap_or(0)

@@ -39,6 +39,13 @@ impl Factor {
     pub fn codes(&self) -> &[usize] {
         &self.codes
     }
+
+    /// The samples of each level.
+    pub fn members(&self) -> Vec<Vec<usize>> {
+        let mut members = vec![Vec::new(); self.levels.len()];
+        self.codes.iter().enumerate().for_each(|(sample, &code)| members[code].push(sample));
+        members
+    }
 }
 
 /// A numeric property of the samples, such as age.

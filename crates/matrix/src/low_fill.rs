@@ -2,7 +2,7 @@
 
 use crate::{Control, Error, Imputer, Matrix, Role, Trace};
 use absentia_numeric::random::uniform_at;
-use absentia_numeric::stats::{mean_variance, median, quantile};
+use absentia_numeric::stats::{extremes, mean_variance, median, quantile};
 use serde::{Deserialize, Serialize};
 
 /// Which low value a gap gets.
@@ -57,7 +57,7 @@ impl LowFill {
 }
 
 fn least(values: &[f64]) -> Option<f64> {
-    values.iter().copied().filter(|value| !value.is_nan()).reduce(f64::min)
+    Some(extremes(values.iter().copied())?.0)
 }
 
 /// An empty sample is taken to lie at `lowest`.

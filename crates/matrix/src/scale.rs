@@ -2,13 +2,14 @@
 
 use crate::{Error, LogMode, Matrix, Transform, strays};
 use absentia_numeric::special::normal_cdf;
-use absentia_numeric::stats::{mean, mean_variance, quantile};
+use absentia_numeric::stats::{extremes, mean, mean_variance, quantile};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 
 /// Features are in different units when the logs of their spreads have a larger standard deviation than this.
 const UNITS_DIFFER: f64 = 1.1;
+const MANY_FEATURES: usize = 200;
 /// The log-likelihood per cell that a single feature must gain from being logged.
 const LOG_GAIN: f64 = 0.1;
 
@@ -84,6 +85,13 @@ impl Scale {
     }
 }
 
+impl Transform {
+    /// `table` on the modelled scale; borrowed if nothing changes.
+    pub fn apply(self, table: &Matrix) -> Result<Cow<'_, Matrix>, Error> {
+        Scale::Shared(self).apply(table)
+    }
+}
+
 impl std::fmt::Display for Scale {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
@@ -116,7 +124,10 @@ fn spreads_are_apart(features: &[Vec<f64>], forward: impl Fn(f64) -> f64) -> boo
         // The second part is about the sampling variance of the first.
         (values.len() > 3 && ln_spread.is_finite()).then(|| (ln_spread, 1.0 / (values.len() - 1) as f64))
     };
-    let (spreads, errors): (Vec<f64>, Vec<f64>) = features.iter().filter_map(spread).unzip();
+    // A limit makes a feature seem narrow. Among many features the better observed can speak for all.
+    let enough = 0.75 * quantile(features.iter().map(|values| values.len() as f64), 0.75).unwrap_or(0.0);
+    let speaks = |values: &&Vec<f64>| features.len() < MANY_FEATURES || values.len() as f64 >= enough;
+    let (spreads, errors): (Vec<f64>, Vec<f64>) = features.iter().filter(speaks).filter_map(spread).unzip();
     let excess = mean_variance(spreads).zip(mean(errors)).map(|((_, variance), error)| variance - error);
     excess.is_some_and(|excess| excess > UNITS_DIFFER * UNITS_DIFFER)
 }
@@ -154,7 +165,7 @@ fn own_transform(row: &[f64], mode: LogMode) -> Transform {
     let all = observed(row);
     let strays = strays::find(&all, 0.0);
     let values = || (0..all.len()).filter(|at| !strays.contains(at)).map(|at| all[at]);
-    let (low, high) = (values().fold(f64::MAX, f64::min), values().fold(f64::MIN, f64::max));
+    let (low, high) = extremes(values()).unwrap_or_default();
     let gain = || {
         let (centre, logged) = mean_variance(values().map(f64::ln))?;
         Some(0.5 * (mean_variance(values())?.1 / logged).ln() - centre)

@@ -1,7 +1,7 @@
 //! Stray cells, such as a 9999 typed for "missing".
 
 use crate::Matrix;
-use absentia_numeric::stats::{median, quantile};
+use absentia_numeric::stats::{extremes, median, quantile};
 
 /// A stray lies this many times the range of its feature's other values beyond them.
 const RANGES: f64 = 10.0;
@@ -18,8 +18,7 @@ pub fn least_range(table: &Matrix) -> f64 {
 }
 
 fn range(row: &[f64]) -> f64 {
-    let (low, high) = row.iter().fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), &x| (low.min(x), high.max(x)));
-    high - low
+    extremes(row.iter().copied()).map_or(0.0, |(low, high)| high - low)
 }
 
 /// The positions of the strays in `row`, a feature that is taken to range over at least `least_range`.

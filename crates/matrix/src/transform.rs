@@ -1,6 +1,6 @@
 //! The scale on which a table is modelled.
 
-use crate::{Error, Matrix, Scale};
+use crate::Matrix;
 use absentia_numeric::stats;
 use serde::{Deserialize, Serialize};
 
@@ -103,11 +103,6 @@ impl Transform {
             Self::Bounded { low, high } => -Matrix::MAX_VALUE <= low && low <= high && high <= Matrix::MAX_VALUE,
             _ => (0.0..=Matrix::MAX_VALUE).contains(&self.log_offset().unwrap_or(0.0)),
         }
-    }
-
-    /// `table` on the modelled scale; borrowed if nothing changes.
-    pub fn apply(self, table: &Matrix) -> Result<std::borrow::Cow<'_, Matrix>, Error> {
-        Scale::Shared(self).apply(table)
     }
 
     /// One of the table's own values on the modelled scale.

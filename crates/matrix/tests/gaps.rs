@@ -75,6 +75,21 @@ fn limits_and_knock_outs_make_no_batch() {
 }
 
 #[test]
+fn a_sharp_limit_on_close_replicates_makes_no_batch_and_hides_none() {
+    let cut_off = |spread: f64, kept: &dyn Fn(usize, usize) -> bool| {
+        let cell = |at: usize| {
+            let (row, set) = (at / COLUMNS, at % COLUMNS / 4);
+            let value = level(row) + spread * normal(3, 3 * row + set) + 0.02 * normal(2, at);
+            if value > 23.0 && kept(row, set) { value } else { f64::NAN }
+        };
+        find_batches(&Matrix::new(ROWS, COLUMNS, (0..ROWS * COLUMNS).map(cell).collect()).unwrap())
+    };
+    assert_eq!([0.5, 1.0, 3.0].map(|spread| cut_off(spread, &|_, _| true)), [None, None, None]);
+    let lossy = cut_off(0.5, &|row, set| happens(8, 3 * row + set, 0.85));
+    assert_eq!(lossy, Some(Factor::new("batch", (0..COLUMNS).map(|column| column / 4 + 1))));
+}
+
+#[test]
 fn gaps_are_even_until_a_limit_or_one_knock_out_joins_them() {
     let kept = |row: usize, column: usize| !happens(10, row * COLUMNS + column, 0.03);
     assert!(are_even(&table(|row, column, _| kept(row, column))) && !are_even(&table(under_a_limit)));

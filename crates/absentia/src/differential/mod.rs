@@ -49,7 +49,7 @@ pub struct Changes {
     pub comparison: Comparison,
     /// The scale of the effects.
     pub scale: Transform,
-    normalise: Normalise,
+    settings: Settings,
     ids: Vec<String>,
     genes: Option<Vec<String>>,
     /// The samples that have a value, with their design, and then the others.
@@ -65,7 +65,7 @@ pub fn test(table: &Matrix, design: &Design, options: &TestOptions, control: &Co
     let empty = (0..table.columns()).filter(|sample| comparison.samples.binary_search(sample).is_err());
     Ok(Changes {
         scale,
-        normalise: options.settings.normalise,
+        settings: options.settings.clone(),
         ids: (0..table.rows()).map(|row| table.row_label(row)).collect(),
         genes: None,
         samples: comparison.samples.iter().map(|&sample| table.column_label(sample)).collect(),

@@ -2,15 +2,11 @@
 
 use super::{Changes, Contrast, DISCOVERY_RATE, Estimate, Normalise, title};
 use crate::words::{count, digits, some_of};
-use absentia_differential::FEWEST_FEATURES;
+use absentia_differential::{FEWEST_FEATURES, is_control};
+use absentia_io::words::thousands;
 
 /// A sample with less than this weight is named.
 const LOW_WEIGHT: f64 = 0.5;
-
-/// `1,234`.
-fn number(value: usize) -> String {
-    count(value, " ").split(' ').take(1).collect()
-}
 
 /// `a, b and c`.
 fn listed(terms: &[String]) -> String {
@@ -34,13 +30,13 @@ pub(super) fn finding(contrast: &Contrast) -> String {
     }
     let absent = match found(|own| own.absent) {
         0 => String::new(),
-        absent => format!(", including {} seen in only one of the two", number(absent)),
+        absent => format!(", including {} seen in only one of the two", thousands(absent)),
     };
-    let (all, verb) = (number(higher + lower), if higher + lower == 1 { "differs" } else { "differ" });
+    let (all, verb) = (thousands(higher + lower), if higher + lower == 1 { "differs" } else { "differ" });
     format!(
         "{all} of {tested} {verb} between {b} and {a} at a false discovery rate of {rate}: {} higher and {} lower in {b}{absent}.",
-        number(higher),
-        number(lower)
+        thousands(higher),
+        thousands(lower)
     )
 }
 
@@ -62,7 +58,7 @@ impl Changes {
             return contrasts.map(finding).chain(any).collect();
         }
         let counts =
-            contrasts.map(|own| format!("{} in {}", number(own.discoveries(DISCOVERY_RATE).count()), title(own)));
+            contrasts.map(|own| format!("{} in {}", thousands(own.discoveries(DISCOVERY_RATE).count()), title(own)));
         let all = format!(
             "Features that differ at a false discovery rate of {}: {}.",
             rate(),
@@ -94,6 +90,11 @@ impl Changes {
         let noisy = self.samples.iter().zip(&self.comparison.weights).filter(|(_, weight)| **weight < LOW_WEIGHT);
         let noisy = some_of(noisy.map(|(sample, &weight)| format!("{sample} (weight {})", digits(weight, 2))));
         let mut lines = vec![format!("Groups: {groups}. Values {scale}, and {normalised}.{adjusted}")];
+        let is_unsaid = self.settings.reference.is_none() && self.settings.contrasts.is_empty();
+        let reference = self.comparison.contrasts.first().map(|own| &own.a).filter(|a| is_unsaid && !is_control(a));
+        lines.extend(
+            reference.map(|a| format!("No group is named as a control, so the first in order, {a}, is the reference.")),
+        );
         lines.extend((!noisy.is_empty()).then(|| format!("Noisy samples count for less: {noisy}.")));
         lines
     }
@@ -113,7 +114,7 @@ impl Changes {
         let empty = (!self.empty_samples.is_empty()).then(|| {
             format!("samples without any value are left out: {}.", some_of(self.empty_samples.iter().cloned()))
         });
-        let few = (self.normalise == Normalise::Auto && self.comparison.offsets.is_none()).then(|| {
+        let few = (self.settings.normalise == Normalise::Auto && self.comparison.offsets.is_none()).then(|| {
             format!("with fewer than {FEWEST_FEATURES} features, the samples cannot be normalised or weighted.")
         });
         let confounded = self.comparison.found_batches.as_ref().filter(|_| self.batches().is_none()).map(|found| {

@@ -71,6 +71,7 @@ fn an_empty_sample_plays_no_part() {
 
 #[test]
 fn any_small_table_gives_finite_figures_or_a_reason() {
+    let mut fitted = 0;
     for seed in 0..400u64 {
         let pick = |at: usize, count: usize| (uniform_at(seed, at as u64) * count as f64) as usize;
         let (rows, each, scale) = ([1, 2, 5, 30][pick(0, 4)], 2 + pick(1, 3), [0.0, 1e-90, 1.0, 1e90][pick(2, 4)]);
@@ -81,11 +82,13 @@ fn any_small_table_gives_finite_figures_or_a_reason() {
         let Ok(comparison) = Comparison::fit(&table, &design, &Settings::default(), &Control::default()) else {
             continue;
         };
+        fitted += 1;
         for (_, own) in comparison.contrasts[0].estimates() {
             assert!([own.effect, own.se, own.low, own.high].iter().all(|x| x.is_finite()), "{seed}: {own:?}");
             assert!(0.0 < own.p && own.p <= own.q && own.q <= 1.0, "{seed}: {own:?}");
         }
     }
+    assert!(fitted > 200, "{fitted}");
     let single = Matrix::new(2, 4, vec![1.0, f64::NAN, 2.0, f64::NAN, f64::NAN, 1.0, f64::NAN, 3.0]).unwrap();
     assert_eq!(compare(&single, &two_groups(2)).contrasts[0].features[0].estimate, Err(Untested::NoReplicates));
 }

@@ -1,9 +1,10 @@
 //! The chance of a row's gaps, with its random effect integrated out on a grid, a node in each lane.
 
 use super::parameter::*;
-use super::{GapModel, is_empty};
+use super::{Derivatives, GapModel, is_empty};
 use crate::Matrix;
 use absentia_numeric::kernels::{exp, ln, normal};
+use absentia_numeric::lanes::{LANES, Lanes};
 use absentia_numeric::stats::mean;
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
@@ -12,6 +13,18 @@ use fearless_simd_macros::simd;
 const REACH: f32 = 4.5;
 /// The chance of seeing what is far below the limit, so that one such value cannot flatten the curve.
 const STRAY: f32 = 1e-6;
+/// Among more samples than this, cells whose scores are within `STEP` of one another are taken together.
+const MOST_APART: usize = 32;
+const STEP: f32 = 0.1;
+
+/// Cells of one batch that are alike.
+#[derive(Clone, Copy, Default)]
+struct Cells {
+    count: f32,
+    seen: bool,
+    rate: f32,
+    departure: f32,
+}
 
 /// What the integral over r gives.
 pub(super) struct Integral {
@@ -30,6 +43,24 @@ struct Nodes<S: Simd> {
 }
 
 impl GapModel {
+    /// The derivatives for cells with these probit `scores`, each of which was `seen` or not.
+    pub fn derivatives(&self, scores: &[f64], seen: &[bool]) -> Vec<Derivatives> {
+        let (loss, mut all) = (self.random_loss() as f32, Vec::with_capacity(scores.len()));
+        dispatch!(Level::new(), simd => for (scores, seen) in scores.chunks(LANES).zip(seen.chunks(LANES)) {
+            let [mut score, mut sign] = [Lanes::ZERO; 2];
+            for (lane, (&own, &seen)) in scores.iter().zip(seen).enumerate() {
+                (score[lane], sign[lane]) = (own as f32, if seen { 1.0 } else { -1.0 });
+            }
+            // Single precision has no density much further out.
+            let (score, sign) = (score.get(simd).max(-12.0).min(12.0), sign.get(simd));
+            let (density, side) = normal(score * sign);
+            let slope = sign * density / (side + (-sign).max(0.0) * (loss / (1.0 - loss)));
+            let [slope, curvature] = [Lanes::from(slope), Lanes::from((slope * (slope + score)).min(1.0))];
+            all.extend((0..scores.len()).map(|at| Derivatives { slope: slope[at].into(), curvature: curvature[at].into() }));
+        });
+        all
+    }
+
     pub(super) fn integrate(&self, row: &[f64], departures: &[f64]) -> Integral {
         dispatch!(Level::new(), simd => self.sum_nodes(simd, row, departures))
     }
@@ -42,10 +73,11 @@ impl GapModel {
         let level = mean(row.iter().copied()).map_or(0.0, |mean| self.standardise(mean - self.centre));
         let lost = vec![0.0; if self.batches() > 1 { self.batches() } else { 0 }];
         let mut sums = Integral { ln_likelihood: f64::NEG_INFINITY, gradient: [0.0; COUNT], lost };
+        let cells = Vec::from_iter(self.batches.iter().map(|samples| self.cells(row, departures, samples)));
         for vector in 0..vectors as usize {
             let effects: [f32; 16] = std::array::from_fn(|lane| ((16 * vector + lane) as f32 + 0.5) * step - REACH);
             let effects = f32x16::from_slice(simd, &effects);
-            let nodes = self.at_nodes(row, departures, level, effects);
+            let nodes = self.at_nodes(row, &cells, level, effects);
             let scores = nodes.ln_likelihood - effects * effects * 0.5;
             let top = scores.reduce_max();
             let weights = exp((scores - top).max(-40.0));
@@ -62,34 +94,64 @@ impl GapModel {
         sums
     }
 
+    /// The cells of `row` in these `samples` that say something.
+    fn cells(&self, row: &[f64], departures: &[f64], samples: &[usize]) -> Vec<Cells> {
+        let cell = |&sample: &usize| Cells {
+            count: 1.0,
+            seen: !row[sample].is_nan(),
+            rate: self.sample_rates[sample] as f32,
+            departure: departures.get(sample).map_or(0.0, |&own| self.standardise(own)),
+        };
+        let cells = samples.iter().filter(|&&sample| !Matrix::is_unmeasured(row[sample])).map(cell);
+        if samples.len() <= MOST_APART {
+            return cells.collect();
+        }
+        let by_rate = self.parameters[BY_SAMPLE] as f32 / STEP;
+        let by_departure = (self.parameters[LEVEL] + self.parameters[DEPARTURE]) as f32 / STEP;
+        // The place in `merged`, from 1, of the cells at each step. Those beyond the steps stay apart.
+        let (mut places, mut merged) = ([[0u32; 2]; 256], Vec::<Cells>::with_capacity(MOST_APART));
+        for cell in cells {
+            let step = (cell.rate * by_rate + cell.departure * by_departure + 128.5) as i32;
+            let mut apart = 0;
+            let place = places.get_mut(step as usize).map_or(&mut apart, |own| &mut own[usize::from(cell.seen)]);
+            if let Some(own) = merged.get_mut((*place as usize).wrapping_sub(1)) {
+                (own.count, own.rate, own.departure) =
+                    (own.count + 1.0, own.rate + cell.rate, own.departure + cell.departure);
+            } else {
+                merged.push(cell);
+                *place = merged.len() as u32;
+            }
+        }
+        merged.iter_mut().for_each(|own| (own.rate, own.departure) = (own.rate / own.count, own.departure / own.count));
+        merged
+    }
+
     fn standardise(&self, distance: f64) -> f32 {
         (distance / self.scale).clamp(-8.0, 8.0) as f32
     }
 
     #[inline(always)]
-    fn at_nodes<S: Simd>(&self, row: &[f64], departures: &[f64], level: f32, effects: f32x16<S>) -> Nodes<S> {
+    fn at_nodes<S: Simd>(&self, row: &[f64], cells: &[Vec<Cells>], level: f32, effects: f32x16<S>) -> Nodes<S> {
         let (theta, loss, zero) = (self.parameters.map(|x| x as f32), self.random_loss() as f32, effects * 0.0);
         let mut nodes = Nodes { ln_likelihood: zero, gradient: [zero; COUNT], lost: Vec::new() };
         let base = effects.mul_add(theta[FEATURE], theta[INTERCEPT] + theta[LEVEL] * level);
-        for (samples, &batch_rate) in self.batches.iter().zip(&self.batch_rates) {
+        for ((samples, cells), &batch_rate) in self.batches.iter().zip(cells).zip(&self.batch_rates) {
             let [mut ln_cells, mut by_score, mut by_rate, mut by_departure, mut by_loss] = [zero; 5];
-            for &sample in samples.iter().filter(|&&sample| !Matrix::is_unmeasured(row[sample])) {
-                let rate = self.sample_rates[sample] as f32;
-                let departure = departures.get(sample).map_or(0.0, |&own| self.standardise(own));
+            for &Cells { count, seen, rate, departure } in cells {
                 let score = base + (theta[BY_SAMPLE] * rate + (theta[LEVEL] + theta[DEPARTURE]) * departure);
-                let (sign, floor) = if row[sample].is_nan() { (-1.0, loss) } else { (1.0, STRAY) };
+                let (sign, floor) = if seen { (1.0, STRAY) } else { (-1.0, loss) };
                 let (density, side) = normal((score * sign).max(-8.0).min(8.0));
                 let chance = side.mul_add(1.0 - loss, floor);
-                let ratio = chance.recip() * (sign * (1.0 - loss));
+                let ratio = chance.recip() * (count * sign * (1.0 - loss));
                 let slope = ratio * density;
-                ln_cells += ln(chance);
+                ln_cells += ln(chance) * count;
                 by_score += slope;
                 by_rate = slope.mul_add(rate, by_rate);
                 by_departure = slope.mul_add(departure, by_departure);
                 by_loss -= ratio * side.mul_add(sign, 0.5 - 0.5 * sign) * loss;
             }
             let (mut kept, mut by_kept) = (zero + 1.0, zero);
-            if self.batches() > 1 && samples.iter().any(|&sample| !Matrix::is_unmeasured(row[sample])) {
+            if self.batches() > 1 && !cells.is_empty() {
                 let fixed = theta[KEPT] + theta[KEPT_BY_BATCH] * batch_rate as f32 + theta[KEPT_LEVEL] * level;
                 let (density, lose) = normal(-effects.mul_add(theta[KEPT_FEATURE], fixed).max(-8.0).min(8.0));
                 let keep = -lose + (1.0 + STRAY);
@@ -141,13 +203,39 @@ mod tests {
         }
     }
 
+    fn chance(model: &GapModel, score: f64, seen: bool) -> f64 {
+        let detected = (1.0 - model.random_loss()) * normal_cdf(score);
+        if seen { detected } else { 1.0 - detected }
+    }
+
+    #[test]
+    fn merging_the_cells_of_a_wide_table_barely_changes_the_likelihood() {
+        let spread = |sample: usize| (sample as f64).sin();
+        let (sample_rates, departures) = (Vec::from_iter((0..200).map(spread)), Vec::from_iter((200..400).map(spread)));
+        let row = Vec::from_iter((0..200).map(|sample| if sample % 3 == 0 { f64::NAN } else { 0.7 }));
+        let model = GapModel { sample_rates, batches: vec![(0..200).collect()], batch_rates: vec![0.0], ..model() };
+        let density = |effect: f64| {
+            let scores = model.intercepts().into_iter().zip(&departures).map(|(intercept, departure)| {
+                intercept
+                    + model.level_slope() * 0.7
+                    + model.departure_slope() * departure
+                    + model.feature_sd() * effect
+            });
+            scores.zip(&row).map(|(score, value)| chance(&model, score, !value.is_nan())).product::<f64>()
+                * normal_pdf(effect)
+        };
+        let total: f64 = (-200..200).map(|step| 0.02 * density(f64::from(step) / 50.0)).sum();
+        assert!(model.cells(&row, &departures, &model.batches[0]).len() < 70);
+        assert!((model.ln_likelihood(&row, &departures) - total.ln()).abs() < 0.1);
+    }
+
     #[test]
     fn the_likelihood_matches_a_plain_integral() {
         let model = model();
         let cell = |sample: usize, effect: f64| {
             let fixed = model.level_slope() * 0.7 + model.departure_slope() * DEPARTURES[sample];
             let score = model.intercepts()[sample] + fixed + model.feature_sd() * effect;
-            model.chance(score, !ROW[sample].is_nan()).ln.exp()
+            chance(&model, score, !ROW[sample].is_nan())
         };
         let (mut total, mut lost) = (0.0, 0.0);
         for effect in (-600..600).map(|step| f64::from(step) / 100.0) {
@@ -171,10 +259,11 @@ mod tests {
             });
             assert!(((above - below) / 0.04 - found).abs() < 1e-3, "parameter {parameter}");
         }
-        for seen in [false, true] {
-            let [below, here, above] = [0.699, 0.7, 0.701].map(|score| model().chance(score, seen));
-            assert!(((above.ln - below.ln) / 0.002 - here.slope).abs() < 1e-6);
-            assert!(((below.slope - above.slope) / 0.002 - here.curvature).abs() < 1e-6);
+        for (score, seen) in [(0.7, false), (0.7, true), (-3.0, true), (3.0, false)] {
+            let [below, here, above] = [-0.001, 0.0, 0.001].map(|step| chance(&model(), score + step, seen).ln());
+            let found = model().derivatives(&[score], &[seen])[0];
+            assert!(((above - below) / 0.002 - found.slope).abs() < 1e-3);
+            assert!(((2.0 * here - above - below) / 1e-6 - found.curvature).abs() < 2e-3);
         }
     }
 }

@@ -23,11 +23,11 @@ mod likelihood;
 mod narrowing;
 
 pub use absence::absent_share;
-pub use batches::{batches_of, find_batches};
+pub use batches::{are_faint, batches_of, find_batches};
 pub use narrowing::Narrowing;
 
-use crate::{Factor, Matrix};
-use absentia_numeric::special::{logistic, normal_cdf, normal_pdf};
+use crate::Matrix;
+use absentia_numeric::special::logistic;
 use absentia_numeric::stats::mean_variance;
 use serde::{Deserialize, Serialize};
 
@@ -69,15 +69,13 @@ pub struct GapModel {
     batch_rates: Vec<f64>,
 }
 
-/// The log of the chance of a cell's outcome, as a function of its probit score.
-#[derive(Debug, Clone, Copy, PartialEq)]
+/// Derivatives of the log of the chance of a cell's outcome, in its probit score.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 #[non_exhaustive]
-pub struct Chance {
-    /// Its value.
-    pub ln: f64,
-    /// Its first derivative.
+pub struct Derivatives {
+    /// The first.
     pub slope: f64,
-    /// Minus its second derivative. Random loss can make this negative for a gap.
+    /// Minus the second. Random loss can make this negative for a gap.
     pub curvature: f64,
 }
 
@@ -112,15 +110,6 @@ impl GapModel {
     /// The number of batches, which is 1 if there are none to lose.
     pub fn batches(&self) -> usize {
         self.batches.len()
-    }
-
-    /// The chance that a cell with this probit `score` is `seen`, or else that it is not.
-    pub fn chance(&self, score: f64, seen: bool) -> Chance {
-        let (loss, sign) = (self.random_loss(), if seen { 1.0 } else { -1.0 });
-        let score = score.clamp(-30.0, 30.0);
-        let chance = (1.0 - loss) * normal_cdf(sign * score) + if seen { 0.0 } else { loss };
-        let slope = sign * (1.0 - loss) * normal_pdf(score) / chance;
-        Chance { ln: chance.ln(), slope, curvature: slope * (slope + score) }
     }
 
     /// The log of the chance that `row` has just the gaps that it has. `departures` has each cell's d,
@@ -180,13 +169,4 @@ pub fn are_even(table: &Matrix) -> bool {
 /// Whether `row` has a gap among these samples, and no value.
 fn is_empty(row: &[f64], samples: &[usize]) -> bool {
     samples.iter().all(|&sample| row[sample].is_nan()) && samples.iter().any(|&sample| Matrix::is_gap(row[sample]))
-}
-
-impl Factor {
-    /// The samples of each level.
-    pub fn members(&self) -> Vec<Vec<usize>> {
-        let mut members = vec![Vec::new(); self.levels().len()];
-        self.codes().iter().enumerate().for_each(|(sample, &code)| members[code].push(sample));
-        members
-    }
 }

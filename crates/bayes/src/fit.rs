@@ -5,32 +5,34 @@
 //! cells are put back, all of that is held still, and plain EM finishes the fit.
 
 use crate::BayesSettings;
-use crate::detection::{Curve, Hints};
-use crate::factors::FactorFit;
+use crate::detection::Hints;
+use crate::factors::{FactorFit, Scores};
 use crate::stacking::{Budget, Family, Holdout, Stack, fit_mixtures};
-use crate::table::{Estimate, Frame, Table, count_gaps};
-use absentia_numeric::Stopping;
-use absentia_numeric::{Cancelled, Control, StopReason, Trace};
+use crate::table::{BAND, Estimate, Frame, Table, count_gaps};
+use absentia_numeric::{Cancelled, Control, StopReason, Stopping, Trace, parallel};
 use rayon::prelude::*;
+use std::ops::Range;
 
 /// What the columns share is learned from at most this many rows, which pin it down well enough.
 const MOST_ROWS: usize = 20_000;
 
 pub(crate) fn fit(
-    table: &Table,
+    whole: &Table,
     frame: &Frame,
     hints: Hints,
     settings: &BayesSettings,
     control: &Control,
-) -> Result<(Stack, Trace), crate::Error> {
-    let table = table.sample(MOST_ROWS, settings.seed);
+) -> Result<(Stack, Scores, Trace), crate::Error> {
+    let (rows, empty) = whole.shuffle(settings.seed);
+    let table = whole.select(&rows[..rows.len().min(MOST_ROWS)]);
     let holdout = Holdout::new(&table, frame, settings.seed);
     let mut factors = FactorFit::tune(&holdout.table, frame, hints, settings, control)?;
-    let limits = &factors.curve.as_ref().map_or_else(Vec::new, Curve::limits);
-    let form = factors.model.prepare(limits);
+    let limits = &factors.limits();
+    let form = factors.rows(&holdout.table, limits);
     let mut candidates = vec![holdout.ask(|rows| form.estimate(rows))];
+    drop(form);
     let budget = Budget::new(&holdout.table, holdout.rows, factors.work);
-    let budget = budget.filter(|_| settings.rank.is_none() && table.columns > 1);
+    let budget = budget.filter(|_| !settings.factors_only && settings.rank.is_none() && table.columns > 1);
     let grow = |budget| fit_mixtures(&holdout, budget, &factors.model, &candidates[0], limits, settings, control);
     let mut families = budget.map(grow).transpose()?.unwrap_or_default();
     candidates.extend(families.iter().map(Family::estimate));
@@ -50,15 +52,20 @@ pub(crate) fn fit(
     factors.reveal(&table);
     let observed = |table: &Table| (table.values.len() - count_gaps(&table.values)) as f64;
     let cells = observed(&table);
-    let table = table.head(budget.map_or(0, |budget| budget.rows)).deal(0, 1);
-    let mixture_cells = observed(&table);
-    let trace = finish(settings.stopping()?, control, || {
-        let mixtures =
-            members.par_iter_mut().map(|(fit, prior)| fit.step(&table, limits, prior, false) / mixture_cells);
-        let objectives = [vec![factors.step() / cells], mixtures.collect()].concat();
+    let head = table.head(budget.filter(|_| !members.is_empty()).map_or(0, |budget| budget.rows)).deal(0, 1);
+    let mixture_cells = observed(&head);
+    let (stopping, mut bounds) = (settings.stopping()?, Vec::new());
+    let trace = finish(stopping, control, || {
+        // The factors go by their own gain, so that they are the same with or without the mixtures.
+        if !has_converged(stopping, &bounds) {
+            bounds.push(factors.step() / cells);
+        }
+        let mixtures = members.par_iter_mut().map(|(fit, prior)| fit.step(&head, limits, prior, false) / mixture_cells);
+        let objectives = [vec![bounds[bounds.len() - 1]], mixtures.collect()].concat();
         let counted = objectives.into_iter().zip(&weights).filter(|part| *part.1 > 0.0);
-        counted.map(|(objective, &weight)| objective * f64::from(weight)).sum::<f64>()
+        (counted.map(|(objective, &weight)| objective * f64::from(weight)).sum(), has_converged(stopping, &bounds))
     })?;
+    let scores = score(&factors, &table, whole, &[rows, empty].concat(), control)?;
     let stack = Stack {
         factors: factors.model,
         mixtures: members.into_iter().map(|(fit, _)| fit.mixture).collect(),
@@ -66,27 +73,51 @@ pub(crate) fn fit(
         curve: factors.curve,
         inflation,
     };
-    Ok((stack, trace))
+    Ok((stack, scores, trace))
 }
 
-/// Repeats `step`, which returns the objective for each observed cell, until that stops rising.
-fn finish(stopping: Stopping, control: &Control, mut step: impl FnMut() -> f64) -> Result<Trace, Cancelled> {
+/// The scores of the `whole` table. The `fitted` one holds the first of its `rows`.
+fn score(
+    factors: &FactorFit,
+    fitted: &Table,
+    whole: &Table,
+    rows: &[usize],
+    control: &Control,
+) -> Result<Scores, Cancelled> {
+    control.step("scoring rows", 0, 1)?;
+    let (limits, others) = (factors.limits(), &rows[fitted.rows()..]);
+    let form = factors.rows(fitted, &limits);
+    let mut bands = parallel::map_blocks(fitted.rows(), BAND, |band| Ok(form.score(band)));
+    if !others.is_empty() {
+        let form = factors.model.prepare(&limits);
+        let score = |band: Range<usize>| control.check().map(|()| form.score(&whole.select(&others[band]).values));
+        bands.extend(parallel::map_blocks(others.len(), BAND, score));
+    }
+    Ok(bands.into_iter().try_fold(Scores::default(), |all, band| Ok::<_, Cancelled>(all.append(band?)))?.placed(rows))
+}
+
+/// Repeats `step`, which returns the objective for each observed cell and whether the run may end, until
+/// that objective stops rising.
+fn finish(stopping: Stopping, control: &Control, mut step: impl FnMut() -> (f64, bool)) -> Result<Trace, Cancelled> {
     let most = stopping.max_iter;
     let mut trace = Trace { objective: Vec::new(), stop: StopReason::MaxIterations };
     for iteration in 0..most {
         control.step("finishing the fit", iteration, most)?;
-        let objective = step();
+        let (objective, may_end) = step();
         if !objective.is_finite() {
             trace.stop = StopReason::Stalled;
             break;
         }
-        // The objective's level depends on the table's unit, so the tolerance is on its gain alone.
-        let gain = trace.objective.last().map(|last| objective - last);
         trace.objective.push(objective);
-        if gain.is_some_and(|gain| stopping.is_met(gain, 1.0)) {
+        if may_end && has_converged(stopping, &trace.objective) {
             trace.stop = StopReason::Converged;
             break;
         }
     }
     Ok(trace)
+}
+
+/// The objective's level depends on the table's unit, so the tolerance is on its gain alone.
+fn has_converged(stopping: Stopping, objectives: &[f64]) -> bool {
+    objectives.last_chunk().is_some_and(|[before, after]| stopping.is_met(after - before, 1.0))
 }

@@ -1,9 +1,7 @@
 //! Sixteen small problems solved at once, one in each lane of a vector.
 //!
-//! A lane is a row in the factor model and a cluster in the t mixture. Symmetric matrices are packed:
-//! the lower triangle, row after row.
+//! A lane is a row in the factor model and a cluster in the t mixture.
 
-use absentia_numeric::kernels::ln;
 use fearless_simd::{f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
@@ -15,96 +13,27 @@ pub(crate) fn around(position: f32) -> Lanes {
     Lanes::from_fn(|lane| (1.0 - (lane as f32 - position).abs()).max(0.0))
 }
 
-/// The length of a packed matrix of order `n`, which is also where its row `n` would start.
+/// The inner product of `x` and `y`, over the length of the shorter.
 #[inline(always)]
-pub(crate) const fn triangle(n: usize) -> usize {
-    n * (n + 1) / 2
-}
-
-/// Where a packed matrix keeps the entry (`i`, `j`).
-#[inline(always)]
-pub(crate) fn at(i: usize, j: usize) -> usize {
-    triangle(i.max(j)) + i.min(j)
-}
-
-/// The row and column of each entry of a packed matrix of order `n`.
-pub(crate) fn entries(n: usize) -> impl Iterator<Item = (usize, usize)> {
-    (0..n).flat_map(|i| (0..=i).map(move |j| (i, j)))
-}
-
-/// Copies row `k` of the symmetric `matrix` into `row`, whose length is the order.
-#[inline(always)]
-pub(crate) fn copy_row(matrix: &[Lanes], k: usize, row: &mut [Lanes]) {
-    for (j, entry) in row.iter_mut().enumerate() {
-        *entry = matrix[at(j, k)];
+pub(crate) fn inner<S: Simd>(simd: S, x: &[Lanes], y: &[Lanes]) -> f32x16<S> {
+    let mut sum = f32x16::splat(simd, 0.0);
+    for (x, y) in x.iter().zip(y) {
+        sum = x.get(simd).mul_add(y.get(simd), sum);
     }
+    sum
 }
 
-/// Adds `scale` × `x` `x`ᵀ to `matrix`.
+/// Copies the lanes of up to sixteen `columns` into as many lanes of `rows`.
 #[inline(always)]
-pub(crate) fn add_outer<S: Simd>(matrix: &mut [Lanes], scale: f32x16<S>, x: &[Lanes]) {
-    let simd = scale.simd;
-    for (i, left) in x.iter().enumerate() {
-        let left = left.get(simd) * scale;
-        for (entry, right) in matrix[triangle(i)..][..=i].iter_mut().zip(x) {
-            entry.add_product(left, right.get(simd));
+pub(crate) fn transpose(columns: &[Lanes], rows: &mut [Lanes; LANES]) {
+    for (lane, column) in (0..LANES).zip(columns) {
+        for (row, value) in rows.iter_mut().zip(column.0) {
+            row.0[lane] = value;
         }
     }
 }
 
-/// Sets `product` to `matrix` × `x`.
-#[inline(always)]
-pub(crate) fn multiply<S: Simd>(simd: S, matrix: &[Lanes], x: &[Lanes], product: &mut [Lanes]) {
-    for (i, own) in x.iter().enumerate() {
-        let (row, own) = (&matrix[triangle(i)..][..=i], own.get(simd));
-        let mut sum = row[i].get(simd) * own;
-        for ((entry, x), above) in row.iter().zip(x).zip(&mut product[..i]) {
-            sum = entry.get(simd).mul_add(x.get(simd), sum);
-            above.add_product(entry.get(simd), own);
-        }
-        product[i].set(sum);
-    }
-}
-
-/// Inverts a positive-definite matrix in place, and returns ln det of the original. `row` is working
-/// space, as long as the order.
-#[simd]
-pub(crate) fn invert<S: Simd>(simd: S, matrix: &mut [Lanes], row: &mut [Lanes]) -> f32x16<S> {
-    // Most rows have few gaps, and loops of a known length are unrolled.
-    match row.len() {
-        1 => sweep(simd, matrix, &mut [Lanes::ZERO; 1]),
-        2 => sweep(simd, matrix, &mut [Lanes::ZERO; 2]),
-        3 => sweep(simd, matrix, &mut [Lanes::ZERO; 3]),
-        4 => sweep(simd, matrix, &mut [Lanes::ZERO; 4]),
-        5 => sweep(simd, matrix, &mut [Lanes::ZERO; 5]),
-        6 => sweep(simd, matrix, &mut [Lanes::ZERO; 6]),
-        _ => sweep(simd, matrix, row),
-    }
-}
-
-/// Sweeps every pivot, which leaves minus the inverse, and changes the sign.
-#[inline(always)]
-fn sweep<S: Simd>(simd: S, matrix: &mut [Lanes], row: &mut [Lanes]) -> f32x16<S> {
-    let (order, mut ln_det) = (row.len(), f32x16::splat(simd, 0.0));
-    let matrix = &mut matrix[..triangle(order)];
-    for k in 0..order {
-        copy_row(matrix, k, row);
-        let pivot = row[k].get(simd).max(1e-20);
-        let reciprocal = pivot.recip();
-        ln_det += ln(pivot);
-        add_outer(matrix, -reciprocal, row);
-        for (j, entry) in row.iter().enumerate() {
-            matrix[at(j, k)].set(entry.get(simd) * reciprocal);
-        }
-        matrix[at(k, k)].set(-reciprocal);
-    }
-    for entry in matrix {
-        entry.set(-entry.get(simd));
-    }
-    ln_det
-}
-
-/// Outputs that [`Coefficients::apply`] keeps in registers at once.
+/// Outputs that [`Coefficients::apply`] keeps in registers at once, or twice as many if there are 32 wide ones.
 const TILE: usize = 6;
 
 /// A matrix of plain numbers that is the same for every lane, laid out for fast products.
@@ -128,18 +57,15 @@ impl Coefficients {
     /// Adds this matrix × `inputs` to `outputs`.
     #[simd]
     pub fn accumulate<S: Simd>(&self, simd: S, inputs: &[Lanes], outputs: &mut [Lanes]) {
-        let bands = self.tiles.chunks_exact(inputs.len().max(1));
-        for (band, outputs) in bands.zip(outputs.chunks_mut(TILE)) {
-            let mut sums = [f32x16::splat(simd, 0.0); TILE];
-            for (tile, input) in band.iter().zip(inputs) {
-                let input = input.get(simd);
-                for t in 0..TILE {
-                    sums[t] = input.mul_add(tile[t], sums[t]);
-                }
+        let (len, mut done) = (inputs.len().max(1), 0);
+        if size_of::<S::f32s>() == size_of::<Lanes>() {
+            for (bands, outputs) in self.tiles.chunks_exact(2 * len).zip(outputs.chunks_mut(2 * TILE)) {
+                add_products(simd, [&bands[..len], &bands[len..]], inputs, outputs);
+                done += 2;
             }
-            for (output, sum) in outputs.iter_mut().zip(sums) {
-                output.set(output.get(simd) + sum);
-            }
+        }
+        for (band, outputs) in self.tiles.chunks_exact(len).zip(outputs.chunks_mut(TILE)).skip(done) {
+            add_products(simd, [band], inputs, outputs);
         }
     }
 
@@ -148,6 +74,25 @@ impl Coefficients {
     pub fn apply<S: Simd>(&self, simd: S, inputs: &[Lanes], outputs: &mut [Lanes]) {
         outputs.fill(Lanes::ZERO);
         self.accumulate(simd, inputs, outputs);
+    }
+}
+
+#[inline(always)]
+fn add_products<S: Simd, const N: usize>(simd: S, bands: [&[[f32; TILE]]; N], inputs: &[Lanes], outputs: &mut [Lanes]) {
+    let mut sums = [[f32x16::splat(simd, 0.0); TILE]; N];
+    for band in bands {
+        assert!(band.len() == inputs.len());
+    }
+    for (at, input) in inputs.iter().enumerate() {
+        let input = input.get(simd);
+        for band in 0..N {
+            for t in 0..TILE {
+                sums[band][t] = input.mul_add(bands[band][at][t], sums[band][t]);
+            }
+        }
+    }
+    for (output, &sum) in outputs.iter_mut().zip(sums.as_flattened()) {
+        output.add(sum);
     }
 }
 
@@ -181,34 +126,5 @@ pub(crate) mod single {
 
     pub fn deserialize<'de, D: Deserializer<'de>>(source: D) -> Result<Lanes, D::Error> {
         Deserialize::deserialize(source).map(Aligned)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use absentia_numeric::cholesky;
-    use absentia_numeric::random::uniform_at;
-    use fearless_simd::{Level, dispatch};
-
-    #[test]
-    fn each_lane_is_inverted_as_cholesky_would() {
-        for order in 0..10 {
-            let entry = |lane: usize, i: usize, j: usize| {
-                uniform_at(lane as u64, at(i, j) as u64) - 0.5 + if i == j { 6.0 } else { 0.0 }
-            };
-            let mut matrix =
-                Vec::from_iter(entries(order).map(|(i, j)| Lanes::from_fn(|lane| entry(lane, i, j) as f32)));
-            let mut row = vec![Lanes::ZERO; order];
-            let ln_det: Lanes = dispatch!(Level::new(), simd => invert(simd, &mut matrix, &mut row).into());
-            for lane in 0..LANES {
-                let mut root = Vec::from_iter((0..order * order).map(|k| entry(lane, k / order, k % order)));
-                assert!(cholesky::factor(&mut root, order));
-                assert!((cholesky::ln_det(&root, order) - f64::from(ln_det.0[lane])).abs() < 1e-4);
-                for (k, expected) in cholesky::inverse(&root, order).into_iter().enumerate() {
-                    assert!((f64::from(matrix[at(k / order, k % order)].0[lane]) - expected).abs() < 1e-6);
-                }
-            }
-        }
     }
 }

@@ -32,6 +32,7 @@ mod new_data;
 mod sampling;
 mod settings;
 mod stacking;
+mod symmetric;
 mod table;
 #[cfg(test)]
 mod testing;

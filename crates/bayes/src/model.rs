@@ -41,8 +41,8 @@ impl Bayes {
         let hints = Hints { one_unit, narrowing: screen.absence.as_ref().and_then(|own| own.gaps.narrowing(&marked)) };
         drop(marked);
         screen.set_fence(&standardised);
-        let (stack, trace) = fit::fit(&standardised, &frame, hints, settings, control)?;
-        let memory = Memory::new(&stack, standardised, control)?;
+        let (stack, scores, trace) = fit::fit(&standardised, &frame, hints, settings, control)?;
+        let memory = Memory::new(&stack, scores, standardised);
         Ok(Self { frame, screen, stack, regressions: Some(regressions), blocks, memory, trace })
     }
 

@@ -21,7 +21,7 @@ pub enum Missing {
     Random,
 }
 
-/// The settings of [`Bayes::fit`](crate::Bayes::fit). What is `None` is chosen from the data.
+/// The settings of [`Bayes::fit`](crate::Bayes::fit).
 #[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct BayesSettings {
@@ -30,16 +30,20 @@ pub struct BayesSettings {
     /// The samples' groups, batches and covariates, if they are known.
     pub design: Option<Design>,
     /// Whether all the features are in one unit, as intensities are and clinical variables are not.
+    /// By default, whether their spreads are alike.
     pub one_unit: Option<bool>,
     /// The number of factors besides the levels of rows and columns: at most [`MAX_RANK`] and the
-    /// table's shorter side. The model then has exactly this rank, and no clusters.
+    /// table's shorter side. The model then has exactly this rank, and no clusters. By default it is learned.
     pub rank: Option<usize>,
+    /// Whether to leave out full covariances and clusters. That is faster and keeps no copy of the table, and the
+    /// noise and the detection curve are the same, but fills are less accurate.
+    pub factors_only: bool,
     /// How many differently started mixtures of clusters are averaged, from 0 to [`MAX_RESTARTS`].
-    /// Tables that are too large for full covariances have none.
+    /// By default up to 6, as the size of the table allows. A wide table has none, even if asked.
     pub restarts: Option<usize>,
-    /// The most iterations of the final EM run.
+    /// The most iterations of the final EM run, 30 by default.
     pub max_iter: Option<usize>,
-    /// That run stops when an iteration gains less than this for each observed cell. With 0 it runs
+    /// That run stops when an iteration gains less than this for each observed cell, 0.002 by default. With 0 it runs
     /// exactly `max_iter` iterations.
     pub tol: Option<f64>,
     /// The seed of the starts and of the cells that are held out.
@@ -51,6 +55,7 @@ absentia_numeric::setters!(BayesSettings {
     design: Option<Design>,
     one_unit: Option<bool>,
     rank: Option<usize>,
+    factors_only: bool,
     restarts: Option<usize>,
     max_iter: Option<usize>,
     tol: Option<f64>,

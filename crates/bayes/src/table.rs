@@ -69,13 +69,19 @@ impl Table {
         Self { columns: self.columns, values: rows.concat() }
     }
 
-    /// Up to `limit` of the rows that have a value, in random order.
-    pub fn sample(&self, limit: usize, seed: u64) -> Self {
-        let seen = |row: &&[f32]| row.iter().any(|&value| !is_gap(value));
-        let mut rows: Vec<&[f32]> = self.iter_rows().filter(seen).collect();
+    /// The rows that have a value, in random order, and those that have none.
+    pub fn shuffle(&self, seed: u64) -> (Vec<usize>, Vec<usize>) {
+        let seen = |&row: &usize| self.slice(row..row + 1).iter().any(|&value| !is_gap(value));
+        let (mut rows, empty): (Vec<usize>, _) = (0..self.rows()).partition(seen);
         rows.shuffle(&mut random::rng(seed, 0));
-        rows.truncate(limit);
-        Self { columns: self.columns, values: rows.concat() }
+        (rows, empty)
+    }
+
+    pub fn select(&self, rows: &[usize]) -> Self {
+        Self {
+            columns: self.columns,
+            values: Vec::from_iter(rows.iter().map(|&row| self.slice(row..row + 1))).concat(),
+        }
     }
 }
 

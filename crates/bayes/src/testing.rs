@@ -9,12 +9,19 @@ use absentia_numeric::random;
 
 /// A standardised table of rank two with a fifth missing, and the factors that are fitted to it.
 pub fn fitted(rows: usize, columns: usize, seed: u64) -> (Table, FactorFit) {
+    fitted_at_rank(rows, columns, 2, seed)
+}
+
+pub fn fitted_at_rank(rows: usize, columns: usize, rank: usize, seed: u64) -> (Table, FactorFit) {
     let rng = &mut random::rng(seed, 0);
-    let loadings = Vec::from_iter((0..columns).map(|_| [normal(rng), normal(rng)]));
+    let loadings = Vec::from_iter((0..columns).map(|_| Vec::from_iter((0..rank).map(|_| normal(rng)))));
     let mut values = Vec::new();
     for _ in 0..rows {
-        let [level, first, second, size] = [(); 4].map(|()| normal(rng));
-        let cell = |v: &[f32; 2]| level + first * v[0] + second * v[1] + 0.5 * (0.3 * size).exp() * normal(rng);
+        let (level, factors, size) = (normal(rng), Vec::from_iter((0..rank).map(|_| normal(rng))), normal(rng));
+        let cell = |loadings: &Vec<f32>| {
+            let signal: f32 = loadings.iter().zip(&factors).map(|(v, u)| v * u).sum();
+            level + signal * (2.0 / rank as f32).sqrt() + (0.5 / rank as f32).sqrt() * (0.3 * size).exp() * normal(rng)
+        };
         values.extend(loadings.iter().map(cell).map(f64::from));
     }
     let table = mask::at_random(&Matrix::new(rows, columns, values).unwrap(), 0.2, seed).table;

@@ -251,7 +251,7 @@ impl Application<'_> {
         });
         if filled > 0 && self.role() == Role::Fitted && self.scale.shared().is_some() {
             lines.push(
-                "To compare groups, use `absentia matrix test`: a test on filled values is too sure of itself.".into(),
+                "To compare groups, use `test` on the table with its gaps: a test on filled values is too sure of itself.".into(),
             );
         }
         let reasons = [

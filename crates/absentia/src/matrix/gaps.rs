@@ -73,7 +73,7 @@ impl GapPattern {
         let verdict = match (self.detection_limit, self.commoner_in_faint_features, self.gaps_by_third) {
             (true, true, _) => "like a detection limit",
             (true, false, _) => "commoner at each feature's own low values, whatever its level",
-            (false, true, _) => "commoner in faint features, but not at their low values",
+            (false, true, _) => "commoner in faint features, with no sign of a detection limit",
             (_, _, Some([faint, bright])) if bright > 2.0 * faint + 0.05 => "commoner in bright features",
             (_, _, Some([faint, bright])) if faint > 1.5 * bright + 0.01 => {
                 "commoner in faint features, though chance could explain it"

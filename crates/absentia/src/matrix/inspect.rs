@@ -116,7 +116,7 @@ impl Inspection {
         if table.missing() == table.values().len() {
             return Ok(Self::new(table, Scale::choose(table, options.log), None));
         }
-        let model = Model::fit(table, options, control)?;
+        let model = Model::fit(table, &FitOptions { inspecting: true, ..options.clone() }, control)?;
         Ok(model.apply(table, &ApplyOptions::default().with_role(Role::Fitted))?.inspect())
     }
 
@@ -164,7 +164,7 @@ impl Inspection {
         }
         let zeros = self.zeros as f64 / cells;
         if zeros >= MANY_ZEROS {
-            lines.push(format!("Warning: {} of the cells are zero, and were taken as values. If a zero means \"not detected\", use --zero-is-missing.", percent(zeros)));
+            lines.push(format!("Warning: {} of the cells are zero, and were taken as values. If a zero means \"not detected\", use the zero-is-missing option.", percent(zeros)));
         }
         if !self.strays.is_empty() {
             let name = |stray: &Stray| format!("{} for {} in {}", digits(stray.value, 4), stray.feature, stray.sample);

@@ -69,15 +69,15 @@ impl Method {
     }
 }
 
-/// How to fit a matrix model. A setting that is given is used as given, and one that is `None` is
-/// chosen from the data. Giving one that the method lacks is a usage error.
+/// How to fit a matrix model. A setting that is given is used as given. Giving
+/// one that the method lacks is a usage error.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct FitOptions {
     /// The method.
     pub method: Method,
-    /// The number of factors.
+    /// The number of factors, which is otherwise chosen from the data.
     pub rank: Option<usize>,
     /// Why cells are missing. Only `bayes` can do other than take them as random.
     pub missing: Missing,
@@ -87,12 +87,15 @@ pub struct FitOptions {
     pub design: Option<Design>,
     /// Whether to model the table on the log scale.
     pub log: LogMode,
-    /// The most iterations.
+    /// The most iterations, if not the method's own default.
     pub max_iter: Option<usize>,
-    /// The change at which iterations stop; zero runs exactly `max_iter` of them.
+    /// The change at which iterations stop, if not the method's own default; zero runs exactly `max_iter` of them.
     pub tol: Option<f64>,
     /// The seed.
     pub seed: u64,
+    /// Whether the model is wanted only for the noise and the gaps, and need not fill well.
+    #[serde(skip)]
+    pub(super) inspecting: bool,
 }
 
 absentia_numeric::setters!(FitOptions {
@@ -143,7 +146,7 @@ pub(super) enum Fitted {
 
 impl Fitted {
     pub fn new(table: &Matrix, scale: &Scale, options: &FitOptions, control: &Control) -> Result<Self, Error> {
-        let &FitOptions { rank, missing, max_iter, tol, seed, .. } = options;
+        let &FitOptions { rank, missing, max_iter, tol, seed, inspecting, .. } = options;
         if let Some(&(_, value)) = LOW.iter().find(|pair| pair.0 == options.method) {
             return Ok(Self::Low(LowFill::fit(table, value, scale.shared().is_some_and(|own| own.is_log()), seed)?));
         }
@@ -163,6 +166,7 @@ impl Fitted {
                 let settings = BayesSettings::default()
                     .with_rank(rank)
                     .with_missing(missing)
+                    .with_factors_only(inspecting)
                     .with_design(options.design.clone())
                     .with_one_unit(scale.shared().is_some())
                     .with_max_iter(max_iter)

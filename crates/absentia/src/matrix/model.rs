@@ -5,6 +5,7 @@ use super::{Detection, FitOptions, Imputer, Matrix, Method, Missing, Noise, Scal
 use crate::words::{count, digits, fitted, percent, some_of};
 use crate::{Control, Error};
 use absentia_numeric::packed;
+use absentia_numeric::stats::{extremes, mean};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -139,9 +140,8 @@ impl Model {
         let [kept_rows, kept_columns] = [&rows, &columns].map(Axis::picks);
         let modelled = part(scale.apply(table)?, &kept_rows, &kept_columns)?;
         let values = modelled.values().iter().copied();
-        let (low, high) =
-            values.clone().fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), x| (low.min(x), high.max(x)));
-        let range = [low, absentia_numeric::stats::mean(values).unwrap_or(low).clamp(low, high), high];
+        let (low, high) = extremes(values.clone()).unwrap_or_default();
+        let range = [low, mean(values).unwrap_or(low).clamp(low, high), high];
         let design = options.design.as_ref().map(|design| design.select(&Vec::from_iter(columns.seen())));
         let fitted = Fitted::new(&modelled, &scale, &options.clone().with_design(design), control)?;
         Ok(Self {
@@ -250,7 +250,7 @@ impl Model {
             lines.push(match self.scale.shared().filter(|_| !bayes.has_limit_by_feature()) {
                 Some(scale) => {
                     let limit = digits(scale.invert(curve.midpoint), 3);
-                    format!("Learned a detection limit: half of the values at {limit} go undetected, and {loss}.")
+                    format!("Learned a detection limit: a value of {limit} is detected half of the time, and {loss}.")
                 }
                 None => format!("Learned a detection limit for each feature, near its own lowest values; {loss}."),
             });

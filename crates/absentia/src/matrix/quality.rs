@@ -109,7 +109,9 @@ impl Quality {
             found => format!("Warning: flagged {}: {}.", count(found, "sample"), some_of(samples)),
         }];
         let features = self.features.iter().filter(flagged).count();
-        lines.extend((features > 0).then(|| format!("Flagged {} as noisy.", count(features, "feature"))));
+        lines.extend((features > 0).then(|| {
+            format!("Flagged {} as noisy, and removed none; the noise table names them.", count(features, "feature"))
+        }));
         lines
     }
 }

@@ -166,8 +166,7 @@ fn inspection_tells_a_detection_limit_from_chance_and_notices_zeros() {
     let [random, limited, zeros] = [&random, &censored, &censored.map(|value| value.max(0.0))].map(inspect);
     assert!(!random.gaps.detection_limit && limited.gaps.detection_limit);
     assert!(
-        zeros.summary().concat().contains("--zero-is-missing")
-            && !limited.summary().concat().contains("--zero-is-missing")
+        zeros.summary().concat().contains("zero-is-missing") && !limited.summary().concat().contains("zero-is-missing")
     );
 }
 

@@ -83,7 +83,7 @@ impl Moments {
         let Some(limit) = self.limit else { return [Lanes::ZERO, Lanes::ZERO, Lanes::all(variance)] };
         dispatch!(Level::new(), simd => {
             let variance = f32x16::splat(simd, variance);
-            let tilt = limit.tilt(Belief { mean: means.get(simd), variance, noise: variance, level: variance * 0.0 });
+            let tilt = limit.get(simd).tilt(Belief { mean: means.get(simd), variance, noise: variance, level: variance * 0.0 });
             [tilt.ln_chance, tilt.shift, tilt.variance].map(Lanes::from)
         })
     }

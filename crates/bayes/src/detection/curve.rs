@@ -3,7 +3,7 @@
 //! m is the level of the cell's feature, so the slope in that level is c = b + d. A detection limit has
 //! d = 0. Where faint features lose cells whatever their values, b = 0. Only b moves an estimate.
 
-use crate::lanes::Lanes;
+use crate::lanes::{LANES, Lanes};
 use crate::table::{Frame, Unit};
 use absentia_numeric::kernels::{ln, normal};
 use absentia_numeric::special::{logistic, normal_cdf};
@@ -125,6 +125,16 @@ pub(crate) struct Limit {
     pub(super) outliers: f32,
 }
 
+/// A curve in each lane.
+#[derive(Clone, Copy)]
+pub(crate) struct Limits<S: Simd> {
+    intercept: f32x16<S>,
+    slope: f32x16<S>,
+    loss: f32x16<S>,
+    level_slope: f32,
+    outliers: f32,
+}
+
 /// What is thought of a cell before its outcome is known: it is normal, unless it is an outlier.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Belief<T> {
@@ -164,7 +174,7 @@ pub(crate) struct Tilt<S: Simd> {
 /// The curve as an ordinary cell or an outlier meets it.
 pub(super) struct Component<S: Simd> {
     /// The prior share of such cells, times 1 − π.
-    pub weight: f32,
+    pub weight: f32x16<S>,
     pub variance: f32x16<S>,
     /// The argument of Φ in the chance of detection.
     pub score: f32x16<S>,
@@ -180,8 +190,35 @@ impl Limit {
         if self.outliers > 0.0 { 0.25 } else { 0.0 }
     }
 
+    /// This curve in every lane.
     #[inline(always)]
-    pub(super) fn component<S: Simd>(self, cell: Belief<f32x16<S>>, outlier: bool) -> Component<S> {
+    pub fn get<S: Simd>(self, simd: S) -> Limits<S> {
+        let Self { level_slope, outliers, .. } = self;
+        Limits {
+            intercept: f32x16::splat(simd, self.intercept),
+            slope: f32x16::splat(simd, self.slope),
+            loss: f32x16::splat(simd, self.loss),
+            level_slope,
+            outliers,
+        }
+    }
+}
+
+impl<S: Simd> Limits<S> {
+    /// The curve of each lane's column. A lane without one loses every cell by chance, so its gap says nothing.
+    #[inline(always)]
+    pub fn pick(simd: S, limits: &[Limit], columns: [Option<usize>; LANES]) -> Self {
+        let idle = Limit { loss: 1.0, ..limits[0] };
+        let [mut intercept, mut slope, mut loss] = [Lanes::ZERO; 3];
+        for (lane, column) in columns.into_iter().enumerate() {
+            let own = column.map_or(idle, |column| limits[column]);
+            (intercept[lane], slope[lane], loss[lane]) = (own.intercept, own.slope, own.loss);
+        }
+        Self { intercept: intercept.get(simd), slope: slope.get(simd), loss: loss.get(simd), ..idle.get(simd) }
+    }
+
+    #[inline(always)]
+    pub(super) fn component(self, cell: Belief<f32x16<S>>, outlier: bool) -> Component<S> {
         let (share, noise) = if outlier { (self.outliers, OUTLIER_NOISE) } else { (1.0 - self.outliers, 1.0) };
         let variance = cell
             .noise
@@ -189,14 +226,14 @@ impl Limit {
             .mul_add(noise / (1.0 + COUNTED * self.outliers * (OUTLIER_NOISE - 1.0)) - 1.0, cell.variance);
         let flattening = variance.mul_add(self.slope * self.slope, 1.0).sqrt().recip();
         let score = cell.mean.mul_add(self.slope, cell.level.mul_add(self.level_slope, self.intercept)) * flattening;
-        Component { weight: share * (1.0 - self.loss), variance, score: score.max(-8.0).min(8.0), flattening }
+        Component { weight: (-self.loss + 1.0) * share, variance, score: score.max(-8.0).min(8.0), flattening }
     }
 
     #[inline(always)]
-    pub fn tilt<S: Simd>(self, cell: Belief<f32x16<S>>) -> Tilt<S> {
+    pub fn tilt(self, cell: Belief<f32x16<S>>) -> Tilt<S> {
         let zero = f32x16::splat(cell.mean.simd, 0.0);
         // The chance, its two derivatives in the mean, and the chance times the first two moments about that mean.
-        let [mut chance, mut first, mut second] = [zero + self.loss, zero, zero];
+        let [mut chance, mut first, mut second] = [self.loss, zero, zero];
         let [mut shift, mut square] = [zero, cell.variance * self.loss];
         for outlier in [false, true] {
             let Component { weight, variance, score, flattening } = self.component(cell, outlier);
@@ -222,7 +259,7 @@ impl Limit {
 
 #[cfg(test)]
 impl Limit {
-    /// The parts of [`tilt`](Self::tilt) in their order, by quadrature in double precision.
+    /// The parts of [`Limits::tilt`] in their order, by quadrature in double precision.
     pub fn plain_tilt(self, cell: Belief<f64>) -> [f64; 5] {
         let [intercept, slope, level_slope, loss, outliers] =
             [self.intercept, self.slope, self.level_slope, self.loss, self.outliers].map(f64::from);
@@ -261,7 +298,7 @@ mod tests {
         let [variance, noise, level] = [0.64, 0.3, -0.5].map(Lanes::all);
         let cell = Belief { mean: Lanes::from_fn(|lane| 0.5 * lane as f32 - 4.0), variance, noise, level };
         let found = dispatch!(Level::new(), simd => {
-            let tilt = limit.tilt(cell.get(simd));
+            let tilt = limit.get(simd).tilt(cell.get(simd));
             [tilt.ln_chance, tilt.gradient, tilt.curvature, tilt.shift, tilt.variance].map(Lanes::from)
         });
         for (lane, mean) in cell.mean.map(f64::from).into_iter().enumerate() {

@@ -29,6 +29,15 @@ pub(crate) struct Hints {
     pub narrowing: Option<Narrowing>,
 }
 
+/// What the cells say about the detection curve.
+#[derive(Default)]
+pub(crate) struct Evidences {
+    /// With their own values where those are known.
+    pub known: Vec<Evidence>,
+    /// As their rows' other cells predict them.
+    pub predicted: Vec<Evidence>,
+}
+
 /// The detection curve while it is being fitted.
 pub(crate) struct CurveFit {
     predicted: Curve,
@@ -41,9 +50,9 @@ pub(crate) struct CurveFit {
 
 impl CurveFit {
     /// A gentle curve to start from, or `None` if the gaps look random.
-    pub fn screen(evidence: &[[Evidence; 2]], frame: &Frame, Hints { one_unit, narrowing }: Hints) -> Option<Self> {
+    pub fn screen(predicted: &[Evidence], frame: &Frame, Hints { one_unit, narrowing }: Hints) -> Option<Self> {
         let mut units = Vec::from_iter(frame.columns.iter().map(|unit| unit.within(frame.overall)));
-        let [within, across] = leans_low(&Vec::from_iter(evidence.iter().map(|both| both[1])), &units);
+        let [within, across] = leans_low(predicted, &units);
         // Where faint features are missed no more than bright ones, each has a limit of its own.
         let relative = !one_unit || frame.turned && !across;
         if relative {
@@ -74,20 +83,25 @@ impl CurveFit {
 
     /// Learns from one more pass over the rows. Returns the curve, unless values play no part in it.
     /// `overfit` is the share of the variance that the loadings would seem to predict in pure noise.
-    pub fn step(&mut self, evidence: &[[Evidence; 2]], overfit: f64) -> Option<Curve> {
-        let steps = if self.known.is_none() { 20 } else { 2 };
-        if !self.is_ripe() && !UNSETTLED.contains(&self.steps) {
+    pub fn step(&mut self, evidence: &Evidences, overfit: f64) -> Option<Curve> {
+        let is_new = self.known.is_none();
+        if self.needs_predictions() {
             self.learn_proportion(evidence, overfit);
         }
         self.steps += 1;
         let curve = self.known.as_mut()?;
-        curve.learn(&Vec::from_iter(evidence.iter().map(|both| both[0])), steps, Free::Steepness);
+        if is_new {
+            curve.approach(&evidence.known, Free::Steepness);
+        }
+        curve.learn(&evidence.known, if is_new { 20 } else { 2 }, Free::Steepness);
         Some(curve.clone())
     }
 
-    fn learn_proportion(&mut self, evidence: &[[Evidence; 2]], overfit: f64) {
-        let predicted = Vec::from_iter(evidence.iter().map(|both| both[1]));
-        let covariance = self.predicted.learn(&predicted, if self.steps == 0 { 20 } else { 2 }, Free::All);
+    fn learn_proportion(&mut self, evidence: &Evidences, overfit: f64) {
+        if self.steps == 0 {
+            self.predicted.approach(&evidence.predicted, Free::All);
+        }
+        let covariance = self.predicted.learn(&evidence.predicted, if self.steps == 0 { 20 } else { 2 }, Free::All);
         let ((slopes, covariance), columns) = (self.flattened(evidence, covariance), self.predicted.units.len());
         self.predictability = self.predictability.max(predictability(evidence, columns) - overfit);
         let (share, error) = match self.predicted.relative {
@@ -114,6 +128,11 @@ impl CurveFit {
         }
     }
 
+    /// Whether the next step learns the proportion.
+    pub fn needs_predictions(&self) -> bool {
+        !self.is_ripe() && !UNSETTLED.contains(&self.steps)
+    }
+
     /// Whether the proportion is settled.
     pub fn is_ripe(&self) -> bool {
         self.steps >= FIRST_STEPS
@@ -121,10 +140,10 @@ impl CurveFit {
 
     /// b and d as the error of a typical prediction flattens them, and their covariance. Unlike the slopes
     /// of a sharp limit, these are close to normal.
-    fn flattened(&self, evidence: &[[Evidence; 2]], covariance: Matrix2<f64>) -> (Vector2<f64>, Matrix2<f64>) {
+    fn flattened(&self, evidence: &Evidences, covariance: Matrix2<f64>) -> (Vector2<f64>, Matrix2<f64>) {
         let (b, d, units) = (self.predicted.value_slope, self.predicted.level_slope, &self.predicted.units);
-        let cells = evidence.iter().zip(units.iter().cycle());
-        let variances = cells.map(|(both, unit)| f64::from(both[1].cell.variance[0]) * unit.scale.powi(2));
+        let cells = evidence.predicted.iter().zip(units.iter().cycle());
+        let variances = cells.map(|(own, unit)| f64::from(own.cell.variance[0]) * unit.scale.powi(2));
         let variance = median(variances).unwrap_or(0.0);
         let flattening = (1.0 + b * b * variance).sqrt().recip();
         let jacobian = Matrix2::new(flattening.powi(3), 0.0, -d * b * variance * flattening.powi(3), flattening);
@@ -171,15 +190,17 @@ fn value_share(
 }
 
 /// The share of the variance of the observed cells about their rows' levels that the other cells predict.
-fn predictability(evidence: &[[Evidence; 2]], columns: usize) -> f64 {
+fn predictability(evidence: &Evidences, columns: usize) -> f64 {
     let mut sums = [0.0; 3];
     for column in 0..columns {
-        let cells = evidence.iter().skip(column).step_by(columns).flat_map(|[known, predicted]| {
-            let seen = (0..LANES).filter(|&lane| known.outcome[lane] > 0.0 && known.cell.variance[lane] == 0.0);
-            seen.map(move |lane| {
-                [known, predicted].map(|own| f64::from(own.cell.mean[lane] - predicted.cell.level[lane]))
-            })
-        });
+        let cells = evidence.known.iter().zip(&evidence.predicted).skip(column).step_by(columns).flat_map(
+            |(known, predicted)| {
+                let seen = (0..LANES).filter(|&lane| known.outcome[lane] > 0.0 && known.cell.variance[lane] == 0.0);
+                seen.map(move |lane| {
+                    [known, predicted].map(|own| f64::from(own.cell.mean[lane] - predicted.cell.level[lane]))
+                })
+            },
+        );
         let (count, [x, y]) = cells
             .clone()
             .fold((0.0, [0.0; 2]), |(count, sums), own| (count + 1.0, [sums[0] + own[0], sums[1] + own[1]]));

@@ -1,7 +1,8 @@
 //! Newton steps for the detection curve, from what the rest of the model expects of each cell.
 
 use super::curve::{Belief, Component, Curve, Limit};
-use crate::lanes::{Lanes, at, entries};
+use crate::lanes::{LANES, Lanes};
+use crate::symmetric::{at, entries};
 use crate::table::Unit;
 use absentia_numeric::kernels::{ln, normal};
 use absentia_numeric::parallel;
@@ -18,6 +19,8 @@ pub(super) const FIRST_VARIANCES: [f64; 2] = [0.1, 0.25];
 const MOST_LOSS_VARIANCE: f64 = 1.0;
 /// The chance of observing a value far below the limit, so that one such value cannot flatten it.
 const STRAY: f32 = 1e-5;
+/// A step that promises less than this for each cell is taken on trust, and is the last.
+const ENOUGH: f64 = 1e-4;
 
 /// Sixteen cells of one column. A list of them has one entry for each column, over and over.
 #[derive(Debug, Clone, Copy, Default)]
@@ -51,6 +54,8 @@ struct Step {
     departures: Vec<Vector2<f64>>,
     /// The posterior covariance of the shared parameters.
     covariance: Matrix4<f64>,
+    /// The gain that it promises.
+    gain: f64,
 }
 
 impl Curve {
@@ -59,16 +64,33 @@ impl Curve {
         self.learn(evidence, 8, Free::Nothing);
     }
 
+    /// Moves a first guess most of the way, on a part of a long list of `evidence`.
+    pub(super) fn approach(&mut self, evidence: &[Evidence], free: Free) {
+        const BLOCKS: usize = 16;
+        const ENTRIES: usize = 2048;
+        let (part, variances) = (self.units.len() * BLOCKS.max(ENTRIES / self.units.len()), self.departure_variances);
+        if 2 * part < evidence.len() {
+            self.learn(&evidence[..part], 20, free);
+            self.departure_variances = variances;
+        }
+    }
+
     /// Takes up to `steps` damped Newton steps, and returns the posterior covariance of b and d.
     pub(super) fn learn(&mut self, evidence: &[Evidence], steps: usize, free: Free) -> Matrix2<f64> {
         let (mut objective, mut locals) = self.evaluate(evidence);
         let mut covariance = Matrix2::identity();
+        let is_allowed = |curve: &Self| free == Free::All || curve.value_slope > 1e-3;
         for _ in 0..steps {
             let Some(step) = self.direction(&locals, free) else { break };
             covariance = step.covariance.fixed_view::<2, 2>(2, 2).into();
+            let whole = self.moved(&step, 1.0);
+            if step.gain < ENOUGH * (evidence.len() * LANES) as f64 && is_allowed(&whole) {
+                *self = whole;
+                break;
+            }
             let better = [1.0, 0.3, 0.1, 0.02].into_iter().find_map(|length| {
                 let moved = self.moved(&step, length);
-                let found = (free == Free::All || moved.value_slope > 1e-3).then(|| moved.evaluate(evidence))?;
+                let found = is_allowed(&moved).then(|| moved.evaluate(evidence))?;
                 (found.0 > objective).then_some((moved, found))
             });
             let Some((moved, found)) = better else { break };
@@ -125,13 +147,14 @@ impl Curve {
         let [centre, precision] = PRIOR.map(Vector4::from);
         let mut information = Matrix4::from_diagonal(&precision);
         let mut gradient = information * (centre - self.shared());
-        let mut eliminated = Vec::with_capacity(locals.len());
+        let (mut eliminated, mut gain) = (Vec::with_capacity(locals.len()), 0.0);
         for (local, own) in locals.iter().zip(&self.departures) {
             let shrink = Vector2::from(*own).component_div(&Vector2::from(self.departure_variances));
             let (covariance, link) = (self.covariance(local)?, local.information.fixed_rows::<2>(0));
             let (alone, response) = (covariance * (local.gradient.xy() - shrink), covariance * link);
             information += local.information - link.transpose() * response;
             gradient += local.gradient - link.transpose() * alone;
+            gain += 0.5 * alone.dot(&(local.gradient.xy() - shrink));
             eliminated.push((alone, response));
         }
         let covariance = match free {
@@ -144,9 +167,10 @@ impl Curve {
             }
         };
         let shared = covariance * gradient;
+        gain += 0.5 * shared.dot(&gradient);
         let shared = shared / (shared.amax() / (2.0 + self.value_slope.abs())).max(1.0);
         let departures = eliminated.iter().map(|(alone, response)| alone - response * shared).collect();
-        Some(Step { shared, departures, covariance })
+        Some(Step { shared, departures, covariance, gain })
     }
 
     /// An EM step for how much the columns differ.
@@ -171,7 +195,7 @@ fn local<S: Simd>(simd: S, limit: Limit, unit: Unit, turned: bool, cells: &[Evid
         let detected = outcome.simd_gt(0.0);
         let [mut side, mut by_intercept, mut by_flattening] = [zero; 3];
         for outlier in [false, true] {
-            let Component { weight, variance, score, flattening } = limit.component(cell, outlier);
+            let Component { weight, variance, score, flattening } = limit.get(simd).component(cell, outlier);
             let (density, own_side) = normal(score * outcome);
             let slope = density * flattening * weight;
             side = own_side.mul_add(weight, side);

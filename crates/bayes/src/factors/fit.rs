@@ -1,22 +1,24 @@
 //! Fitting the factor model by variational EM.
 
-use super::block::{Block, Prepared};
+use super::block::Block;
+use super::posterior::Posterior;
+use super::predictor::FittedRows;
+use super::prepared::Prepared;
 use super::sums::{Pass, Sums};
 use super::{Factors, LEAST_NOISE};
-use crate::detection::{Curve, CurveFit, Hints};
-use crate::lanes::{LANES, at};
+use crate::detection::{Curve, CurveFit, Evidence, Evidences, Hints, Limit};
+use crate::lanes::LANES;
 use crate::sampling::normal;
 use crate::table::{BAND, Frame, Table, is_gap};
 use crate::{BayesSettings, MAX_RANK, Missing};
 use absentia_numeric::random::Rng;
 use absentia_numeric::stats::{mean, median};
-use absentia_numeric::{Cancelled, Control, cholesky, random};
+use absentia_numeric::{Cancelled, Control, random};
 use fearless_simd::{Level, dispatch};
-use nalgebra::DMatrix;
 use rayon::prelude::*;
 
 /// The prior variance of a column's mean.
-const MEAN_VARIANCE: f64 = 10.0;
+pub(super) const MEAN_VARIANCE: f64 = 10.0;
 /// Passes in which the factors grow out of their random start before anything is judged by them.
 const WARM_UP: usize = 4;
 const MOST_PASSES: usize = 30;
@@ -24,6 +26,10 @@ const MOST_PASSES: usize = 30;
 const TOLERANCE: f64 = 1e-3;
 /// The rank that is tried first.
 const FIRST_RANK: usize = 12;
+/// Up to this rank, exact covariances cost little more than approximate ones.
+pub(super) const MOST_EXACT_RANK: usize = 20;
+/// Approximate covariances are kept if they are within this share of a gap's variance, by root mean square.
+const MOST_DISCREPANCY: f64 = 0.1;
 /// The rows from which the detection curve is learned.
 const CURVE_ROWS: usize = 4096;
 
@@ -35,7 +41,7 @@ pub(crate) struct FactorFit {
     /// The prior variance of the loadings on each factor, and then that of the column means.
     pub(super) relevance: Vec<f64>,
     pub(super) blocks: Vec<Block>,
-    rows: usize,
+    pub(super) rows: usize,
     /// About how many vector operations the fit has taken.
     pub work: f64,
     /// Whether the gaps have been tested for a detection limit.
@@ -59,18 +65,18 @@ impl FactorFit {
         loop {
             let before = fit.model.rank;
             fit.grow(wanted, &mut rng);
-            fit.settle(frame, hints, settings, control)?;
-            // A weak factor may show only once the strong ones have been taken out of the noise.
-            let rank = fit.model.rank;
-            if settings.rank.is_some() || rank >= most || rank <= before + before / 8 {
-                return Ok(fit);
+            fit.settle(frame, hints, settings, settings.rank.is_none() && wanted < most, control)?;
+            let next = next_rank(before, wanted, fit.model.rank).filter(|_| settings.rank.is_none());
+            match next.map(|next| next.min(most)).filter(|&next| next > fit.model.rank) {
+                Some(next) => wanted = next,
+                None => break,
             }
-            let more = match rank == wanted {
-                true => rank,
-                false => (rank / 3).max(4),
-            };
-            wanted = most.min(rank + more);
         }
+        if fit.model.approximate && fit.discrepancy() > MOST_DISCREPANCY {
+            fit.model.approximate = false;
+            fit.settle(frame, hints, settings, false, control)?;
+        }
+        Ok(fit)
     }
 
     /// A model without factors.
@@ -90,6 +96,7 @@ impl FactorFit {
             column_noise: vec![0.3 * typical; columns],
             row_noise: 0.1 * typical,
             level_variance: 1.0,
+            approximate: false,
         };
         let blocks = table.values.par_chunks(LANES * columns);
         Self {
@@ -123,32 +130,49 @@ impl FactorFit {
         model.loadings = widen(&model.loadings, &mut || size * normal(rng));
         model.loading_variances = widen(&model.loading_variances, &mut || 0.0);
         model.rank = rank;
+        model.approximate = rank > MOST_EXACT_RANK;
+        if model.approximate {
+            model.orthogonalise(old);
+        }
         self.relevance.splice(old..old, (old..rank).map(|_| f64::from(variance)));
     }
 
+    /// A round of passes at the present rank, less what is pruned.
     fn settle(
         &mut self,
         frame: &Frame,
         hints: Hints,
         settings: &BayesSettings,
+        may_grow: bool,
         control: &Control,
     ) -> Result<(), Cancelled> {
         let tolerance = TOLERANCE * (self.rows * self.model.columns()) as f64;
+        let wanted = self.model.rank;
         let (mut previous, mut calm) = (f64::NEG_INFINITY, 0);
+        let mut evidence = Evidences::default();
         for pass in 0..MOST_PASSES {
             control.step("learning factors and noise", pass, MOST_PASSES)?;
             let screen = pass == WARM_UP && settings.missing == Missing::Auto && !self.screened;
             self.screened |= screen;
-            let sums = self.gather(Pass { learn_variances: true, keep_evidence: screen || self.curve_fit.is_some() });
+            let predicts = screen || self.curve_fit.as_ref().is_some_and(CurveFit::needs_predictions);
+            let entries =
+                |kept: bool| usize::from(kept) * self.blocks.len().min(CURVE_ROWS / LANES) * self.model.columns();
+            evidence.known.resize(entries(predicts || self.curve.is_some()), Evidence::default());
+            evidence.predicted.resize(entries(predicts), Evidence::default());
+            let sums = self.gather(Pass {
+                learn_variances: true,
+                known: &mut evidence.known,
+                predicted: &mut evidence.predicted,
+            });
             if screen {
-                self.curve_fit = CurveFit::screen(&sums.evidence, frame, hints);
+                self.curve_fit = CurveFit::screen(&evidence.predicted, frame, hints);
             }
             if let Some(fit) = &mut self.curve_fit {
-                self.curve = fit.step(&sums.evidence, 2.0 * self.model.rank as f64 / self.rows as f64);
+                self.curve = fit.step(&evidence, 2.0 * self.model.rank as f64 / self.rows as f64);
             }
             let bound = sums.bound - self.divergence();
             let before = self.model.clone();
-            self.learn_loadings(&sums);
+            sums.learn_loadings(&self.relevance, &mut self.model);
             self.learn_noise(&sums);
             self.realign(&sums, pass >= WARM_UP, settings.rank.is_none());
             if !self.is_sound() {
@@ -156,15 +180,43 @@ impl FactorFit {
                 self.relevance.resize(self.model.rank + 1, MEAN_VARIANCE);
                 break;
             }
-            let steady = (bound - previous).abs() < tolerance && self.model.rank == before.rank;
-            calm = (calm + 1)
-                * usize::from(steady && pass > WARM_UP && self.curve_fit.as_ref().is_none_or(CurveFit::is_ripe));
+            self.model.approximate &= self.model.rank > MOST_EXACT_RANK;
+            let (rank, is_ripe) = (self.model.rank, self.curve_fit.as_ref().is_none_or(CurveFit::is_ripe));
+            let is_grown = pass > WARM_UP && is_ripe;
+            calm = if is_grown && (bound - previous).abs() < tolerance && rank == before.rank { calm + 1 } else { 0 };
             previous = bound;
-            if calm == 2 {
+            // If every factor has survived, more are coming, and these need not settle first.
+            if calm == 2 || may_grow && is_grown && rank == wanted {
                 break;
             }
         }
         Ok(())
+    }
+
+    /// How far the approximate variances of the first rows' gaps are from the exact ones. They are far
+    /// when columns that tell of one another go missing together, as replicates do under a limit.
+    fn discrepancy(&self) -> f64 {
+        let limits = self.limits();
+        let [approximate, exact] = [Prepared::new, Prepared::exact].map(|prepare| {
+            let (prepared, mut posterior) = (prepare(&self.model, &limits), Posterior::new(&self.model));
+            let variances = |mut block: Block| {
+                dispatch!(Level::new(), simd => block.infer(simd, &prepared, &mut posterior));
+                block.gap_variances(&posterior)
+            };
+            Vec::from_iter(self.blocks.iter().take(4).cloned().flat_map(variances))
+        });
+        let errors = approximate.iter().zip(exact).map(|(own, exact)| f64::from((own / exact).ln()).powi(2));
+        mean(errors).unwrap_or(0.0).sqrt()
+    }
+
+    /// Each column's detection curve, or none at all if gaps are random.
+    pub fn limits(&self) -> Vec<Limit> {
+        self.curve.as_ref().map_or_else(Vec::new, Curve::limits)
+    }
+
+    /// Readies the model for the rows of `table`, which it is being fitted to.
+    pub fn rows<'a>(&'a self, table: &'a Table, limits: &'a [Limit]) -> FittedRows<'a> {
+        FittedRows { prepared: Prepared::new(&self.model, limits), table, blocks: &self.blocks }
     }
 
     fn is_sound(&self) -> bool {
@@ -180,33 +232,35 @@ impl FactorFit {
 
     /// One iteration with the variances held. Returns the evidence lower bound before the loadings moved.
     pub fn step(&mut self) -> f64 {
-        let sums = self.gather(Pass { learn_variances: false, keep_evidence: false });
+        let sums = self.gather(Pass::default());
         let (bound, before) = (sums.bound - self.divergence(), self.model.clone());
-        self.learn_loadings(&sums);
+        sums.learn_loadings(&self.relevance, &mut self.model);
         if !self.is_sound() {
             self.model = before;
         }
         bound
     }
 
-    fn gather(&mut self, pass: Pass) -> Sums {
-        /// Splits the blocks the same way at any thread count. `first` is the first one's index.
-        fn split(prepared: &Prepared<'_>, blocks: &mut [Block], first: usize, mut pass: Pass) -> Sums {
-            pass.keep_evidence &= first * LANES < CURVE_ROWS;
-            if blocks.len() * LANES <= 2 * BAND {
+    fn gather(&mut self, pass: Pass<'_>) -> Sums {
+        /// Splits the blocks the same way at any thread count.
+        fn split(prepared: &Prepared<'_>, blocks: &mut [Block], pass: Pass<'_>) -> Sums {
+            if blocks.len() * LANES <= BAND {
                 return dispatch!(Level::new(), simd => Sums::gather(simd, prepared, blocks, pass));
             }
             let (left, right) = blocks.split_at_mut(blocks.len() / 2);
-            let middle = first + left.len();
-            let (left, right) =
-                rayon::join(|| split(prepared, left, first, pass), || split(prepared, right, middle, pass));
+            let passes = pass.split(left.len() * prepared.model.columns());
+            let (left, right) = rayon::join(|| split(prepared, left, passes.0), || split(prepared, right, passes.1));
             left.merge(right)
         }
         let (order, columns) = ((self.model.rank + 2) as f64, self.model.columns() as f64);
-        let per_cell = 1.5 * order * order + if self.curve.is_some() { 400.0 } else { 120.0 };
-        self.work += columns * (self.blocks.len() as f64 * per_cell + order * order * (8.0 + order / 3.0));
-        let limits = self.curve.as_ref().map_or_else(Vec::new, Curve::limits);
-        split(&Prepared::new(&self.model, &limits), &mut self.blocks, 0, pass)
+        let exact = !self.model.approximate;
+        let per_cell =
+            if exact { 1.5 * order * order } else { 30.0 * order } + if self.curve.is_some() { 400.0 } else { 120.0 };
+        self.work += columns
+            * (self.blocks.len() as f64 * per_cell
+                + if exact { order * order * (8.0 + order / 3.0) } else { 4.0 * order * order });
+        let limits = self.limits();
+        split(&Prepared::new(&self.model, &limits), &mut self.blocks, pass)
     }
 
     /// The divergence of the columns' posterior from their prior.
@@ -219,107 +273,31 @@ impl FactorFit {
         known.zip(self.relevance.iter().cycle()).map(term).sum()
     }
 
-    /// Regresses each column on the rows' factors.
-    fn learn_loadings(&mut self, sums: &Sums) {
-        let order = self.model.rank + 1;
-        let means = self.model.loadings.par_chunks_mut(order);
-        let columns = means.zip(self.model.loading_variances.par_chunks_mut(order)).enumerate();
-        columns.with_min_len(32).for_each(|(column, (means, variances))| {
-            let mut precision = vec![0.0; order * order];
-            for (i, row) in precision.chunks_exact_mut(order).enumerate() {
-                (0..=i).for_each(|j| row[j] = sums.moment(column, i, j));
-                row[i] += self.relevance[i].recip();
-                variances[i] = row[i].recip() as f32;
-            }
-            let target = |i| sums.target(column, i) - sums.moment(column, order, i);
-            let mut solution: Vec<f64> = (0..order).map(target).collect();
-            if cholesky::factor(&mut precision, order) {
-                cholesky::solve(&precision, &mut solution);
-                means.iter_mut().zip(solution).for_each(|(mean, x)| *mean = x as f32);
-            }
-        });
-    }
-
     fn learn_noise(&mut self, sums: &Sums) {
         /// The weight, in cells, of the prior on a column's noise variance.
         const DOF: f64 = 2.0;
         let noise = &mut self.model.column_noise;
         let typical = mean(noise.iter().map(|&d| f64::from(d).recip())).map_or(1.0, f64::recip);
         for (column, noise) in noise.iter_mut().enumerate() {
-            let (old, excess) = (f64::from(*noise), sums.excess[column].sum());
-            let new = (old * old * excess + DOF * typical) / (old * sums.expected[column].sum() + DOF);
+            let (old, excess) = (f64::from(*noise), sums.excess[column]);
+            let new = (old * old * excess + DOF * typical) / (old * sums.expected[column] + DOF);
             *noise = (new as f32).max(LEAST_NOISE);
         }
-        self.model.row_noise = ((self.rows as f64 / sums.rows[0].sum()) as f32).max(LEAST_NOISE);
-    }
-
-    /// Parameter expansion: moves the mean and covariance that the rows' factors turned out to have
-    /// into the loadings, which saves EM most of its passes. Then turns the factors to their principal
-    /// axes and, once they have `grown`, learns their relevance and perhaps `prune`s the idle ones.
-    fn realign(&mut self, sums: &Sums, grown: bool, prune: bool) {
-        let (columns, rank) = (self.model.columns(), self.model.rank);
-        // In the order (1, factors, level), each is regressed on those before it.
-        let place = |k: usize| {
-            if k == 0 {
-                rank
-            } else if k <= rank {
-                k - 1
-            } else {
-                k
-            }
-        };
-        let population = |i, j| sums.population[at(place(i), place(j))].sum();
-        let moments = DMatrix::from_fn(rank + 2, rank + 2, population) / population(0, 0);
-        let level = moments[(rank + 1, rank + 1)];
-        let Some(root) = moments.cholesky().map(|factor| factor.unpack()) else {
-            return;
-        };
-        let unexplained = root[(rank + 1, rank + 1)].powi(2) / level;
-        // MacKay's update, which unlike EM's soon takes the variance of a needless level to nothing.
-        let (loading_variance, rows) = (sums.rows[2].sum(), self.rows as f64);
-        let determined = rows - loading_variance / f64::from(self.model.level_variance);
-        let variance = (unexplained * sums.rows[1].sum() - loading_variance).max(0.0) / determined.max(1e-3 * rows);
-        let least = 0.05 * f64::from(self.model.level_variance);
-        self.model.level_variance = variance.max(least).max(1e-9) as f32;
-        let extend = |values: &[f32], last| {
-            DMatrix::from_fn(columns, rank + 2, |column, k| match k <= rank {
-                true => f64::from(values[column * (rank + 1) + place(k)]),
-                false => last,
-            })
-        };
-        let (means, variances) = (extend(&self.model.loadings, 1.0), extend(&self.model.loading_variances, 0.0));
-
-        let precision = |column| sums.moment(column, rank, rank).max(0.0) / self.rows as f64;
-        let mut whitened = &means * root.columns(1, rank);
-        for (column, mut row) in whitened.row_iter_mut().enumerate() {
-            row *= precision(column).sqrt();
-        }
-        // A factor whose signal-to-noise ratio is below √(columns / rows) cannot be told from noise,
-        // and one that is barely above that predicts next to nothing.
-        let least = (columns as f64 / self.rows as f64).sqrt() + 0.2;
-        let axes = principal_axes(whitened, if grown && prune { least } else { f64::NEG_INFINITY });
-        let kept = axes.ncols();
-        let mut change = (root.columns(1, rank) * axes).insert_column(kept, 0.0);
-        change.set_column(kept, &root.column(0));
-
-        let (means, variances) = (means * &change, variances * change.map(|x| x * x));
-        if grown {
-            let relevance = |k| (means.column(k).norm_squared() + variances.column(k).sum()) / columns as f64;
-            self.relevance = (0..kept).map(|k| relevance(k).max(1e-12)).chain([MEAN_VARIANCE]).collect();
-        }
-        let flatten = |values: DMatrix<f64>| values.transpose().iter().map(|&x| x as f32).collect();
-        (self.model.loadings, self.model.loading_variances) = (flatten(means), flatten(variances));
-        self.model.rank = kept;
+        self.model.row_noise = ((self.rows as f64 / sums.rows[0]) as f32).max(LEAST_NOISE);
     }
 }
 
-/// The right singular vectors of `matrix` whose squared singular value exceeds `least`, largest first.
-fn principal_axes(matrix: DMatrix<f64>, least: f64) -> DMatrix<f64> {
-    let (gram, order) = (matrix.transpose() * &matrix, matrix.ncols());
-    let Some(eigen) = (order > 0).then(|| gram.try_symmetric_eigen(1e-12, 100 * order)).flatten() else {
-        return DMatrix::identity(order, order);
-    };
-    let mut kept: Vec<usize> = (0..order).filter(|&k| eigen.eigenvalues[k] > least).collect();
-    kept.sort_by(|&a, &b| eigen.eigenvalues[b].total_cmp(&eigen.eigenvalues[a]));
-    eigen.eigenvectors.select_columns(&kept)
+/// The rank to try next, after a round that began with `before` factors, tried `wanted` and kept `rank`.
+fn next_rank(before: usize, wanted: usize, rank: usize) -> Option<usize> {
+    if rank <= before + before / 8 {
+        None
+    } else if wanted > MOST_EXACT_RANK {
+        (rank >= wanted - wanted / 10).then_some(2 * rank)
+    } else if rank == wanted {
+        // Idle factors are soon pruned, which costs less than more rounds would.
+        Some(6 * rank)
+    } else {
+        // A weak factor may show only once the strong ones have been taken out of the noise.
+        Some(rank + (rank / 3).max(4))
+    }
 }

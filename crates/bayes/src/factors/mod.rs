@@ -3,24 +3,27 @@
 //! The posterior is variational: a full normal over each row's factors u and level, and independent
 //! normals over the loadings v and the column means.
 
+mod approximate;
+mod approximate_columns;
 mod block;
+mod conjugate;
+mod exact;
 mod fit;
+mod posterior;
+mod predictor;
+mod prepared;
+mod realign;
 #[cfg(test)]
 mod reference;
 mod sums;
 
 pub(crate) use fit::FactorFit;
+pub(crate) use predictor::FactorPredictor;
 
 use crate::detection::Limit;
-use crate::lanes::{LANES, Lanes, at};
-use crate::sampling::{correlated, heavy_tail, normal};
-use crate::table::{Estimate, is_gap};
 use absentia_numeric::leverage::private_variances;
 use absentia_numeric::packed;
-use absentia_numeric::random::Rng;
 use absentia_numeric::stats::median;
-use block::{Block, Posterior, Prepared};
-use fearless_simd::{Level, dispatch};
 use serde::{Deserialize, Serialize};
 
 /// The weight, in cells, of the prior on a row's noise variance.
@@ -46,6 +49,9 @@ pub(crate) struct Factors {
     pub row_noise: f32,
     /// The prior variance of a row's level.
     pub level_variance: f32,
+    /// Whether rows are inferred with approximate covariances, which a high rank makes much the faster.
+    #[serde(default)]
+    pub approximate: bool,
 }
 
 /// What the rows contribute.
@@ -71,6 +77,18 @@ impl Factors {
         &self.loadings[column * (self.rank + 1)..][..=self.rank]
     }
 
+    /// One of a column's loadings, which are extended by a 1 that carries the row's level.
+    #[inline(always)]
+    fn loading(&self, column: usize, k: usize) -> f32 {
+        if k == self.rank { 1.0 } else { self.loadings[column * (self.rank + 1) + k] }
+    }
+
+    /// The variance of one of a column's loadings, or of its mean.
+    #[inline(always)]
+    fn loading_variance(&self, column: usize, k: usize) -> f32 {
+        self.loading_variances[column * (self.rank + 1) + k]
+    }
+
     /// The noise variance of each column, with any factor that serves it alone, for rows whose own
     /// is about `row_noise`.
     pub fn unshared_variances(&self, row_noise: f64) -> Vec<f64> {
@@ -88,7 +106,7 @@ impl Factors {
 
     /// Readies the model for rows that are cut off at `limits`, if there are any.
     pub fn prepare<'a>(&'a self, limits: &'a [Limit]) -> FactorPredictor<'a> {
-        FactorPredictor(Prepared::new(self, limits))
+        FactorPredictor::new(self, limits)
     }
 
     pub fn is_valid(&self, columns: usize) -> bool {
@@ -100,87 +118,23 @@ impl Factors {
     }
 }
 
-/// The factor model, ready to be asked about any rows.
-pub(crate) struct FactorPredictor<'a>(Prepared<'a>);
-
-impl FactorPredictor<'_> {
-    /// Infers `rows` sixteen at a time, each on its own.
-    fn each_block(&self, rows: &[f32], mut visit: impl FnMut(&[f32], &Block, &Posterior)) {
-        let mut posterior = Posterior::new(&self.0);
-        for rows in rows.chunks(LANES * self.0.model.columns()) {
-            let mut block = Block::new(rows, self.0.model);
-            dispatch!(Level::new(), simd => block.settle(simd, &self.0, &mut posterior));
-            visit(rows, &block, &posterior);
-        }
-    }
-
-    /// The estimate of each gap of `rows`, in order.
-    pub fn estimate(&self, rows: &[f32]) -> Vec<Estimate> {
-        let (columns, mut estimates) = (self.0.model.columns(), Vec::new());
-        self.each_block(rows, |rows, block, posterior| {
-            for (lane, row) in rows.chunks_exact(columns).enumerate() {
-                let dof = block.noise_dof(lane);
-                let gaps = (0..columns).filter(|&column| is_gap(row[column]));
-                estimates.extend(gaps.map(|column| Estimate {
-                    mean: posterior.cells[column].mean.0[lane],
-                    variance: posterior.cells[column].variance.0[lane] * dof / (dof - 2.0),
-                }));
-            }
-        });
-        estimates
-    }
-
-    /// Loadings and column means drawn from their posterior.
-    pub fn draw_loadings(&self, rng: &mut Rng) -> Vec<f32> {
-        let known = self.0.model.loadings.iter().zip(&self.0.model.loading_variances);
-        known.map(|(mean, variance)| mean + variance.abs().sqrt() * normal(rng)).collect()
-    }
-
-    /// A joint draw of the gaps of `rows` under the drawn `loadings`, spread out by `inflation`.
-    pub fn draw(&self, rows: &[f32], loadings: &[f32], inflation: f32, rng: &mut Rng) -> Vec<f32> {
-        let (model, mut drawn) = (self.0.model, Vec::new());
-        let (columns, rank) = (model.columns(), model.rank);
-        self.each_block(rows, |rows, block, posterior| {
-            for (lane, row) in rows.chunks_exact(columns).enumerate() {
-                let stretch = inflation * heavy_tail(block.noise_dof(lane), rng);
-                let shift = correlated(rank + 1, |i, j| posterior.covariance[at(i, j)].0[lane], rng);
-                for column in (0..columns).filter(|&column| is_gap(row[column])) {
-                    let (cell, known) = (&posterior.cells[column], model.column(column));
-                    let own = &loadings[column * (rank + 1)..][..=rank];
-                    let term = |k: usize| own[k] * shift[k] + (own[k] - known[k]) * posterior.mean[k].0[lane];
-                    let signal = (0..rank).map(term).sum::<f32>() + shift[rank] + own[rank] - known[rank];
-                    let response = cell.response[lane];
-                    let shared = posterior.spread[column][lane] + posterior.loading_variance[column][lane];
-                    let noise = (cell.variance[lane] - response * response * shared).max(0.0);
-                    let departure = response * signal + noise.sqrt() * normal(rng);
-                    drawn.push(cell.mean.0[lane] + stretch * departure);
-                }
-            }
-        });
-        drawn
-    }
-
-    /// The factors and noise of each of `rows`.
-    pub fn score(&self, rows: &[f32]) -> Scores {
-        let (model, mut scores) = (self.0.model, Scores::default());
-        self.each_block(rows, |rows, block, posterior| {
-            for lane in 0..rows.len() / model.columns() {
-                let own = |lanes: &Lanes| Some(lanes.0[lane]).filter(|x| x.is_finite()).unwrap_or(0.0);
-                let variances = (0..=model.rank).map(|k| &posterior.covariance[at(k, k)]);
-                scores.means.extend(posterior.mean.iter().map(own));
-                scores.variances.extend(variances.map(own));
-                scores.noise.push(own(&block.noise).max(LEAST_NOISE));
-            }
-        });
-        scores
-    }
-}
-
 impl Scores {
     pub fn append(mut self, other: Self) -> Self {
         self.means.extend(other.means);
         self.variances.extend(other.variances);
         self.noise.extend(other.noise);
         self
+    }
+
+    /// The scores with each row moved to its entry of `places`.
+    pub fn placed(&self, places: &[usize]) -> Self {
+        let place = |values: &[f32]| {
+            let (width, mut placed) = (values.len() / places.len(), vec![0.0; values.len()]);
+            for (own, place) in values.chunks_exact(width).zip(places) {
+                placed[place * width..][..width].copy_from_slice(own);
+            }
+            placed
+        };
+        Self { means: place(&self.means), variances: place(&self.variances), noise: place(&self.noise) }
     }
 }

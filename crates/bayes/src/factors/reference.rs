@@ -4,7 +4,7 @@ use super::{FACTOR_DOF, Factors, NOISE_DOF};
 use crate::detection::{Belief, Limit};
 use crate::table::{is_gap, observed_level};
 use crate::testing;
-use absentia_numeric::stats::mean_variance;
+use absentia_numeric::stats::{mean, mean_variance};
 use nalgebra::{DMatrix, DVector};
 
 /// What is learned of a row besides its factors.
@@ -140,4 +140,27 @@ fn each_step_reports_the_bound_and_raises_it() {
         }
         assert!(bounds.windows(2).all(|pair| pair[1] > pair[0] - 1e-3) && bounds[7] > bounds[0] + 5.0, "{bounds:?}");
     }
+}
+
+#[test]
+fn the_approximate_solver_is_close_to_the_exact_one() {
+    let (table, mut fit) = testing::fitted_at_rank(320, 60, 24, 1);
+    assert!(fit.model.approximate && fit.model.rank >= 24);
+    let exact = Factors { approximate: false, ..fit.model.clone() };
+    for limits in testing::limits(60) {
+        let [found, expected] = [&fit.model, &exact].map(|model| model.prepare(&limits).estimate(table.slice(0..32)));
+        let pairs = || found.iter().zip(&expected);
+        let shift = mean(pairs().map(|(own, exact)| f64::from((own.mean - exact.mean).powi(2) / exact.variance)));
+        let widening = mean(pairs().map(|(own, exact)| f64::from((own.variance / exact.variance).ln().abs())));
+        assert!(shift.unwrap() < 0.005 && widening.unwrap() < 0.08, "{shift:?} {widening:?}");
+    }
+    // Where the approximate steps end, the exact ones report the same bound, and have little left to gain.
+    let cells = table.values.len() as f64;
+    let approximate = (0..10).map(|_| fit.step()).last().unwrap();
+    fit.model.approximate = false;
+    let exact = [fit.step(), fit.step(), fit.step()];
+    assert!(
+        (exact[0] - approximate).abs() < 3e-3 * cells && exact[2] - exact[0] < 2e-4 * cells,
+        "{approximate} {exact:?}"
+    );
 }

@@ -3,12 +3,14 @@
 use super::TMixture;
 use super::prior::{PARTS, Prior};
 use super::row::{BATCH, Batch};
+use super::sums::Sums;
 use crate::detection::Limit;
-use crate::lanes::{LANES, Lanes, add_outer, at, entries, invert, multiply, triangle};
+use crate::lanes::{LANES, Lanes, around};
 use crate::sampling::{correlated, normal};
+use crate::symmetric::{add_outer, add_outers, at, entries, invert, multiply, triangle};
 use crate::table::{BAND, Table};
 use absentia_numeric::kernels::ln;
-use absentia_numeric::parallel::{add, reduce_blocks};
+use absentia_numeric::parallel::reduce_blocks;
 use absentia_numeric::random::Rng;
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
@@ -33,15 +35,6 @@ pub(crate) struct MixtureFit {
     pub(super) diagonal: Vec<Lanes>,
     /// The log prior density of each cluster, up to a constant.
     ln_prior: Lanes,
-}
-
-/// Sums over rows, weighted by membership.
-struct Sums {
-    /// Of 1, of the precision_scale and (unweighted) of the log-likelihood.
-    totals: Vec<Lanes>,
-    /// Of the centred row and of its outer product, times the precision_scale.
-    first: Vec<Lanes>,
-    second: Vec<Lanes>,
 }
 
 impl MixtureFit {
@@ -69,6 +62,17 @@ impl MixtureFit {
         sharp
     }
 
+    /// The `prior` of the clusters, around the single cluster in `lane`.
+    pub fn as_prior(&self, prior: &Prior, lane: usize) -> Prior {
+        let own = |lanes: &[Lanes]| lanes.iter().map(|lanes| lanes[lane]).collect();
+        prior.replace(own(&self.mixture.means), own(&self.covariances))
+    }
+
+    /// Lets one of the single clusters answer alone. The others learn from what it makes of the gaps.
+    pub fn choose(&mut self, lane: usize) {
+        self.mixture.column_weights.fill(around(lane as f32));
+    }
+
     /// A mixture whose clusters start scattered around the pooled one, in place and in size.
     pub fn scattered(prior: &Prior, rng: &mut Rng) -> Self {
         let columns = prior.mean.len();
@@ -91,6 +95,7 @@ impl MixtureFit {
                 precisions: Vec::new(),
                 ln_normalisers: Lanes::ZERO,
                 column_weights: vec![Lanes::all(if clustered { 1.0 } else { 1.0 / LANES as f32 }); columns],
+                selective: false,
             },
             covariances: Vec::new(),
             strength,
@@ -107,12 +112,19 @@ impl MixtureFit {
 
     /// One iteration, in which the centres move too if `tuning`. Returns the log posterior before it.
     pub fn step(&mut self, table: &Table, limits: &[Limit], prior: &Prior, tuning: bool) -> f64 {
-        let gather = |rows| dispatch!(Level::new(), simd => gather(simd, &self.mixture, table.slice(rows), limits));
-        let sums = reduce_blocks(table.rows(), BAND, gather, |a: Sums, b| Sums {
-            totals: add(a.totals, b.totals),
-            first: add(a.first, b.first),
-            second: add(a.second, b.second),
-        });
+        let sums = match self.mixture.single() {
+            Some(single) => {
+                let gather = |rows| single.gather(&self.mixture.taken(table.slice(rows)), limits);
+                // The rows with most gaps take most of the time, so a short table needs short bands.
+                let band = (table.rows() / LANES).next_multiple_of(LANES).clamp(4 * LANES, BAND);
+                reduce_blocks(table.rows(), band, gather, Sums::merge).in_every_lane()
+            }
+            None => {
+                let gather =
+                    |rows| dispatch!(Level::new(), simd => gather(simd, &self.mixture, table.slice(rows), limits));
+                reduce_blocks(table.rows(), BAND, gather, Sums::merge)
+            }
+        };
         // Every lane of a mixture holds the whole likelihood.
         let share = if self.mixture.clustered { 1.0 / LANES as f64 } else { 1.0 };
         let term = |lane: usize| {
@@ -217,18 +229,18 @@ fn invert_covariance<S: Simd>(simd: S, matrix: &mut [Lanes], work: &mut [Lanes])
 #[simd]
 fn gather<S: Simd>(simd: S, mixture: &TMixture, rows: &[f32], limits: &[Limit]) -> Sums {
     let (columns, zero) = (mixture.means.len(), f32x16::splat(simd, 0.0));
-    let [mut totals, mut first, mut second] = [3, columns, triangle(columns)].map(|len| vec![Lanes::ZERO; len]);
+    let Sums { mut totals, mut first, mut second } = Sums::<Lanes>::new(columns);
     let mut batch = Batch::new(columns);
     for rows in rows.chunks(BATCH * columns) {
         batch.infer(simd, mixture, rows, limits, 1.0);
         let mut weights = [zero; BATCH];
         for (row, weight) in batch.rows().iter().zip(&mut weights) {
             let membership = row.membership.get(simd);
-            *weight = membership * row.precision_scale.get(simd);
+            *weight = membership * row.posterior.precision_scale.get(simd);
             totals[0] += row.membership;
             totals[1] += Lanes::from(*weight);
             totals[2] += row.likelihood;
-            let mut covariances = row.covariance.iter();
+            let mut covariances = row.posterior.covariance.iter();
             for (k, &column) in row.gaps.iter().enumerate() {
                 let own = &mut second[triangle(column)..];
                 for (&other, covariance) in row.gaps[..=k].iter().zip(&mut covariances) {
@@ -236,20 +248,12 @@ fn gather<S: Simd>(simd: S, mixture: &TMixture, rows: &[f32], limits: &[Limit]) 
                 }
             }
         }
-        for (i, own) in batch.centred.iter().enumerate() {
-            let mut left = weights;
+        for (sum, own) in first.iter_mut().zip(&batch.centred) {
             for r in 0..BATCH {
-                left[r] *= own[r].get(simd);
-                first[i] += Lanes::from(left[r]);
-            }
-            for (entry, right) in second[triangle(i)..][..=i].iter_mut().zip(&batch.centred) {
-                let mut sum = entry.get(simd);
-                for r in 0..BATCH {
-                    sum = left[r].mul_add(right[r].get(simd), sum);
-                }
-                entry.set(sum);
+                sum.add_product(weights[r], own[r].get(simd));
             }
         }
+        add_outers(&mut second, weights, &batch.centred);
     }
     Sums { totals, first, second }
 }

@@ -1,30 +1,41 @@
 //! The t mixture: each row belongs to a cluster, and is multivariate t with that cluster's mean and
 //! covariance. Work goes through the precision matrix, so a row costs a solve the size of its gaps.
 
+mod conditional;
 mod fit;
 mod prior;
 #[cfg(test)]
 mod reference;
 mod row;
+mod single;
+mod sums;
 
 pub(crate) use fit::MixtureFit;
 pub(crate) use prior::Prior;
 
 use crate::detection::Limit;
-use crate::lanes::{self, Lanes, at, triangle};
-use crate::sampling::{correlated, heavy_tail, normal, pick};
-use crate::table::Estimate;
+use crate::lanes::{self, LANES, Lanes};
+use crate::sampling::pick;
+use crate::symmetric::{at, triangle};
+use crate::table::{Estimate, count_gaps};
 use absentia_numeric::random::Rng;
 use fearless_simd::{Level, dispatch, prelude::*};
 use rand::RngExt;
 use row::{BATCH, Batch, Row};
 use serde::{Deserialize, Serialize};
+use single::Single;
 
 /// The degrees of freedom of a row's t distribution.
 const DOF: f32 = 8.0;
 /// The power to which the odds between clusters are raised in answers. Fitted clusters are surer of a
 /// row than they should be.
 const TEMPERING: f32 = 0.75;
+
+/// Whether at most 70% of a row is missing, and at most 180 cells. The other rows would take most of the time of a wide covariance,
+/// which grows with the cube of their gaps, and the fewer their values, the less they say that the factors miss.
+pub(crate) fn is_well_observed(row: &[f32]) -> bool {
+    count_gaps(row) <= (7 * row.len() / 10).min(180)
+}
 
 /// Sixteen clusters, one in each lane.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -42,9 +53,63 @@ pub(crate) struct TMixture {
     /// For each column, how much each lane counts in the answer, apart from a row's membership.
     #[serde(with = "lanes::by_cluster")]
     pub column_weights: Vec<Lanes>,
+    /// Whether it leaves out the rows that have too many gaps for it.
+    #[serde(default)]
+    pub selective: bool,
+}
+
+/// A mixture, ready to be asked.
+pub(crate) struct MixturePredictor<'a> {
+    mixture: &'a TMixture,
+    limits: &'a [Limit],
+    single: Option<Single>,
+}
+
+impl MixturePredictor<'_> {
+    /// The estimate of each gap of `rows`, in order, unless the mixture does not take its row.
+    pub fn estimate(&self, rows: &[f32]) -> Vec<Option<Estimate>> {
+        let Some(single) = &self.single else {
+            return self.mixture.map_gaps(rows, self.limits, |_, estimate| Some(estimate));
+        };
+        let mut taken = single.estimate(&self.mixture.taken(rows), self.limits).into_iter();
+        let mut estimates = Vec::new();
+        for row in rows.chunks_exact(self.mixture.means.len()) {
+            let takes = self.mixture.takes(row);
+            estimates.extend((0..count_gaps(row)).map(|_| if takes { taken.next() } else { None }));
+        }
+        estimates
+    }
+
+    /// A joint draw of the gaps of `rows`, which it must take, spread out by `inflation`.
+    pub fn draw(&self, rows: &[f32], inflation: f32, rng: &mut Rng) -> Vec<f32> {
+        match &self.single {
+            Some(single) => single.draw(&self.mixture.taken(rows), self.limits, inflation, rng),
+            None => self.mixture.draw(rows, self.limits, inflation, rng),
+        }
+    }
 }
 
 impl TMixture {
+    /// Readies the mixture for rows that are cut off at `limits`, if there are any.
+    pub fn prepare<'a>(&'a self, limits: &'a [Limit]) -> MixturePredictor<'a> {
+        MixturePredictor { mixture: self, limits, single: self.single() }
+    }
+
+    /// Whether it learns from `row` and answers for it. The factors do so otherwise.
+    pub fn takes(&self, row: &[f32]) -> bool {
+        !self.selective || is_well_observed(row)
+    }
+
+    fn taken<'a>(&self, rows: &'a [f32]) -> Vec<&'a [f32]> {
+        rows.chunks_exact(self.means.len()).filter(|row| self.takes(row)).collect()
+    }
+
+    /// The lane that answers for every column, if one does.
+    fn single(&self) -> Option<Single> {
+        let answers = |&lane: &usize| self.column_weights.iter().all(|weights| weights[lane] == 1.0);
+        Some(Single::new(self, (0..LANES).filter(|_| !self.clustered).find(answers)?))
+    }
+
     fn each_row(&self, rows: &[f32], limits: &[Limit], mut visit: impl FnMut(&Row)) {
         let mut batch = Batch::new(self.means.len());
         for rows in rows.chunks(BATCH * self.means.len()) {
@@ -53,12 +118,7 @@ impl TMixture {
         }
     }
 
-    /// The estimate of each gap of `rows`, in order.
-    pub fn estimate(&self, rows: &[f32], limits: &[Limit]) -> Vec<Estimate> {
-        self.map_gaps(rows, limits, |_, estimate| estimate)
-    }
-
-    /// The same, each with the means that the lanes give.
+    /// The estimate of each gap of `rows`, in order, with the means that the lanes give.
     pub fn estimate_by_lane(&self, rows: &[f32], limits: &[Limit]) -> Vec<(Lanes, Estimate)> {
         self.map_gaps(rows, limits, |means, estimate| (means, estimate))
     }
@@ -77,16 +137,14 @@ impl TMixture {
     /// The mean of one of a row's gaps in each lane, and its moments over the lanes.
     #[inline(always)]
     fn average<S: Simd>(&self, simd: S, row: &Row, gap: usize) -> (Lanes, Estimate) {
-        let (column, [shift, added]) = (row.gaps[gap], row.outlying.get(gap).copied().unwrap_or_default());
+        let (column, (departure, within)) = (row.gaps[gap], row.posterior.moments(simd, gap));
         let weight = row.membership.get(simd) * self.column_weights[column].get(simd);
-        let own = row.mean[gap].get(simd) + self.means[column].get(simd) + shift.get(simd);
+        let own = departure + self.means[column].get(simd);
         let mean = (own * weight).reduce_sum();
-        let within = row.covariance[at(gap, gap)].get(simd).max(0.0) * row.scale.get(simd) + added.get(simd);
         (own.into(), Estimate { mean, variance: ((own - mean).mul_add(own - mean, within) * weight).reduce_sum() })
     }
 
-    /// A joint draw of the gaps of `rows`, spread out by `inflation`.
-    pub fn draw(&self, rows: &[f32], limits: &[Limit], inflation: f32, rng: &mut Rng) -> Vec<f32> {
+    fn draw(&self, rows: &[f32], limits: &[Limit], inflation: f32, rng: &mut Rng) -> Vec<f32> {
         let mut drawn = Vec::new();
         self.each_row(rows, limits, |row| {
             // One number picks the lane of every gap, so they share a cluster.
@@ -96,18 +154,9 @@ impl TMixture {
                 pick(&weights.0, position)
             };
             let lanes: Vec<usize> = row.gaps.iter().map(lane).collect();
-            let dof = DOF + (self.means.len() - lanes.len()) as f32;
-            let stretch = inflation * ((dof - 2.0) / dof).sqrt() * heavy_tail(dof, rng);
-            let covariance = |i, j, lane: usize| row.covariance[at(i, j)].0[lane] * row.scale.0[lane];
-            let noise = correlated(lanes.len(), |i, j| covariance(i, j, lanes[0]), rng);
-            for (k, (&lane, &column)) in lanes.iter().zip(&row.gaps).enumerate() {
-                let size = stretch * (covariance(k, k, lane) / covariance(k, k, lanes[0])).abs().sqrt();
-                let outlying = row
-                    .outlying
-                    .get(k)
-                    .map_or(0.0, |[shift, added]| shift[lane] + inflation * added[lane].sqrt() * normal(rng));
-                drawn.push(self.means[column][lane] + row.mean[k][lane] + size * noise[k] + outlying);
-            }
+            let departures = row.posterior.draw(&lanes, self.means.len() - lanes.len(), inflation, rng);
+            let means = row.gaps.iter().zip(lanes).map(|(&column, lane)| self.means[column][lane]);
+            drawn.extend(means.zip(departures).map(|(mean, departure)| mean + departure));
         });
         drawn
     }
@@ -146,12 +195,13 @@ mod tests {
             precisions: [2.0, -1.0, 2.0, 0.0, -1.0, 2.0].map(Lanes::all).into(),
             ln_normalisers: Lanes::ZERO,
             column_weights: vec![Lanes::all(1.0); 3],
+            selective: false,
         };
         // The middle is 1 above its mean, with variance 1: each end moves by ½ and keeps a variance of ½.
         let scale = (DOF + 1.0) / (DOF + 1.0 - 2.0);
-        let found = mixture.estimate(&[GAP, 3.0, GAP], &[]);
-        assert_eq!(found.len(), 2);
-        for (found, mean) in found.iter().zip([1.5, 3.5]) {
+        let found = mixture.prepare(&[]).estimate(&[GAP, 3.0, GAP]);
+        assert_eq!(found.iter().flatten().count(), 2);
+        for (found, mean) in found.iter().flatten().zip([1.5, 3.5]) {
             assert!((found.mean - mean).abs() < 1e-5 && (found.variance - 0.5 * scale).abs() < 1e-5);
         }
     }

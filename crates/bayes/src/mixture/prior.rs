@@ -4,9 +4,9 @@
 //! divergence of N(0, Σ) from N(0, T). The centre is a sum of the table's pooled covariance and the
 //! parts of the two-way factor model, in amounts that each cluster learns.
 
-use super::MixtureFit;
 use crate::factors::Factors;
-use crate::lanes::{Coefficients, Lanes, entries};
+use crate::lanes::Coefficients;
+use crate::symmetric::entries;
 
 /// The parts of the centre: the pooled covariance, the factors, column noise, row noise and level.
 pub(super) const PARTS: usize = 5;
@@ -36,12 +36,6 @@ impl Prior {
             full(&|_, _| model.level_variance),
         ];
         Self::new((0..columns).map(|i| model.column(i)[rank]).collect(), parts)
-    }
-
-    /// The prior of the clusters, around the single cluster in `lane` of `pooled`.
-    pub fn with_pooled(&self, pooled: &MixtureFit, lane: usize) -> Self {
-        let own = |lanes: &[Lanes]| lanes.iter().map(|lanes| lanes.0[lane]).collect();
-        self.replace(own(&pooled.mixture.means), own(&pooled.covariances))
     }
 
     /// This prior with another mean and pooled covariance.

@@ -3,7 +3,8 @@
 use super::fit::{ANCHOR, FLOOR};
 use super::{DOF, MixtureFit, Prior, TEMPERING, TMixture};
 use crate::detection::{Belief, Limit};
-use crate::lanes::{LANES, at};
+use crate::lanes::LANES;
+use crate::symmetric::at;
 use crate::table::{is_gap, observed_level};
 use crate::testing;
 use absentia_numeric::random;
@@ -83,7 +84,7 @@ fn the_vector_code_matches_with_and_without_a_limit() {
     let mut fit = MixtureFit::scattered(&prior, &mut random::rng(1, 0));
     (0..3).for_each(|_| _ = fit.step(&table, &[], &prior, true));
     for limits in testing::limits(7) {
-        let mut found = fit.mixture.estimate(table.slice(0..21), &limits).into_iter();
+        let mut found = fit.mixture.prepare(&limits).estimate(table.slice(0..21)).into_iter().flatten();
         for row in table.iter_rows().take(21) {
             let (scores, gaps): (Vec<f64>, Vec<_>) =
                 clusters(&fit.mixture).iter().map(|own| own.infer(row, &limits)).unzip();
@@ -117,5 +118,27 @@ fn each_step_reports_the_log_posterior_and_raises_it() {
         }
         let rises = objectives.windows(2).all(|pair| pair[1] > pair[0] - 1e-3);
         assert!(rises && objectives[7] > objectives[0] + 5.0, "{objectives:?}");
+    }
+}
+
+#[test]
+fn rows_in_the_lanes_give_what_clusters_in_the_lanes_do() {
+    let (table, factors) = testing::fitted(50, 90, 3);
+    let prior = Prior::from_factors(&factors.model);
+    for limits in testing::limits(90) {
+        let [mut across_clusters, mut across_rows] = [(); 2].map(|()| MixtureFit::pooled(&prior));
+        across_rows.choose(5);
+        for fit in [&mut across_clusters, &mut across_rows] {
+            (0..2).for_each(|_| _ = fit.step(&table, &limits, &prior, false));
+        }
+        across_clusters.choose(5);
+        let expected = across_clusters.mixture.estimate_by_lane(&table.values, &limits);
+        let found = across_rows.mixture.prepare(&limits).estimate(&table.values);
+        assert_eq!(found.iter().flatten().count(), expected.len());
+        for (found, (_, expected)) in found.iter().flatten().zip(expected) {
+            let is_close =
+                (found.mean - expected.mean).abs() < 1e-3 && (found.variance / expected.variance - 1.0).abs() < 2e-3;
+            assert!(is_close, "{found:?} for {expected:?}");
+        }
     }
 }

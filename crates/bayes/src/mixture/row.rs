@@ -1,8 +1,10 @@
 //! What each cluster of a mixture makes of a row.
 
-use super::{DOF, TMixture};
-use crate::detection::{Belief, Limit};
-use crate::lanes::{Lanes, add_outer, at, copy_row, invert, multiply, triangle};
+use super::TMixture;
+use super::conditional::{Column, Conditional};
+use crate::detection::Limit;
+use crate::lanes::Lanes;
+use crate::symmetric::{at, triangle};
 use crate::table::{GAP, is_gap, observed_level};
 use absentia_numeric::kernels::{exp, ln};
 use fearless_simd::{f32x16, prelude::*};
@@ -16,16 +18,7 @@ pub(super) const BATCH: usize = 4;
 pub(super) struct Row {
     /// The columns of its gaps.
     pub gaps: Vec<usize>,
-    /// Their mean, less the cluster's.
-    pub mean: Vec<Lanes>,
-    /// Their covariance is this times `scale`.
-    pub covariance: Vec<Lanes>,
-    pub scale: Lanes,
-    /// What the chance of being an outlier adds to the mean and the variance of each gap. Empty when
-    /// gaps are random.
-    pub outlying: Vec<[Lanes; 2]>,
-    /// The expected precision of the row's scale, which weighs the row in the fit.
-    pub precision_scale: Lanes,
+    pub posterior: Conditional,
     pub membership: Lanes,
     /// The log-likelihood under the mixture, or else under the lane's own cluster, up to a constant.
     pub likelihood: Lanes,
@@ -76,17 +69,15 @@ impl Batch {
         }
         let distances = self.quadratic_forms(simd, &mixture.precisions);
         for (r, values) in values.chunks_exact(columns).enumerate() {
-            let (ln_det, explained) = self.condition(simd, &mixture.precisions, r);
-            let row = &mut self.rows[r];
-            let dof = DOF + (columns - row.gaps.len()) as f32;
-            let distance = (distances[r] - explained).max(0.0) + DOF;
-            row.precision_scale.set(distance.recip() * dof);
-            row.scale.set(distance * (dof - 2.0).recip());
-            let mut score = mixture.ln_normalisers.get(simd) - (ln_det + ln(distance * DOF.recip()) * dof) * 0.5;
+            self.pick_gaps(simd, &mixture.precisions, r);
+            let (row, work) = (&mut self.rows[r], &mut self.work);
+            let (gradient, observed) = (&self.gradient[..row.gaps.len()], zero + (columns - row.gaps.len()) as f32);
+            let mut score = row.posterior.condition(gradient, distances[r], observed, work);
+            score += mixture.ln_normalisers.get(simd);
             if !limits.is_empty() {
-                score += row.censor(simd, mixture, values, limits, &mut self.work);
+                score += row.censor(simd, mixture, values, limits, work);
             }
-            for (&column, mean) in row.gaps.iter().zip(&row.mean) {
+            for (&column, mean) in row.gaps.iter().zip(&row.posterior.mean) {
                 self.centred[column][r] = *mean;
             }
             row.membership = Lanes::all(1.0);
@@ -126,40 +117,31 @@ impl Batch {
         halves
     }
 
-    /// Conditions the gaps of row `r` on its values. Returns ln det of the gaps' block of the precision,
-    /// and how much filling them lowers the quadratic form.
+    /// Sets the block of the precision and the gradient that the gaps of row `r` have.
     #[inline(always)]
-    fn condition<S: Simd>(&mut self, simd: S, precisions: &[Lanes], r: usize) -> (f32x16<S>, f32x16<S>) {
+    fn pick_gaps<S: Simd>(&mut self, simd: S, precisions: &[Lanes], r: usize) {
         let (row, zero) = (&mut self.rows[r], f32x16::splat(simd, 0.0));
         let gradient = &mut self.gradient[..row.gaps.len()];
-        row.covariance.clear();
+        row.posterior.covariance.clear();
         for (k, &column) in row.gaps.iter().enumerate() {
             let own = &precisions[triangle(column)..][..=column];
-            row.covariance.extend(row.gaps[..=k].iter().map(|&other| own[other]));
-            let (mut before, mut after, mut entry) = (zero, zero, at(column, column));
+            row.posterior.covariance.extend(row.gaps[..=k].iter().map(|&other| own[other]));
+            // Four sums, so that no product waits for the one before it.
+            let (mut sums, mut entry) = ([zero; 4], at(column, column));
             for (precision, centred) in own.iter().zip(&self.centred) {
-                before = precision.get(simd).mul_add(centred[r].get(simd), before);
+                sums = [sums[1], sums[2], sums[3], precision.get(simd).mul_add(centred[r].get(simd), sums[0])];
             }
             for (other, centred) in self.centred.iter().enumerate().skip(column + 1) {
                 entry += other;
-                after = precisions[entry].get(simd).mul_add(centred[r].get(simd), after);
+                sums = [sums[1], sums[2], sums[3], precisions[entry].get(simd).mul_add(centred[r].get(simd), sums[0])];
             }
-            gradient[k].set(-(before + after));
+            gradient[k].set(-(sums[0] + sums[1] + (sums[2] + sums[3])));
         }
-        let ln_det = invert(simd, &mut row.covariance, &mut self.work[..gradient.len()]);
-        row.mean.resize(gradient.len(), Lanes::ZERO);
-        multiply(simd, &row.covariance, gradient, &mut row.mean);
-        let mut explained = zero;
-        for (mean, gradient) in row.mean.iter().zip(gradient) {
-            explained = mean.get(simd).mul_add(gradient.get(simd), explained);
-        }
-        (ln_det, explained)
     }
 }
 
 impl Row {
-    /// Tells the posterior, one gap after another, that the gap went undetected, and matches moments
-    /// each time. Returns the log of the chance that they all did.
+    /// Returns the log of the chance that the gaps went undetected, and tells the posterior that they did.
     #[inline(always)]
     fn censor<S: Simd>(
         &mut self,
@@ -169,25 +151,18 @@ impl Row {
         limits: &[Limit],
         work: &mut [Lanes],
     ) -> f32x16<S> {
-        let (scale, links) = (self.scale.get(simd), &mut work[..self.gaps.len()]);
-        let (mut ln_chance, level) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, observed_level(values)));
-        self.outlying.clear();
-        self.outlying.resize(self.gaps.len(), [Lanes::ZERO; 2]);
-        for (k, &column) in self.gaps.iter().enumerate().filter(|gap| values[*gap.1] == GAP) {
-            copy_row(&self.covariance, k, links);
-            let mean = self.mean[k].get(simd) + mixture.means[column].get(simd);
-            let variance = (links[k].get(simd) * scale).max(1e-20);
-            let noise = scale / mixture.precisions[at(column, column)].get(simd);
-            let tilt = limits[column].tilt(Belief { mean, variance, noise, level });
-            let curvature = tilt.curvature.min(variance.recip() * 0.999);
-            let added = (tilt.variance - variance * (-variance * curvature + 1.0)).max(0.0);
-            self.outlying[k] = [(tilt.shift - variance * tilt.gradient).into(), added.into()];
-            for (mean, link) in self.mean.iter_mut().zip(&*links) {
-                mean.add_product(link.get(simd), tilt.gradient * scale);
-            }
-            add_outer(&mut self.covariance, -curvature * scale, links);
-            ln_chance += tilt.ln_chance;
-        }
-        ln_chance
+        self.posterior.censor(
+            f32x16::splat(simd, observed_level(values)),
+            work,
+            #[inline(always)]
+            |k| {
+                let column = Some(self.gaps[k]).filter(|&column| values[column] == GAP)?;
+                Some(Column {
+                    limits: limits[column].get(simd),
+                    mean: mixture.means[column].get(simd),
+                    precision: mixture.precisions[at(column, column)].get(simd),
+                })
+            },
+        )
     }
 }

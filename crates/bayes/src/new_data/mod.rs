@@ -5,8 +5,8 @@ mod regression;
 use crate::factors::Scores;
 use crate::stacking::Stack;
 use crate::table::{BAND, Table, is_gap};
+use absentia_numeric::parallel;
 use absentia_numeric::stats::mean_variance;
-use absentia_numeric::{Cancelled, Control, parallel};
 use regression::Predictors;
 use serde::{Deserialize, Serialize};
 use std::sync::OnceLock;
@@ -27,17 +27,8 @@ pub(crate) struct Memory {
 }
 
 impl Memory {
-    pub fn new(stack: &Stack, table: Table, control: &Control) -> Result<Self, Cancelled> {
-        let limits = stack.limits();
-        let form = stack.factors.prepare(&limits);
-        control.step("scoring rows", 0, 1)?;
-        let bands =
-            parallel::map_blocks(table.rows(), BAND, |rows| control.check().map(|()| form.score(table.slice(rows))));
-        Ok(Self {
-            scores: bands.into_iter().try_fold(Scores::default(), |all, band| Ok(all.append(band?)))?,
-            table: (!stack.mixtures.is_empty()).then_some(table),
-            predictors: OnceLock::new(),
-        })
+    pub fn new(stack: &Stack, scores: Scores, table: Table) -> Self {
+        Self { scores, table: (!stack.mixtures.is_empty()).then_some(table), predictors: OnceLock::new() }
     }
 
     pub fn rows(&self) -> usize {

@@ -172,7 +172,7 @@ impl Regression<'_> {
         let limit = curve.limits()[0];
         for (own, cells) in evidence.iter().zip(self.cells.chunks_mut(LANES)) {
             let [gradient, curvature, shift, variance] = dispatch!(Level::new(), simd => {
-                let tilt = limit.tilt(own.cell.get(simd));
+                let tilt = limit.get(simd).tilt(own.cell.get(simd));
                 [tilt.gradient, tilt.curvature, tilt.shift, tilt.variance].map(Lanes::from)
             });
             for (lane, cell) in cells.iter_mut().enumerate().filter(|cell| own.outcome.0[cell.0] < 0.0) {

@@ -1,10 +1,12 @@
 //! Cells that are kept from the first part of the fit, and the stacking weights that they choose.
 
-use crate::lanes::entries;
+use crate::symmetric::entries;
 use crate::table::{BAND, Estimate, Frame, HELD_OUT, Table, count_gaps, is_gap};
 use absentia_numeric::kernels::{axpy, dot};
+use absentia_numeric::special::Z_95;
 use absentia_numeric::stats::quantile;
 use absentia_numeric::{parallel, random};
+use std::ops::Range;
 
 /// The share of a row's values that is held out, until there are `MOST_CELLS`.
 const SHARE: f64 = 0.07;
@@ -55,14 +57,22 @@ impl Holdout {
         Self { table, rows, cells }
     }
 
-    /// What `answer`, which answers for every gap of some rows, says of the held-out cells.
-    pub fn ask<T: Send>(&self, answer: impl Fn(&[f32]) -> Vec<T> + Sync) -> Vec<T> {
+    /// What `answer`, which answers for every gap of a band of rows, says of the held-out cells.
+    pub fn ask<T: Send>(&self, answer: impl Fn(Range<usize>) -> Vec<T> + Sync) -> Vec<T> {
         let bands = parallel::map_blocks(self.rows, BAND, |rows| {
-            let rows = self.table.slice(rows);
-            let answers = answer(rows).into_iter().zip(rows.iter().filter(|&&value| is_gap(value)));
+            let gaps = self.table.slice(rows.clone()).iter().filter(|&&value| is_gap(value));
+            let answers = answer(rows).into_iter().zip(gaps);
             Vec::from_iter(answers.filter(|gap| *gap.1 == HELD_OUT).map(|gap| gap.0))
         });
         bands.into_iter().flatten().collect()
+    }
+
+    /// The sum of the squared errors of a mean for each cell, each over a variance that comes with it.
+    pub fn loss(&self, guesses: impl Iterator<Item = (f32, f32)>) -> f64 {
+        let term = |(cell, (mean, variance)): (&Cell, (f32, f32))| {
+            cell.importance * f64::from((mean - cell.value).powi(2) / variance).min(25.0)
+        };
+        self.cells.iter().zip(guesses).map(term).sum()
     }
 
     /// The weights, summing to one, of the average of `candidates` that has the least squared error.
@@ -116,7 +126,7 @@ fn finite_or(value: f64, otherwise: f64) -> f64 {
 pub(crate) fn calibrate(errors: Vec<f64>) -> f32 {
     let trust = errors.len() as f64 / (errors.len() as f64 + 50.0);
     let edge = quantile(errors.into_iter().map(|error| error.abs().clamp(0.0, 1e6)), 0.95);
-    edge.map_or(1.0, |edge| (edge / 1.96).clamp(0.1, 10.0).powf(trust) as f32)
+    edge.map_or(1.0, |edge| (edge / Z_95).clamp(0.1, 10.0).powf(trust) as f32)
 }
 
 /// The weights on `members` that sum to one and minimise the quadratic form `products`, and that minimum.

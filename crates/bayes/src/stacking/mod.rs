@@ -11,12 +11,13 @@ pub(crate) use tuning::{Family, fit_mixtures};
 
 use crate::detection::{Curve, Limit};
 use crate::factors::{FactorPredictor, Factors};
-use crate::mixture::TMixture;
+use crate::mixture::{MixturePredictor, TMixture};
 use crate::sampling::pick;
 use crate::table::{Estimate, count_gaps};
 use absentia_numeric::random::Rng;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
+use std::cell::LazyCell;
 
 /// The predictive distribution of a row: a weighted mixture of the factor model and the mixtures.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -37,7 +38,8 @@ impl Stack {
     }
 
     pub fn prepare<'a>(&'a self, limits: &'a [Limit]) -> Predictor<'a> {
-        Predictor { stack: self, limits, factors: self.factors.prepare(limits) }
+        let mixtures = self.mixtures.iter().map(|mixture| mixture.prepare(limits)).collect();
+        Predictor { stack: self, factors: self.factors.prepare(limits), mixtures }
     }
 
     pub fn is_valid(&self, columns: usize) -> bool {
@@ -54,20 +56,22 @@ impl Stack {
 /// A stack, ready to be asked.
 pub(crate) struct Predictor<'a> {
     stack: &'a Stack,
-    limits: &'a [Limit],
     pub factors: FactorPredictor<'a>,
+    mixtures: Vec<MixturePredictor<'a>>,
 }
 
 impl Predictor<'_> {
     /// The estimate of each gap of `rows`, in order.
     pub fn estimate(&self, rows: &[f32]) -> Vec<Estimate> {
+        let (by_factors, weights) = (LazyCell::new(|| self.factors.estimate(rows)), &self.stack.weights);
         let member = |member: usize| match member.checked_sub(1) {
-            None => self.factors.estimate(rows),
-            Some(mixture) => self.stack.mixtures[mixture].estimate(rows, self.limits),
+            None => by_factors.clone(),
+            Some(mixture) => {
+                let own = self.mixtures[mixture].estimate(rows).into_iter().enumerate();
+                own.map(|(gap, own)| own.unwrap_or_else(|| by_factors[gap])).collect()
+            }
         };
-        let weights = self.stack.weights.iter().copied().enumerate();
-        let counted = weights.filter(|&(_, weight)| weight > 0.0);
-        let parts: Vec<_> = counted.map(|(k, weight)| (weight, member(k))).collect();
+        let parts = Vec::from_iter((0..weights.len()).filter(|&k| weights[k] > 0.0).map(|k| (weights[k], member(k))));
         let mut estimates = Estimate::mix_all(&parts);
         estimates.iter_mut().for_each(|own| own.variance *= self.stack.inflation.powi(2));
         estimates
@@ -77,13 +81,17 @@ impl Predictor<'_> {
     pub fn draw(&self, rows: &[f32], loadings: &[f32], rng: &mut Rng) -> Vec<f32> {
         let Stack { weights, mixtures, inflation, .. } = self.stack;
         let rows = rows.chunks_exact(self.stack.factors.columns());
-        let members: Vec<usize> = rows.clone().map(|_| pick(weights, rng.random())).collect();
+        let member = |row| match pick(weights, rng.random()) {
+            member @ 1.. if mixtures[member - 1].takes(row) => member,
+            _ => 0,
+        };
+        let members: Vec<usize> = rows.clone().map(member).collect();
         let draw = |member: usize| {
             let own = rows.clone().zip(&members).filter(|row| *row.1 == member);
             let own: Vec<f32> = own.flat_map(|row| row.0).copied().collect();
             match member.checked_sub(1) {
                 None => self.factors.draw(&own, loadings, *inflation, rng),
-                Some(mixture) => mixtures[mixture].draw(&own, self.limits, *inflation, rng),
+                Some(mixture) => self.mixtures[mixture].draw(&own, *inflation, rng),
             }
         };
         let mut drawn: Vec<_> = (0..weights.len()).map(draw).map(Vec::into_iter).collect();

@@ -12,11 +12,13 @@ use absentia_numeric::stats::median;
 use absentia_numeric::{Cancelled, Control, random};
 use rayon::prelude::*;
 
-/// The restarts after which clusters are given up if the held-out cells have no use for them.
-const TRIAL: usize = 2;
+/// Restarts that the user asks for are run, whatever the budget, on up to this many columns.
+const MOST_CLUSTERED: usize = 150;
 /// The first passes of a mixture each see another part of the table, of about this many rows.
 const PART_ROWS: usize = 1000;
 const PART_PASSES: usize = 3;
+/// The lane of the pooled covariance that fills the gaps until the held-out cells have chosen.
+const FIRST_LANE: usize = 4;
 
 /// Panels that share a prior, and count equally.
 pub(crate) struct Family {
@@ -46,21 +48,22 @@ pub(crate) fn fit_mixtures(
     control: &Control,
 ) -> Result<Vec<Family>, Cancelled> {
     let table = holdout.table.head(budget.rows);
-    let parts = (table.rows() / PART_ROWS).max(1);
-    let tuning = Tuning {
-        holdout,
-        limits,
-        control,
-        whole: table.deal(0, 1),
-        parts: (0..parts).map(|part| table.deal(part, parts)).collect(),
-    };
-    let (pooled, lane) = tuning.pool(factors)?;
-    let prior = pooled.prior.with_pooled(&pooled.fits[0], lane);
+    let asked = settings.restarts.filter(|_| budget.every_lane || table.columns <= MOST_CLUSTERED);
+    let (restarts, parts) = (asked.unwrap_or(budget.restarts), (table.rows() / PART_ROWS).max(1));
+    let parts = (0..parts).map(|part| table.deal(part, parts)).collect();
+    let tuning = Tuning { holdout, rival, limits, control, whole: table.deal(0, 1), parts };
+    let (pooled, lane) = if budget.every_lane { tuning.pool(factors) } else { tuning.pool_in_one_lane(factors) }?;
+    if restarts == 0 {
+        return Ok(vec![pooled]);
+    }
+    let prior = pooled.fits[0].as_prior(&pooled.prior, lane);
     let mut clusters = Family { prior, fits: Vec::new(), estimates: Vec::new() };
-    let restarts = settings.restarts.unwrap_or(budget.restarts);
-    tuning.restart(&mut clusters, TRIAL.min(restarts), settings.seed)?;
+    // Clusters are given up if the held-out cells have no use for a first few, or a first one if they
+    // had none for the pooled covariance either.
+    let trial = 1 + usize::from(holdout.has_use_for_last(&[rival.to_vec(), pooled.estimate()]));
+    tuning.restart(&mut clusters, trial.min(restarts), settings.seed)?;
     let is_idle = || !holdout.has_use_for_last(&[rival.to_vec(), pooled.estimate(), clusters.estimate()]);
-    if restarts == 0 || settings.restarts.is_none() && is_idle() {
+    if asked.is_none() && is_idle() {
         return Ok(vec![pooled]);
     }
     tuning.restart(&mut clusters, restarts, settings.seed)?;
@@ -69,6 +72,7 @@ pub(crate) fn fit_mixtures(
 
 struct Tuning<'a> {
     holdout: &'a Holdout,
+    rival: &'a [Estimate],
     limits: &'a [Limit],
     control: &'a Control,
     whole: Table,
@@ -77,7 +81,9 @@ struct Tuning<'a> {
 
 impl Tuning<'_> {
     fn judge(&self, fit: &MixtureFit) -> Vec<Estimate> {
-        self.holdout.ask(|rows| fit.mixture.estimate(rows, self.limits))
+        let predictor = fit.mixture.prepare(self.limits);
+        let found = self.holdout.ask(|rows| predictor.estimate(self.holdout.table.slice(rows)));
+        found.into_iter().zip(self.rival).map(|(own, &rival)| own.unwrap_or(rival)).collect()
     }
 
     /// Passes over parts of the table from the `first` on, and then `passes` over all of it.
@@ -97,8 +103,13 @@ impl Tuning<'_> {
         self.control.step("learning the covariance", 0, PASSES + 1)?;
         let rough = Prior::from_factors(factors);
         let mut fit = MixtureFit::pooled(&rough);
+        // With many rows the priors differ little in what they make of the gaps, so one can start them all.
+        if self.whole.rows() >= 6 * self.whole.columns {
+            fit.choose(FIRST_LANE);
+        }
         self.warm_up(&mut fit, &rough, 0, 1)?;
         let prior = fit.sharpen(&rough);
+        fit.mixture.column_weights.fill(Lanes::all(1.0 / LANES as f32));
         for pass in 1..=PASSES {
             self.control.step("learning the covariance", pass, PASSES + 1)?;
             fit.step(&self.whole, self.limits, &prior, false);
@@ -107,26 +118,58 @@ impl Tuning<'_> {
         Ok((Family { prior, estimates: vec![self.judge(&fit)], fits: vec![fit] }, lane))
     }
 
+    /// Fits one covariance to all rows, and climbs to the one strength of prior that the held-out cells like best.
+    fn pool_in_one_lane(&self, factors: &Factors) -> Result<(Family, usize), Cancelled> {
+        const PASSES: usize = 2;
+        const STRIDE: usize = 3;
+        self.control.step("learning the covariance", 0, PASSES + 1)?;
+        let rough = Prior::from_factors(factors);
+        let mut fit = MixtureFit::pooled(&rough);
+        fit.choose(FIRST_LANE);
+        fit.mixture.selective = true;
+        fit.step(&self.whole, self.limits, &rough, false);
+        let prior = fit.sharpen(&rough);
+        for pass in 1..=PASSES {
+            self.control.step("learning the covariance", pass, PASSES + 1)?;
+            fit.step(&self.whole, self.limits, &prior, false);
+        }
+        let mut try_lane = |lane: usize| {
+            fit.choose(lane);
+            let estimates = self.judge(&fit);
+            let loss =
+                self.holdout.loss(estimates.iter().zip(self.rival).map(|(own, rival)| (own.mean, rival.variance)));
+            (lane, loss, estimates)
+        };
+        let mut best = try_lane(FIRST_LANE);
+        for lane in (FIRST_LANE + STRIDE..LANES).step_by(STRIDE) {
+            self.control.check()?;
+            let found = try_lane(lane);
+            if found.1 >= best.1 {
+                break;
+            }
+            best = found;
+        }
+        fit.choose(best.0);
+        Ok((Family { prior, estimates: vec![best.2], fits: vec![fit] }, best.0))
+    }
+
     /// Gives each column its strength of prior. The less of a column the others explain, the more it
     /// needs, so the held-out cells choose a line from the log of the unexplained variance to the lane.
     fn elect(&self, fit: &mut MixtureFit) -> usize {
         const SLOPES: [f64; 4] = [0.0, 1.5, 3.0, 4.5];
         let (holdout, mixture) = (self.holdout, &fit.mixture);
-        let found = holdout.ask(|rows| mixture.estimate_by_lane(rows, self.limits));
+        let found = holdout.ask(|rows| mixture.estimate_by_lane(holdout.table.slice(rows), self.limits));
         let difficulty: Vec<f64> = mixture.unexplained(LANES / 2).map(f64::ln).collect();
         let typical = median(difficulty.iter().copied()).unwrap_or(0.0);
         let column_weights = |(lane, slope): (usize, f64)| -> Vec<Lanes> {
             let position = |own: &f64| lane as f64 + slope * (own - typical);
             difficulty.iter().map(|own| crate::lanes::around(position(own) as f32)).collect()
         };
-        let loss = |column_weights: &[Lanes]| -> f64 {
-            let cells = holdout.cells.iter().zip(&found);
-            let losses = cells.map(|(cell, (means, usual))| {
-                let mean: f32 =
-                    means.0.iter().zip(column_weights[cell.column].0).map(|(mean, weight)| mean * weight).sum();
-                cell.importance * f64::from((mean - cell.value).powi(2) / usual.variance).min(25.0)
-            });
-            losses.sum()
+        let loss = |column_weights: &[Lanes]| {
+            holdout.loss(holdout.cells.iter().zip(&found).map(|(cell, (means, usual))| {
+                let weighted = means.iter().zip(column_weights[cell.column].0).map(|(mean, weight)| mean * weight);
+                (weighted.sum(), usual.variance)
+            }))
         };
         let lines = (0..LANES).flat_map(|lane| SLOPES.map(|slope| (lane, slope)));
         let best = lines.map(|line| (loss(&column_weights(line)), line)).min_by(|a, b| a.0.total_cmp(&b.0));

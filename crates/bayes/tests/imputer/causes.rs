@@ -76,6 +76,36 @@ fn a_sharp_limit_leaves_little_bias_in_a_tall_or_a_wide_table() {
 }
 
 #[test]
+fn a_table_without_noise_is_recovered_below_a_sharp_limit() {
+    let rng = &mut random::rng(11, 1);
+    // Some samples are much alike, and go undetected together.
+    let loading = |sample| {
+        if sample < 6 { vec![2.0 + 0.3 * normal(rng), 0.3 * normal(rng), 0.3 * normal(rng)] } else { normals(3, rng) }
+    };
+    let loadings = Vec::from_iter((0..30).map(loading));
+    let whole = table(400, 11, |_, rng| {
+        let factors = normals(3, rng);
+        loadings.iter().map(|own| absentia_numeric::kernels::dot(own, &factors)).collect()
+    });
+    let masked = hide(&whole, |_, _, value| value < -0.7);
+    let model = fit(&masked.table);
+    let error = rmse(&fill(&model, &masked.table), &masked.hidden);
+    assert!(model.rank() == 3 && error < 0.01, "{error} at rank {}", model.rank());
+}
+
+#[test]
+fn a_sharp_limit_on_close_replicates_is_not_taken_for_batches_or_mixed_units() {
+    let whole = table(600, 12, |_, rng| {
+        let (level, sets) = (20.0 + 2.0 * normal(rng), normals(3, rng));
+        (0..24).map(|sample| level + 2.0 * sets[sample / 8] + 0.1 * normal(rng)).collect()
+    });
+    let masked = hide(&whole, |_, _, value| value < 18.5);
+    let model = fit(&masked.table);
+    let (bias, _) = calibration(&answers(&model, &masked.table), &masked.hidden);
+    assert!(model.batches() == 1 && bias.abs() < 0.3, "{bias}");
+}
+
+#[test]
 fn a_bright_feature_seen_twice_under_a_sharp_limit_is_not_thrown_far_below_it() {
     let mut table = hide(&expression(600, 40, 10).table.map(|x| x.max(7.0)), |_, _, value| value < 7.5).table;
     for row in 0..20 {

@@ -7,6 +7,7 @@ mod new_data;
 mod proteomics;
 mod settings;
 mod uncertainty;
+mod wide;
 
 use absentia_bayes::{Bayes, BayesSettings, Control, Imputer, Matrix, Role};
 use absentia_matrix::mask::{self, Masked};

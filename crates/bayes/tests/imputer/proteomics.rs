@@ -1,7 +1,7 @@
 //! A two-group study with a detection limit.
 
 use crate::*;
-use absentia_bayes::{Detection, Missing};
+use absentia_bayes::{Detection, LowFill, LowValue, Missing};
 use absentia_numeric::stats::mean_variance;
 
 const PROTEINS: usize = 2000;
@@ -39,18 +39,6 @@ fn study(seed: u64) -> (Masked, Vec<f64>) {
 fn contrast(row: &[f64]) -> Option<(f64, f64)> {
     let [first, second] = [&row[..GROUP], &row[GROUP..]].map(|group| mean_variance(group.iter().copied()));
     Some((second?.0 - first?.0, (first?.1 + second?.1) / (GROUP - 1) as f64))
-}
-
-/// The usual fill: normal noise 1.8 standard deviations below each sample's mean, 0.3 as wide.
-fn down_shifted(input: &Matrix) -> Matrix {
-    let moments: Vec<_> = (0..2 * GROUP).map(|sample| mean_variance(input.column(sample)).unwrap()).collect();
-    table(input.rows(), 1, |row, rng| {
-        let cell = |(&value, &(centre, variance)): (&f64, &(f64, f64))| match value.is_nan() {
-            true => centre + variance.sqrt() * (0.3 * normal(rng) - 1.8),
-            false => value,
-        };
-        input.row(row).iter().zip(&moments).map(cell).collect()
-    })
 }
 
 /// Whether a t-test over the tables, pooled by Rubin's rules, rejects at 5%.
@@ -126,13 +114,12 @@ fn fold_changes_are_less_biased_and_false_discoveries_fewer() {
     assert!(ours.abs() < 0.7 * without, "{ours} against {without}");
 
     let found = |tables: &[Matrix], rows: &[usize]| rows.iter().filter(|&&row| discovered(tables, row)).count();
-    let (drawn, shifted) = (draws(&model, &table, Role::Fitted, 20), [down_shifted(&table)]);
-    let [false_ones, true_ones] = [&unchanged, &changed].map(|rows| (found(&drawn, rows), found(&shifted, rows)));
-    println!(
-        "shortfall {ours:.3} against {without:.3}; of {} unchanged {false_ones:?}; of {} changed {true_ones:?}",
-        unchanged.len(),
-        changed.len()
+    let down_shifted = LowFill::fit(&table, LowValue::DownShifted, true, 1).unwrap();
+    let (drawn, shifted) = (
+        draws(&model, &table, Role::Fitted, 20),
+        [down_shifted.fill(&table, Role::Fitted, &Control::default()).unwrap()],
     );
+    let [false_ones, true_ones] = [&unchanged, &changed].map(|rows| (found(&drawn, rows), found(&shifted, rows)));
     assert!(false_ones.0 < false_ones.1 && false_ones.0 * 20 < unchanged.len());
     assert!(true_ones.0 > true_ones.1);
 }

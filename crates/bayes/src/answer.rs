@@ -8,7 +8,6 @@ use absentia_matrix::{Control, Error, Imputer, Matrix, Role};
 use absentia_numeric::stats::median;
 use absentia_numeric::{Cancelled, parallel, random};
 use rand::RngExt;
-use rayon::prelude::*;
 
 /// Below this error in the curve's slope, one curve is as good as two.
 const SURE_SLOPE: f64 = 0.15;
@@ -38,8 +37,7 @@ impl Answer {
     /// The standard error of each cell of `table`, which was answered.
     pub fn errors(&self, table: &Matrix) -> Matrix {
         let mut all = table.map(|value| value);
-        let rows = all.values_mut().par_chunks_mut(table.columns()).zip(&self.errors);
-        rows.for_each(|(row, errors)| spread_out(errors, row));
+        all.change_rows(|feature, row| spread_out(&self.errors[feature], row));
         all
     }
 }
@@ -188,9 +186,9 @@ impl Bayes {
         let shared_limit = detection.filter(|_| !self.has_limit_by_feature());
         let variety = self.frame.variety();
         let unknowns = (self.rank() + 2) as f64 * self.stack.factors.typical_noise().min(1.0);
-        let means = answer.values.values_mut().par_chunks_mut(samples);
-        let rows = means.zip(&mut answer.errors).enumerate().with_min_len(BAND);
-        let revise = |(feature, (means, of_gaps)): (usize, (&mut [f64], &mut Vec<f64>))| {
+        let mut rows =
+            Vec::from_iter(answer.values.values_mut().chunks_exact_mut(samples).zip(&mut answer.errors).enumerate());
+        let revise = |feature: usize, means: &mut [f64], of_gaps: &mut [f64]| {
             let (given, row, mut kept) = (table.row(feature), marked.row(feature), Vec::new());
             let Some(regressions) = self.regressions.as_ref().filter(|_| !of_gaps.is_empty()) else {
                 return kept;
@@ -223,10 +221,12 @@ impl Bayes {
             of_gaps.iter_mut().zip(revised).for_each(|(error, revised)| *error = *revised.0);
             kept
         };
-        let guesses: Vec<Vec<Vec<Guess>>> = rows.map(revise).collect();
+        let guesses = parallel::map(rows.chunks_mut(BAND), |band| {
+            Vec::from_iter(band.iter_mut().map(|(feature, (means, of_gaps))| revise(*feature, means, of_gaps)))
+        });
         let Some((seed, drawn)) = drawn else { return };
         let rng = &mut random::rng(seed, u64::MAX);
-        for (alternatives, row) in guesses.iter().zip(drawn.values.values_mut().chunks_exact_mut(samples)) {
+        for (alternatives, row) in guesses.iter().flatten().zip(drawn.values.values_mut().chunks_exact_mut(samples)) {
             alternatives.iter().for_each(|guesses| redraw(guesses, row, rng));
         }
     }

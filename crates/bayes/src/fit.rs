@@ -10,7 +10,6 @@ use crate::factors::{FactorFit, Scores};
 use crate::stacking::{Budget, Family, Holdout, Stack, fit_mixtures};
 use crate::table::{BAND, Estimate, Frame, Table, count_gaps};
 use absentia_numeric::{Cancelled, Control, StopReason, Stopping, Trace, parallel};
-use rayon::prelude::*;
 use std::ops::Range;
 
 /// What the columns share is learned from at most this many rows, which pin it down well enough.
@@ -60,8 +59,9 @@ pub(crate) fn fit(
         if !has_converged(stopping, &bounds) {
             bounds.push(factors.step() / cells);
         }
-        let mixtures = members.par_iter_mut().map(|(fit, prior)| fit.step(&head, limits, prior, false) / mixture_cells);
-        let objectives = [vec![bounds[bounds.len() - 1]], mixtures.collect()].concat();
+        let mixtures =
+            parallel::map(&mut members, |(fit, prior)| fit.step(&head, limits, prior, false) / mixture_cells);
+        let objectives = [vec![bounds[bounds.len() - 1]], mixtures].concat();
         let counted = objectives.into_iter().zip(&weights).filter(|part| *part.1 > 0.0);
         (counted.map(|(objective, &weight)| objective * f64::from(weight)).sum(), has_converged(stopping, &bounds))
     })?;

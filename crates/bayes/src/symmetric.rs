@@ -125,8 +125,8 @@ impl<'a> Updates<'a> {
     pub fn apply<S: Simd>(&mut self, simd: S) {
         if self.saved > 0 {
             let mut scales = [f32x16::splat(simd, 0.0); BATCH];
-            for t in 0..self.saved {
-                scales[t] = self.scales[t].get(simd);
+            for (scale, saved) in scales.iter_mut().zip(&self.scales[..self.saved]) {
+                *scale = saved.get(simd);
             }
             add_outers(self.matrix, scales, &self.vectors);
             self.saved = 0;

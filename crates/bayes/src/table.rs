@@ -4,10 +4,10 @@
 //! interface, "row" and "column" mean those of the turned table.
 
 use absentia_matrix::Matrix;
+use absentia_numeric::parallel;
 use absentia_numeric::stats::{mean_variance, median, quantile};
 use absentia_numeric::{packed, random};
 use rand::seq::SliceRandom;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 /// A gap of the user's table. Like [`HELD_OUT`], it is larger than any value.
@@ -159,13 +159,13 @@ impl Frame {
             let spreads = rows.filter_map(|(row, _)| Some(mean_variance(row.iter().copied())?.1.sqrt()));
             frame.feature_scale = median(spreads.filter(|spread| spread.is_normal()));
         }
-        let columns = (0..if turned { table.rows() } else { table.columns() }).into_par_iter();
+        let columns = if turned { table.rows() } else { table.columns() };
         let stride = table.rows().max(table.columns()) / 4096 + 1;
         let unit = |column| match turned {
             true => frame.unit(table.row(column).iter().copied()),
             false => frame.unit(table.column(column).step_by(stride)),
         };
-        frame.columns = columns.map(unit).collect();
+        frame.columns = parallel::map_each(columns, 4, unit);
         Some(frame)
     }
 
@@ -204,8 +204,7 @@ impl Frame {
     pub fn standardise(&self, table: &Matrix) -> Table {
         let columns = self.columns.len();
         let mut values = vec![0.0; table.values().len()];
-        let bands = values.par_chunks_mut(BAND * columns).enumerate();
-        bands.for_each(|(band, out)| {
+        parallel::map(values.chunks_mut(BAND * columns).enumerate(), |(band, out)| {
             for (row, out) in (band * BAND..).zip(out.chunks_exact_mut(columns)) {
                 for (column, (out, unit)) in out.iter_mut().zip(&self.columns).enumerate() {
                     *out = unit.standardise(table.values()[self.position(table, row, column)]);

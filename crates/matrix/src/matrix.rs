@@ -1,8 +1,8 @@
 //! The table itself.
 
 use crate::Error;
+use absentia_numeric::parallel;
 use absentia_numeric::stats::{mean, median};
-use rayon::prelude::*;
 use std::sync::Arc;
 
 /// A row-major table with features in rows, samples in columns and NaN in its gaps. It has at least
@@ -156,8 +156,7 @@ impl Matrix {
 
     /// The mean of each row's observed cells; NaN where there is none.
     pub fn row_means(&self) -> Vec<f64> {
-        let mean = |row: &[f64]| mean(row.iter().copied()).unwrap_or(f64::NAN);
-        self.values.par_chunks_exact(self.columns).map(mean).collect()
+        parallel::map_each(self.rows, self.band(), |row| mean(self.row(row).iter().copied()).unwrap_or(f64::NAN))
     }
 
     /// How far each sample lies above the means of the features: the median over up to 400 of them.
@@ -171,8 +170,23 @@ impl Matrix {
     /// A table of the same shape and labels, with `change` applied to every cell.
     #[must_use]
     pub fn map(&self, change: impl Fn(f64) -> f64 + Sync) -> Self {
-        let values = self.values.par_iter().with_min_len(1 << 14).map(|&value| change(value)).collect();
-        Self { values, row_labels: self.row_labels.clone(), column_labels: self.column_labels.clone(), ..*self }
+        let mut changed = self.clone();
+        changed.change_rows(|_, cells| cells.iter_mut().for_each(|cell| *cell = change(*cell)));
+        changed
+    }
+
+    /// Lets `change` work on each row, given its index, in parallel. Keep each cell NaN or within
+    /// [`MAX_VALUE`](Self::MAX_VALUE).
+    pub fn change_rows(&mut self, change: impl Fn(usize, &mut [f64]) + Sync) {
+        let (band, columns) = (self.band(), self.columns);
+        parallel::map(self.values.chunks_mut(band * columns).enumerate(), |(at, cells)| {
+            cells.chunks_exact_mut(columns).zip(at * band..).for_each(|(cells, row)| change(row, cells));
+        });
+    }
+
+    /// The rows that one thread takes at a time.
+    fn band(&self) -> usize {
+        4096usize.div_ceil(self.columns)
     }
 
     /// The transpose, labels included.
@@ -180,7 +194,7 @@ impl Matrix {
     pub fn transposed(&self) -> Self {
         const BAND: usize = 16;
         let mut values = vec![0.0; self.values.len()];
-        values.par_chunks_mut(BAND * self.rows).enumerate().for_each(|(band, out)| {
+        parallel::map(values.chunks_mut(BAND * self.rows).enumerate(), |(band, out)| {
             for (row, cells) in self.iter_rows().enumerate() {
                 for (offset, &value) in cells[band * BAND..].iter().take(BAND).enumerate() {
                     out[offset * self.rows + row] = value;

@@ -1,9 +1,9 @@
 //! One scale for a table in one unit, and one for each feature otherwise.
 
 use crate::{Error, LogMode, Matrix, Transform, strays};
+use absentia_numeric::parallel;
 use absentia_numeric::special::normal_cdf;
 use absentia_numeric::stats::{extremes, mean, mean_variance, quantile};
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 
@@ -38,7 +38,7 @@ impl Scale {
 
     /// A scale for each feature of `table`, from its own values.
     pub fn by_feature(table: &Matrix, mode: LogMode) -> Self {
-        Self::ByFeature(table.values().par_chunks(table.columns()).map(|row| own_transform(row, mode)).collect())
+        Self::ByFeature(parallel::map_each(table.rows(), 4, |row| own_transform(table.row(row), mode)))
     }
 
     /// The transform of all the features, if they share one.
@@ -77,7 +77,7 @@ impl Scale {
     /// `table` with `change` applied to every cell, given its feature's transform.
     pub fn map(&self, table: &Matrix, change: impl Fn(Transform, f64) -> f64 + Sync) -> Matrix {
         let mut changed = table.clone();
-        changed.values_mut().par_chunks_mut(table.columns()).enumerate().for_each(|(row, cells)| {
+        changed.change_rows(|row, cells| {
             let transform = self.of(row);
             cells.iter_mut().for_each(|cell| *cell = change(transform, *cell));
         });

@@ -5,7 +5,6 @@ use crate::settings::MAX_RANK;
 use crate::{Control, Error, Imputer, Matrix, Method, Noise, Role, Trace};
 use crate::{fold_in, noise};
 use nalgebra::{DMatrix, DVector};
-use rayon::prelude::*;
 
 absentia_numeric::validated! {
     /// A low-rank model of a table, fitted by one of the paper's five [`Method`]s.
@@ -93,17 +92,15 @@ impl TwoWay {
         control: &Control,
         factors: impl Fn(usize, &[f64]) -> Vec<f64> + Sync,
     ) -> Result<Matrix, absentia_matrix::Error> {
-        let rows = table.values_mut().par_chunks_exact_mut(across.count());
-        let rows = rows.enumerate().with_min_len(4096 / across.count());
-        rows.try_for_each(|(row, cells)| {
-            if cells.iter().any(|cell| cell.is_nan()) {
+        table.change_rows(|row, cells| {
+            if control.check().is_ok() && cells.iter().any(|cell| cell.is_nan()) {
                 let factors = factors(row, cells);
                 for (line, cell) in cells.iter_mut().enumerate().filter(|(_, c)| c.is_nan()) {
                     *cell = self.predict(&factors, across.line(line));
                 }
             }
-            control.check()
-        })?;
+        });
+        control.check()?;
         Ok(table)
     }
 

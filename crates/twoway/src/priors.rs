@@ -2,8 +2,8 @@
 
 use crate::lanes::{LANES, Lanes};
 use crate::side::{BLOCK, LOG_VARIANCE_PRECISION, Side};
+use crate::tiles::change_each;
 use absentia_numeric::parallel;
-use rayon::prelude::*;
 
 /// The degrees of freedom ν of the factors' prior: a line's tightness is Gamma(ν/2, ν/2).
 const DEGREES: f64 = 4.0;
@@ -66,15 +66,14 @@ impl Side {
 
     fn learn_tightness(&mut self) {
         let (rank, slots) = (self.prior.rank, self.slots());
-        let (values, units) = (self.values.par_chunks(slots), self.units.par_chunks(slots));
-        let tiles = (&mut self.tightness, values, units).into_par_iter();
-        tiles.with_min_len(BLOCK).for_each(|(tightness, values, units)| {
+        change_each(&mut self.tightness, 1, BLOCK, |tile, tightness| {
+            let (values, units) = (&self.values[tile * slots..], &self.units[tile * slots..]);
             let mut size = Lanes::ZERO;
             for (k, precision) in self.prior.precision[..rank].iter().enumerate() {
                 let square = |lane: usize| values[k][lane].powi(2) + units[k][lane].powi(2);
                 size = Lanes::from_fn(|lane| size[lane] + precision * square(lane));
             }
-            *tightness = Lanes::from_fn(|lane| best_tightness(rank, size[lane]));
+            tightness[0] = Lanes::from_fn(|lane| best_tightness(rank, size[lane]));
         });
     }
 

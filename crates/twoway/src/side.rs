@@ -1,7 +1,7 @@
 //! The parameters of one side of the table, rows or columns, while they are being fitted.
 
 use crate::lanes::{LANES, Lanes};
-use rayon::prelude::*;
+use crate::tiles::change_each;
 
 /// The least noise variance, in a table of unit root mean square. It bounds the objective where a
 /// table is exactly of low rank.
@@ -159,10 +159,8 @@ impl Side {
 
     /// Moves every value by `step` units.
     pub fn take_step(&mut self, step: &[Lanes]) {
-        let moves = (&mut self.values, &self.units, step).into_par_iter();
-        moves
-            .with_min_len(BLOCK * self.prior.precision.len())
-            .for_each(|(value, unit, step)| advance(value, unit, step));
+        let block = BLOCK * self.slots();
+        change_each(&mut self.values, 1, block, |at, value| advance(&mut value[0], &self.units[at], &step[at]));
     }
 
     /// Writes one tile's gradient, in units, and returns twice its prior's cost. `sums` holds, over
@@ -196,8 +194,7 @@ impl Side {
 
     /// Multiplies each of the first factors by its ratio.
     pub fn rescale(&mut self, ratios: &[f64]) {
-        let tiles = self.values.par_chunks_exact_mut(self.prior.precision.len());
-        tiles.with_min_len(BLOCK).for_each(|tile| {
+        change_each(&mut self.values, self.prior.precision.len(), BLOCK, |_, tile| {
             for (values, ratio) in tile.iter_mut().zip(ratios) {
                 *values = Lanes::from_fn(|lane| ratio * values[lane]);
             }

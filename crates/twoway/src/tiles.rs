@@ -27,14 +27,13 @@ impl Tiles {
         let transposed = columns > rows;
         let (long, short) = (rows.max(columns), rows.min(columns));
         let strides = if transposed { (1, columns) } else { (columns, 1) };
-        let cells = (0..long.div_ceil(LANES) * short).into_par_iter();
-        let cells = cells.with_min_len(BLOCK_CELLS / LANES).map(|at| {
+        let cells = build(long.div_ceil(LANES) * short, &|at| {
             Lanes::from_fn(|lane| match at / short * LANES + lane {
                 line if line < long => table.values()[line * strides.0 + at % short * strides.1],
                 _ => f64::NAN,
             })
         });
-        Self { long, short, transposed, cells: cells.collect() }
+        Self { long, short, transposed, cells }
     }
 
     /// Turns (rows, columns) into (long side, short side), and back.
@@ -57,10 +56,10 @@ impl Tiles {
 
     /// A table of the same shape, from `change(tile, short line, cells)`.
     pub fn map(&self, change: impl Fn(usize, usize, &Lanes) -> Lanes + Sync) -> Self {
-        let cells = self.cells.par_iter().enumerate();
-        let cells =
-            cells.with_min_len(BLOCK_CELLS / LANES).map(|(at, cells)| change(at / self.short, at % self.short, cells));
-        Self { cells: cells.collect(), ..*self }
+        Self {
+            cells: build(self.cells.len(), &|at| change(at / self.short, at % self.short, &self.cells[at])),
+            ..*self
+        }
     }
 
     /// Calls `visit(tile, its share of output, sums)` on every tile, and returns the `length` sums.
@@ -75,15 +74,13 @@ impl Tiles {
         let blocks = (self.cells.len() * LANES / BLOCK_CELLS).clamp(1, MOST_BLOCKS);
         // A power of two, so that the blocks can be shared out evenly.
         let block = self.count().div_ceil(1 << blocks.ilog2());
-        let parts = output.par_chunks_mut(block * width).enumerate();
-        let parts = parts.map(|(index, output)| {
+        let parts = parallel::map(output.chunks_mut(block * width).enumerate(), |(index, output)| {
             let mut sums = vec![0.0; length];
             for (offset, output) in output.chunks_exact_mut(width).enumerate() {
                 visit(index * block + offset, output, &mut sums);
             }
             sums
         });
-        let parts: Vec<_> = parts.collect();
         parts.into_iter().reduce(parallel::add).unwrap_or_default()
     }
 
@@ -106,8 +103,18 @@ impl Tiles {
 
 /// `length` zeros, written by all threads.
 pub(crate) fn zeros(length: usize) -> Vec<Lanes> {
-    let zeros = rayon::iter::repeat_n(Lanes::ZERO, length);
-    zeros.with_min_len(BLOCK_CELLS / LANES).collect()
+    build(length, &|_| Lanes::ZERO)
+}
+
+fn build(length: usize, entry: &(dyn Fn(usize) -> Lanes + Sync)) -> Vec<Lanes> {
+    (0..length).into_par_iter().with_min_len(BLOCK_CELLS / LANES).map(entry).collect()
+}
+
+/// Lets `change` work on each run of `width` of `all`, given its index. A thread takes a `block` of runs at a time.
+pub(crate) fn change_each(all: &mut [Lanes], width: usize, block: usize, change: impl Fn(usize, &mut [Lanes]) + Sync) {
+    parallel::map(all.chunks_mut(block * width).enumerate(), |(at, runs)| {
+        runs.chunks_exact_mut(width).zip(at * block..).for_each(|(run, index)| change(index, run));
+    });
 }
 
 /// One number for each line of both sides.

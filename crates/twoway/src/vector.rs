@@ -1,10 +1,9 @@
 //! The vector type that argmin works on.
 
 use crate::lanes::Lanes;
-use crate::tiles::zeros;
+use crate::tiles::{change_each, zeros};
 use absentia_numeric::parallel;
 use argmin_math::{ArgminAdd, ArgminDot, ArgminL2Norm, ArgminMul, ArgminSub};
-use rayon::prelude::*;
 use std::cell::RefCell;
 use std::rc::Rc;
 
@@ -56,7 +55,7 @@ impl Vector {
     }
 
     pub fn zero(pool: &Rc<Pool>) -> Self {
-        Self::new(pool, |lanes| lanes.par_chunks_mut(BLOCK).for_each(|block| block.fill(Lanes::ZERO)))
+        Self::new(pool, |lanes| change_each(lanes, 1, BLOCK, |_, one| one[0] = Lanes::ZERO))
     }
 
     /// The numbers of a vector that was made by [`new`](Self::new) or by a sum, as every point is.
@@ -86,9 +85,9 @@ impl ArgminAdd<Self, Self> for Vector {
     fn add(&self, other: &Self) -> Self {
         let (own, others) = (self.factor, other.factor);
         Self::new(&self.buffer.pool, |sums| {
-            let terms = (sums, &self.buffer.lanes, &other.buffer.lanes).into_par_iter();
-            terms.with_min_len(BLOCK).for_each(|(sum, a, b)| {
-                *sum = Lanes::from_fn(|lane| own * a[lane] + others * b[lane]);
+            let (a, b) = (&self.buffer.lanes, &other.buffer.lanes);
+            change_each(sums, 1, BLOCK, |at, sum| {
+                sum[0] = Lanes::from_fn(|lane| own * a[at][lane] + others * b[at][lane])
             });
         })
     }

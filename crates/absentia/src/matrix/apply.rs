@@ -6,7 +6,6 @@ use super::{Factor, LogMode, Matrix, Model, Noise, Role, Scale, Transform};
 use crate::words::{count, digits, some_of};
 use crate::{Control, Error};
 use absentia_numeric::stats::median;
-use rayon::prelude::*;
 use std::borrow::Cow;
 
 /// How to apply a model to a table.
@@ -166,11 +165,12 @@ impl Application<'_> {
     /// it was observed.
     pub fn fill_with_errors(&self, control: &Control) -> Result<(Matrix, Matrix), Error> {
         let (filled, mut errors) = self.model.imputer().fill_with_errors(&self.aligned, self.role(), control)?;
-        let width = filled.columns();
-        let rows = errors.values_mut().par_chunks_mut(width).zip(filled.values().par_chunks(width));
-        rows.zip(&self.alignment.rows).for_each(|((errors, values), row)| {
-            let scale = row.map_or(Transform::Identity, |row| self.output_scale(row));
-            errors.iter_mut().zip(values).for_each(|(error, &value)| *error = scale.invert_error(value, *error));
+        errors.change_rows(|at, errors| {
+            let scale = self.alignment.rows[at].map_or(Transform::Identity, |row| self.output_scale(row));
+            errors
+                .iter_mut()
+                .zip(filled.row(at))
+                .for_each(|(error, &value)| *error = scale.invert_error(value, *error));
         });
         let [low, mean, high] = self.model.range;
         let unknown = |row| self.output_scale(row).invert_error(mean, (high - low) / 4.0);
@@ -205,11 +205,11 @@ impl Application<'_> {
         gap: impl Fn(usize, f64) -> f64 + Sync,
         unknown: impl Fn(usize) -> f64 + Sync,
     ) -> Matrix {
-        let (table, width) = (self.table, self.table.columns());
+        let table = self.table;
         // Where nothing was left out or reordered, the result is converted where it lies.
         let source = (!is_whole(table, &self.alignment.rows, &self.alignment.columns))
             .then(|| std::mem::replace(&mut result, table.clone()));
-        result.values_mut().par_chunks_mut(width).enumerate().for_each(|(row, cells)| {
+        result.change_rows(|row, cells| {
             for ((out, &given), &column) in cells.iter_mut().zip(table.row(row)).zip(&self.columns) {
                 *out = match (self.rows[row], column) {
                     _ if !given.is_nan() => observed(row, given),

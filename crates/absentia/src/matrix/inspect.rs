@@ -5,8 +5,8 @@ use super::{Application, ApplyOptions, FitOptions, GapPattern, LogMode, Matrix, 
 use crate::words::{count, digits, percent, some_of};
 use crate::{Control, Error};
 use absentia_matrix::strays;
+use absentia_numeric::parallel;
 use absentia_numeric::stats::mean_variance;
-use rayon::prelude::*;
 use serde::Serialize;
 use std::borrow::Cow;
 
@@ -107,7 +107,7 @@ fn find_strays(table: &Matrix, modelled: &Matrix, scale: &Scale) -> Vec<Stray> {
         };
         strays::find(modelled.row(row), least_range).into_iter().map(stray)
     };
-    (0..table.rows()).into_par_iter().flat_map_iter(in_row).collect()
+    parallel::map_blocks(table.rows(), 256, |rows| Vec::from_iter(rows.flat_map(in_row))).concat()
 }
 
 impl Inspection {

@@ -5,8 +5,8 @@ use super::{Detection, FitOptions, Imputer, Matrix, Method, Missing, Noise, Scal
 use crate::words::{count, digits, fitted, percent, some_of};
 use crate::{Control, Error};
 use absentia_numeric::packed;
+use absentia_numeric::parallel;
 use absentia_numeric::stats::{extremes, mean};
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 
@@ -76,8 +76,8 @@ impl Axis {
 /// A checksum of each of the given rows over the given columns, by which a model recognises its own
 /// cells in any order.
 pub(super) fn row_sums(table: &Matrix, rows: &[Option<usize>], columns: &[Option<usize>]) -> Vec<Option<u32>> {
-    let sum = |row: &Option<usize>| {
-        let cells = table.row((*row)?);
+    let sum = |at: usize| {
+        let cells = table.row(rows[at]?);
         let bits = |column: &Option<usize>| {
             column.map(|column| cells[column]).filter(|value| !value.is_nan()).map_or(u64::MAX, f64::to_bits)
         };
@@ -85,7 +85,7 @@ pub(super) fn row_sums(table: &Matrix, rows: &[Option<usize>], columns: &[Option
             columns.iter().map(|column| bits(column).to_le_bytes()).collect::<Vec<_>>().as_flattened(),
         ))
     };
-    rows.par_iter().map(sum).collect()
+    parallel::map_each(rows.len(), 256, sum)
 }
 
 /// The given rows and columns of `table`, without a copy if that is all of them in order.

@@ -4,8 +4,8 @@ use super::{Factor, Matrix, Noise};
 use crate::words::{count, digits, percent, some_of};
 use crate::{Cell, Results};
 use absentia_matrix::find_groups;
+use absentia_numeric::parallel;
 use absentia_numeric::stats::{mean, mean_variance, median, quantile};
-use rayon::prelude::*;
 use serde::Serialize;
 
 /// A sample stands out when it is this many robust standard deviations from the median sample.
@@ -164,12 +164,12 @@ fn within_groups(table: &Matrix, noise: &Noise, groups: &[Vec<usize>]) -> Noise 
 fn measure_samples(table: &Matrix, samples: &mut [Verdict]) {
     let stride = table.rows().div_ceil((SAMPLED_CELLS / table.columns()).max(2000));
     let rows: Vec<&[f64]> = table.iter_rows().step_by(stride).collect();
-    let describe = |&row: &&'_ [f64]| {
-        let observed = row.iter().copied().filter(|value| !value.is_nan());
+    let describe = |at: usize| {
+        let observed = rows[at].iter().copied().filter(|value| !value.is_nan());
         let (centre, total, count) = (median(observed.clone()), observed.clone().sum::<f64>(), observed.count());
         centre.filter(|_| count > 1).map(|centre| (centre, total, count as f64))
     };
-    let features: Vec<Option<(f64, f64, f64)>> = rows.par_iter().map(describe).collect();
+    let features = parallel::map_each(rows.len(), 256, describe);
     let measure = |(column, sample): (usize, &mut Verdict)| {
         let cells = rows.iter().zip(&features).filter_map(|(row, feature)| Some((row[column], (*feature)?)));
         // Each cell's value, its distance above the feature's median, and the mean of the others.
@@ -188,7 +188,7 @@ fn measure_samples(table: &Matrix, samples: &mut [Verdict]) {
         sample.scatter = median(cells.iter().map(|cell| (cell[1] - offset).abs()));
         Some(())
     };
-    samples.par_iter_mut().enumerate().for_each(|sample| _ = measure(sample));
+    parallel::map(samples.iter_mut().enumerate(), measure);
 }
 
 /// Flags what stands out from the other samples and is also large enough to matter, unless the rest of

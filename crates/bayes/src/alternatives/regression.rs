@@ -7,10 +7,10 @@ use super::{Guess, gaps};
 use crate::detection::Detection;
 use absentia_matrix::{Design, Factor, Matrix};
 use absentia_numeric::kernels::dot;
+use absentia_numeric::parallel;
 use absentia_numeric::special::logistic;
 use absentia_numeric::stats::{mean, mean_variance, median};
 use absentia_numeric::{cholesky, packed};
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 /// A feature is rare when its variance is this many times the typical one.
@@ -54,7 +54,7 @@ impl Regressions {
         };
         if one_unit {
             own.offsets = table.sample_offsets();
-            let variances: Vec<f64> = table.values().par_chunks(samples).map(|row| own.variance(row)).collect();
+            let variances = parallel::map_each(table.rows(), 256, |row| own.variance(table.row(row)));
             own.typical_variance = median(variances.iter().copied().filter(|&variance| variance > 0.0)).unwrap_or(0.0);
             let mut rare =
                 Vec::from_iter((0..table.rows()).filter(|&row| variances[row] > RARE * own.typical_variance));

@@ -4,10 +4,9 @@ use super::Factors;
 use super::conjugate::{Design, System};
 use super::posterior::Posterior;
 use crate::lanes::{Coefficients, LANES, Lanes, transpose};
-use absentia_numeric::parallel::add;
+use absentia_numeric::parallel::{self, add};
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
-use rayon::prelude::*;
 
 /// A step may leave this share of what it could gain to the next pass.
 const COLUMN_TOLERANCE: f32 = 0.1;
@@ -98,9 +97,9 @@ impl ApproximateColumns {
     /// Moves each column towards its regression on the rows' factors, under the prior variances `relevance`.
     pub fn learn_loadings(&self, relevance: &[f64], model: &mut Factors) {
         let (order, groups) = (model.rank + 1, model.columns().div_ceil(LANES));
-        let means = model.loadings.par_chunks_mut(LANES * order);
-        let columns = means.zip(model.loading_variances.par_chunks_mut(LANES * order));
-        columns.enumerate().for_each(|(group, (means, variances))| {
+        let means = model.loadings.chunks_mut(LANES * order);
+        let columns = means.zip(model.loading_variances.chunks_mut(LANES * order));
+        parallel::map(columns.enumerate(), |(group, (means, variances))| {
             let known = |k| Lanes::from_fn(|lane| means.get(lane * order + k).copied().unwrap_or(0.0));
             let mut loadings = Vec::from_iter((0..order).map(known));
             let bands = self.bands.iter().map(|(design, all)| {

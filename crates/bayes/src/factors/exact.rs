@@ -6,10 +6,9 @@ use super::posterior::Posterior;
 use crate::lanes::{Coefficients, LANES, Lanes, transpose};
 use crate::symmetric::{at, entries, invert, multiply, triangle};
 use absentia_numeric::cholesky;
-use absentia_numeric::parallel::add;
+use absentia_numeric::parallel::{self, add};
 use fearless_simd::{f32x16, prelude::*};
 use fearless_simd_macros::simd;
-use rayon::prelude::*;
 
 /// The second moments of each column's loadings, in the layouts of the products that need them.
 pub(super) struct ExactRows {
@@ -97,8 +96,8 @@ impl ExactColumns {
     /// Regresses each column on the rows' factors, under the prior variances `relevance`.
     pub fn learn_loadings(&self, relevance: &[f64], model: &mut Factors) {
         let order = model.rank + 1;
-        let columns = model.loadings.par_chunks_mut(order).zip(model.loading_variances.par_chunks_mut(order));
-        columns.enumerate().with_min_len(32).for_each(|(column, (means, variances))| {
+        let columns = model.loadings.chunks_mut(order).zip(model.loading_variances.chunks_mut(order));
+        parallel::map(columns.enumerate(), |(column, (means, variances))| {
             let entry = |sums: &[Lanes], at: usize| f64::from(sums[at / LANES * self.columns + column][at % LANES]);
             let mut precision = vec![0.0; order * order];
             for (i, row) in precision.chunks_exact_mut(order).enumerate() {

@@ -11,11 +11,11 @@ use crate::lanes::LANES;
 use crate::sampling::normal;
 use crate::table::{BAND, Frame, Table, is_gap};
 use crate::{BayesSettings, MAX_RANK, Missing};
+use absentia_numeric::parallel;
 use absentia_numeric::random::Rng;
 use absentia_numeric::stats::{mean, median};
 use absentia_numeric::{Cancelled, Control, random};
 use fearless_simd::{Level, dispatch};
-use rayon::prelude::*;
 
 /// The prior variance of a column's mean.
 pub(super) const MEAN_VARIANCE: f64 = 10.0;
@@ -98,9 +98,8 @@ impl FactorFit {
             level_variance: 1.0,
             approximate: false,
         };
-        let blocks = table.values.par_chunks(LANES * columns);
         Self {
-            blocks: blocks.map(|rows| Block::new(rows, &model)).collect(),
+            blocks: parallel::map(table.values.chunks(LANES * columns), |rows| Block::new(rows, &model)),
             rows: table.rows(),
             model,
             curve: None,
@@ -226,8 +225,8 @@ impl FactorFit {
 
     /// Carries on with `table`, which has the same rows as before and perhaps more of their values.
     pub fn reveal(&mut self, table: &Table) {
-        let rows = table.values.par_chunks(LANES * table.columns);
-        (self.blocks.par_iter_mut().zip(rows)).for_each(|(block, rows)| block.reveal(rows, &self.model));
+        let rows = table.values.chunks(LANES * table.columns);
+        parallel::map(self.blocks.iter_mut().zip(rows), |(block, rows)| block.reveal(rows, &self.model));
     }
 
     /// One iteration with the variances held. Returns the evidence lower bound before the loadings moved.

@@ -4,9 +4,9 @@ use super::fit::{FactorFit, MEAN_VARIANCE, MOST_EXACT_RANK};
 use super::sums::Sums;
 use crate::lanes::{Coefficients, Lanes};
 use crate::symmetric::at;
+use absentia_numeric::parallel;
 use fearless_simd::{Level, dispatch};
 use nalgebra::DMatrix;
-use rayon::prelude::*;
 
 impl FactorFit {
     /// Parameter expansion: moves the mean and covariance that the rows' factors turned out to have
@@ -82,7 +82,7 @@ impl FactorFit {
         change[(rank + 1, kept)] = root[(rank + 1, rank + 1)];
         root.tr_solve_lower_triangular_mut(&mut change);
         let linear = Coefficients::new(kept + 1, rank + 1, |new, old| change[(old + 1, new)] as f32);
-        self.blocks.par_iter_mut().with_min_len(16).for_each(|block| {
+        parallel::map(&mut self.blocks, |block| {
             let mut moved = Vec::from_iter(change.row(0).iter().map(|&constant| Lanes::all(constant as f32)));
             dispatch!(Level::new(), simd => linear.accumulate(simd, &block.start.mean, &mut moved));
             block.start.mean = moved;

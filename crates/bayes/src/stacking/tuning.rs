@@ -8,9 +8,9 @@ use crate::lanes::{LANES, Lanes};
 use crate::mixture::{MixtureFit, Prior};
 use crate::stacking::Holdout;
 use crate::table::{Estimate, Table};
+use absentia_numeric::parallel;
 use absentia_numeric::stats::median;
 use absentia_numeric::{Cancelled, Control, random};
-use rayon::prelude::*;
 
 /// Restarts that the user asks for are run, whatever the budget, on up to this many columns.
 const MOST_CLUSTERED: usize = 150;
@@ -186,8 +186,8 @@ impl Tuning<'_> {
             let mut fit = MixtureFit::scattered(&family.prior, &mut random::rng(seed, 2 + restart as u64));
             self.warm_up(&mut fit, &family.prior, restart, 2).map(|()| (self.judge(&fit), fit))
         };
-        let fits = (family.fits.len()..count).into_par_iter().map(start);
-        for (estimates, fit) in fits.collect::<Result<Vec<_>, _>>()? {
+        let fits = parallel::map(family.fits.len()..count, start);
+        for (estimates, fit) in fits.into_iter().collect::<Result<Vec<_>, _>>()? {
             family.estimates.push(estimates);
             family.fits.push(fit);
         }

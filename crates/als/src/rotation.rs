@@ -4,7 +4,7 @@
 //! takes many sweeps to do. It also sorts the factors by strength, and exposes those that have died.
 
 use crate::table::Table;
-use crate::{Als, Side};
+use crate::{Als, Axis, Side};
 use nalgebra::DMatrix;
 
 /// A factor is dropped when it explains less than this share of the noise.
@@ -46,8 +46,9 @@ impl Side {
 
 impl Als {
     /// Makes both sides' second moments the same diagonal matrix, strongest factor first. With
-    /// `prune`, drops the factors that explain nothing.
-    pub(crate) fn rotate(&mut self, prune: bool) -> Option<()> {
+    /// `prune`, drops the factors that explain nothing. The side that is solved `next` is turned only if that solve
+    /// has a use for its present rows.
+    pub(crate) fn rotate(&mut self, prune: bool, next: Axis) -> Option<()> {
         let first = usize::from(self.biased);
         if self.rank() == 0 {
             return None;
@@ -67,8 +68,9 @@ impl Als {
             !prune || k == 0 || explained > NEGLIGIBLE * f64::from(self.noise)
         };
         let kept: Vec<usize> = (0..self.rank()).filter(alive).collect();
-        for (side, turn) in self.sides.iter_mut().zip(&turns) {
-            side.turn(first, &turn.select_columns(&kept), self.sweeps > 0);
+        let is_read = self.learns() && self.sweeps > 0;
+        for axis in [Axis::Users, Axis::Items].into_iter().filter(|&axis| axis != next || is_read) {
+            self.sides[axis as usize].turn(first, &turns[axis as usize].select_columns(&kept), self.sweeps > 0);
         }
         Some(())
     }

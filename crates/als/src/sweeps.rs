@@ -37,13 +37,13 @@ impl Als {
                 control.check()?;
                 let (axis, weights) = [(Axis::Users, problem.weights), (Axis::Items, by_item.as_deref())][half % 2];
                 self.solve_roughly(axis, problem, weights);
-                self.rotate(false);
+                self.rotate(false, [Axis::Items, Axis::Users][half % 2]);
             }
         }
         for sweep in 0..schedule.sweeps {
             control.step(schedule.stage, sweep, schedule.sweeps)?;
             if self.sweeps > 0 && !schedule.keep_axes {
-                self.rotate(self.learns() && self.sweeps >= GRACE);
+                self.rotate(self.learns() && self.sweeps >= GRACE, Axis::Items);
             }
             let (_, item_cost) = self.solve(Axis::Items, problem, by_item.as_deref());
             self.follow_features(Axis::Items, problem);

@@ -133,7 +133,7 @@ fn turning_to_principal_axes_keeps_every_prediction() {
     let mut als = Als::new(&log, &AlsSettings::default().with_rank(4)).unwrap();
     als.fit(&Problem::new(&log, &as_given), Schedule::new("", 2), &Control::default()).unwrap();
     let before = als.clone();
-    als.rotate(false).unwrap();
+    als.rotate(false, Axis::Items).unwrap();
     assert_ne!(als.factors(Axis::Users).row(0), before.factors(Axis::Users).row(0));
     for rating in log.iter() {
         let predict = |als: &Als| {

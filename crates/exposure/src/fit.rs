@@ -51,24 +51,27 @@ impl Exposure {
     ) -> Result<Self, Error> {
         let stopping = STOPPING.or_given(settings.max_iter, settings.tol).map_err(absentia_als::Error::from)?;
         within("rank", settings.rank, 1..=absentia_als::MAX_RANK).map_err(absentia_als::Error::from)?;
-        let (mut predictor, mut traces, is_graded) = (None, Vec::new(), log.scale().levels().len() > 1);
-        // Both parts learn from a copy of the log. Doing that before the log itself is transposed saves a copy.
+        // The ranker learns from a copy of the log first, so that the log's transpose is not yet held beside it.
+        let is_graded = log.scale().levels().len() > 1;
         let rank = settings.rank.filter(|_| !is_graded).unwrap_or(Ranker::usual_rank(&log));
         let (taught, ranking) = Taught::fit(&log, rank, stopping, settings.seed, control)?;
-        if is_graded {
-            let fitted = Predictor::fit(&log, &selection, teaching, settings, stopping, control)?;
-            predictor = Some(fitted.0);
-            traces.extend(["implicit factors", "AllRank", "explicit factors"].into_iter().zip(fitted.1));
-        }
+        let predicted = is_graded.then(|| Predictor::fit(&log, &selection, teaching, settings, stopping, control));
+        let (predictor, traces) = predicted.transpose()?.unzip();
         let ranker = taught.finish(&log, control)?;
-        let objective = traces.last().map_or(&ranking, |(_, [_, refit])| refit).objective.clone();
-        let stage = |name: &str, traces: &[Trace]| Stage {
+        let stage = |name: &str, traces: &[&Trace]| Stage {
             name: name.into(),
             iterations: traces.iter().map(|trace| trace.objective.len()).sum(),
             converged: traces.iter().all(|trace| trace.stop != StopReason::MaxIterations),
         };
-        let mut stages: Vec<Stage> = traces.iter().map(|(name, traces)| stage(name, traces)).collect();
-        stages.push(stage("ranker", &[ranking]));
+        let factorisations = traces.iter().flat_map(|[implicit, all_rank, explicit, refit]| {
+            [
+                stage("implicit factors", &[implicit]),
+                stage("AllRank", &[all_rank]),
+                stage("explicit factors", &[explicit, refit]),
+            ]
+        });
+        let stages: Vec<Stage> = factorisations.chain([stage("ranker", &[&ranking])]).collect();
+        let objective = traces.map_or(ranking, |[.., refit]| refit).objective;
         let stop =
             if stages.iter().all(|stage| stage.converged) { StopReason::Converged } else { StopReason::MaxIterations };
         Ok(Self { log, selection, predictor, ranker, stages, trace: Trace { objective, stop } })

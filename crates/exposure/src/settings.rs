@@ -7,8 +7,8 @@ pub struct ExposureSettings {
     /// The most factors of the model of the ratings, up to 256; 23 when `None`. Those that explain nothing are
     /// dropped. For clicks, the factors of the ranker; up to 64 when `None`.
     pub rank: Option<usize>,
-    /// The most sweeps of each factorisation of the ratings, before and again after the held-out ratings join
-    /// it, and the most passes of the ranker over its examples.
+    /// The most sweeps of each factorisation of the ratings, and the most passes of the ranker over its examples.
+    /// The explicit factors may take as many again once the held-out ratings have joined them.
     pub max_iter: Option<usize>,
     /// A part has converged when an iteration changes its objective by less than this share.
     pub tol: Option<f64>,

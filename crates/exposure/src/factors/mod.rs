@@ -95,10 +95,25 @@ impl Factors {
         })
     }
 
-    /// Sweeps each factorisation on from where it stands, and returns their traces by model.
+    /// Fits each factorisation, and returns their traces by model.
     pub fn fit(&mut self, log: &Ratings, schedule: Schedule<'_>, control: &Control) -> Result<[Trace; 3], Error> {
         let finer = Schedule { tol: AFFINITY_UNIT * schedule.tol, ..schedule };
         let (implicit, all_rank) = (self.implicit.fit(log, finer, control)?, self.all_rank.fit(log, finer, control)?);
+        Ok([implicit, all_rank, self.follow_affinities(log, schedule, control)?])
+    }
+
+    /// Takes in the few more ratings of `log`, for which one sweep of each affinity is enough. Returns the trace of
+    /// the explicit factors.
+    pub fn refit(&mut self, log: &Ratings, schedule: Schedule<'_>, control: &Control) -> Result<Trace, Error> {
+        let schedule = Schedule { keep_axes: true, ..schedule };
+        for affinity in [&mut self.implicit, &mut self.all_rank] {
+            affinity.fit(log, Schedule { sweeps: 1, ..schedule }, control)?;
+        }
+        self.follow_affinities(log, schedule, control)
+    }
+
+    /// Fits all that builds on the affinities.
+    fn follow_affinities(&mut self, log: &Ratings, schedule: Schedule<'_>, control: &Control) -> Result<Trace, Error> {
         let (by_item, width) = (log.by_item(), 1 + self.shares.len());
         self.item_profiles = Table::from_rows(by_item.rows(), width, |item, out| {
             out.copy_from_slice(&self.profile(log.scale(), by_item.row(item)))
@@ -126,7 +141,7 @@ impl Factors {
             average.profile[0] = average.covariates[1];
         }
         (self.average_user, self.average_item) = (user, item);
-        Ok([implicit, all_rank, explicit])
+        Ok(explicit)
     }
 
     /// The row of every user or item in one model.

@@ -53,7 +53,7 @@ pub(crate) enum Teaching<'a> {
 }
 
 impl Predictor {
-    /// The predictor, and the traces of each factorisation before and after the held-out ratings joined it.
+    /// The predictor, and the traces of the three factorisations and then of the last one's refit.
     pub fn fit(
         log: &Ratings,
         selection: &Selection,
@@ -61,9 +61,8 @@ impl Predictor {
         settings: &ExposureSettings,
         stopping: Stopping,
         control: &Control,
-    ) -> Result<(Self, Vec<[Trace; 2]>), Error> {
-        let schedule =
-            |stage, keep_axes| Schedule { tol: stopping.tol, keep_axes, ..Schedule::new(stage, stopping.max_iter) };
+    ) -> Result<(Self, [Trace; 4]), Error> {
+        let schedule = |stage| Schedule { tol: stopping.tol, ..Schedule::new(stage, stopping.max_iter) };
         let (folds, silent) = ((FOLD_BUDGET / log.len()).clamp(1, FOLDS), control.silent());
         let fit_fold = |fold| {
             Fold::fit(
@@ -71,7 +70,7 @@ impl Predictor {
                 (fold, folds),
                 selection.log_odds(),
                 settings,
-                schedule("learning ratings", false),
+                schedule("learning ratings"),
                 if fold == 0 { control } else { &silent },
             )
         };
@@ -85,7 +84,7 @@ impl Predictor {
         let chosen = design.fit(&log.level_counts(), control)?;
         let detail =
             if log.scale().is_continuous() { detail(&design, &single(&chosen), &examples, &factors, log) } else { 0.0 };
-        let refits = factors.fit(log, schedule("refitting ratings", true), control)?;
+        let refit = factors.refit(log, schedule("refitting ratings"), control)?;
 
         let mut asked = chosen.clone();
         asked.iter_mut().skip(INTERCEPTS).zip(selection.log_odds()).for_each(|(intercept, odds)| *intercept -= odds);
@@ -106,7 +105,8 @@ impl Predictor {
             catalogues: OnceLock::new(),
         };
         predictor.newcomers = predictor.fit_newcomers(log, settings.seed, control)?;
-        Ok((predictor, traces.into_iter().zip(refits).map(Into::into).collect()))
+        let [implicit, all_rank, explicit] = traces;
+        Ok((predictor, [implicit, all_rank, explicit, refit]))
     }
 
     pub fn is_sound(&self, log: &Ratings) -> bool {

@@ -20,7 +20,7 @@ pub(super) const NEIGHBOURS: usize = 64;
 /// A popular item's row is summed over a sample of its users. They have about this many ratings in all, or
 /// this many for each rating of the average item, whichever is more.
 const WORK: usize = 20_000;
-const WORK_PER_RATING: usize = 50;
+const WORK_PER_RATING: usize = 25;
 
 /// The neighbours of every item, strongest first.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

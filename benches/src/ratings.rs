@@ -4,7 +4,7 @@ use crate::{Measured, Options, best_time, time_only};
 use absentia::io::{Output, RatingsOptions, TableWriter, read_pairs, read_predictions, read_ratings};
 use absentia::ratings::{
     EvaluateOptions, FitOptions, Model, Ratings, RatingsSimulation, RecommendOptions, Recommendations, Setting,
-    SimilarItems, evaluate, inspect, predict,
+    SimilarItems, estimate, evaluate, inspect,
 };
 use absentia::selection::Study;
 use absentia::{Control, Error, ModelFile};
@@ -106,7 +106,7 @@ pub fn run(job: Job, options: &Options) -> Result<Measured> {
             let model = Model::load(saved)?;
             let pairs = read_pairs(folder.join("test.csv"), reading, Some(model.rating_model().log()))?;
             let recommender = model.recommender(None)?;
-            let timed = time_only(|| predict(&recommender, (&pairs).into(), Setting::Chosen, false, control))?;
+            let timed = time_only(|| estimate(&recommender, (&pairs).into(), Setting::Chosen, false, control))?;
             Ok(Measured { error: test_error(&model)?, ..timed })
         }
         Job::Recommend => {

@@ -158,19 +158,25 @@ impl<'a> User<'a> {
 
 impl UserState for User<'_> {
     fn predict(&self, item: Option<u32>, setting: Setting, probabilities: &mut [f64]) -> Prediction {
-        let (model, scale) = (self.model, self.model.log.scale());
-        let mut prediction = match &model.predictor {
+        match self.model.scored_by_predictor(setting) {
             Some(predictor) => self.rater(predictor).predict(item, setting, probabilities),
-            None if model.log.is_clicks() => Prediction { estimate: None, score: 0.0 },
+            None => Prediction {
+                estimate: self.estimate(item, setting, probabilities),
+                score: self.scorer().score_one(item).into(),
+            },
+        }
+    }
+
+    fn estimate(&self, item: Option<u32>, setting: Setting, probabilities: &mut [f64]) -> Option<Estimate> {
+        let scale = self.model.log.scale();
+        match &self.model.predictor {
+            Some(predictor) => self.rater(predictor).predict(item, setting, probabilities).estimate,
+            None if self.model.log.is_clicks() => None,
             None => {
                 probabilities.fill(1.0);
-                Prediction { estimate: Some(Estimate::of_point(scale, scale.min())), score: 0.0 }
+                Some(Estimate::of_point(scale, scale.min()))
             }
-        };
-        if !model.sweeps(setting) {
-            prediction.score = self.scorer().score_one(item).into();
         }
-        prediction
     }
 
     fn score_all(&self, setting: Setting, scores: &mut [f32]) {

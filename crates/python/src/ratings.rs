@@ -297,8 +297,9 @@ impl RatingModel {
         wanted: &[String],
         control: &absentia::Control,
     ) -> Result<Vec<Vec<f64>>, absentia::Error> {
-        let distribution = wanted.iter().any(|name| name == "probabilities");
-        let mut found = ratings::predict(&self.0.recommender(history)?, pairs, setting, distribution, control)?;
+        let [distribution, score] = ["probabilities", "score"].map(|part| wanted.iter().any(|name| name == part));
+        let answer = if score { ratings::predict } else { ratings::estimate };
+        let mut found = answer(&self.0.recommender(history)?, pairs, setting, distribution, control)?;
         let each = found.predictions.iter();
         // Bit 0 stands for the user and bit 1 for the item.
         let bits = |known: &Known| {

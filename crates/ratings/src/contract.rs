@@ -57,6 +57,7 @@ fn answers(model: &dyn RatingModel) -> Vec<f64> {
                 let allowed = 1e-3 * (prediction.score.abs() + scale.max() - scale.min()) + 1e-6;
                 assert!((swept - prediction.score).abs() <= allowed, "{id}, {item}: {swept} against {prediction:?}");
                 assert_eq!(prediction.estimate.is_some(), model.output() >= Output::Point);
+                assert_eq!(user.estimate(item, setting), prediction.estimate);
                 all.push(prediction.score);
                 if let Some(estimate) = prediction.estimate {
                     assert!((scale.min()..=scale.max()).contains(&estimate.mean), "{id}, {item}: {estimate:?}");

@@ -127,6 +127,11 @@ pub trait UserState: Send + Sync {
     /// per level, which a model of [`Output::Distribution`] fills and others leave alone.
     fn predict(&self, item: Option<u32>, setting: Setting, probabilities: &mut [f64]) -> Prediction;
 
+    /// [`predict`](Self::predict) without the score. A model overrides this where the score takes the longer.
+    fn estimate(&self, item: Option<u32>, setting: Setting, probabilities: &mut [f64]) -> Option<Estimate> {
+        self.predict(item, setting, probabilities).estimate
+    }
+
     /// Writes the score of every item into `scores`, which has one slot per item. They are the scores
     /// of [`predict`](Self::predict), to single precision.
     fn score_all(&self, setting: Setting, scores: &mut [f32]);

@@ -1,7 +1,6 @@
 //! Any rating model, served by id.
 
-use crate::UpdatedHistory;
-use crate::{Error, Id, Prediction, RatingModel, Ratings, Row, Scale, Setting, UserState};
+use crate::{Error, Estimate, Id, Prediction, RatingModel, Ratings, Row, Scale, Setting, UpdatedHistory, UserState};
 use std::borrow::Cow;
 
 /// Which of a pair's ids the model knows anything about.
@@ -167,10 +166,16 @@ impl User<'_> {
         self.state.predict(self.model.log().items().index(&item.text()), setting, probabilities)
     }
 
+    /// The rating alone, which can be much quicker than [`predict`](Self::predict) with its score.
+    pub fn estimate(&self, item: impl Id, setting: Setting) -> Option<Estimate> {
+        let probabilities = &mut [0.0; Scale::MAX_LEVELS][..self.model.log().scale().levels().len()];
+        self.state.estimate(self.model.log().items().index(&item.text()), setting, probabilities)
+    }
+
     /// The probability of each level of the scale, if the model gives a distribution.
     pub fn probabilities(&self, item: impl Id, setting: Setting) -> Option<Vec<f64>> {
         let mut probabilities = vec![f64::NAN; self.model.log().scale().levels().len()];
-        self.state.predict(self.model.log().items().index(&item.text()), setting, &mut probabilities);
+        self.state.estimate(self.model.log().items().index(&item.text()), setting, &mut probabilities);
         (!probabilities[0].is_nan()).then_some(probabilities)
     }
 }

@@ -23,7 +23,7 @@ pub use evaluate::{EvaluateOptions, evaluate};
 pub use inspect::{Bias, Inspection, Level, inspect};
 pub use method::{FitOptions, Method};
 pub use model::Model;
-pub use predict::{Pairs, Predictions, predict};
+pub use predict::{Pairs, Predictions, estimate, predict};
 pub use recommend::{Candidates, RecommendOptions, Recommendations};
 pub use scores::{Evaluation, Figures, Group, ListFigures, Scores, SplitKind};
 pub use similar::SimilarItems;

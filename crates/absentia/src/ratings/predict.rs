@@ -6,6 +6,7 @@ use crate::words::count;
 use crate::{Control, Error};
 use absentia_io::{Output, TableWriter};
 use absentia_numeric::parallel;
+use absentia_ratings::UserState;
 
 /// Pairs of a user and an item, as vocabularies and one index into each per pair.
 #[derive(Debug, Clone, Copy)]
@@ -58,6 +59,33 @@ pub fn predict<'a>(
     probabilities: bool,
     control: &Control,
 ) -> Result<Predictions<'a>, Error> {
+    answer(recommender, pairs, probabilities, control, &|user, item, chances| user.predict(item, setting, chances))
+}
+
+/// [`predict`] with NaN for every score. In the `chosen` setting, the default method is then many times quicker.
+pub fn estimate<'a>(
+    recommender: &Recommender<'a>,
+    pairs: Pairs<'a>,
+    setting: Setting,
+    probabilities: bool,
+    control: &Control,
+) -> Result<Predictions<'a>, Error> {
+    answer(recommender, pairs, probabilities, control, &|user, item, chances| Prediction {
+        estimate: user.estimate(item, setting, chances),
+        score: f64::NAN,
+    })
+}
+
+/// What is asked of a user about an item, with room for its probabilities.
+type Question<'a> = &'a (dyn Fn(&dyn UserState, Option<u32>, &mut [f64]) -> Prediction + Sync);
+
+fn answer<'a>(
+    recommender: &Recommender<'a>,
+    pairs: Pairs<'a>,
+    probabilities: bool,
+    control: &Control,
+    ask: Question<'_>,
+) -> Result<Predictions<'a>, Error> {
     pairs.check()?;
     let (model, len) = (recommender.model(), pairs.users.len());
     if probabilities && model.output() != super::Output::Distribution {
@@ -79,7 +107,7 @@ pub fn predict<'a>(
         let user = recommender.user(pairs.user_ids.name(group[0].0));
         let (mut slots, mut all) = (vec![0.0; levels], Vec::with_capacity(group.len() * width));
         let one = |&(_, at): &(u32, usize)| {
-            let prediction = user.state().predict(item(at), setting, &mut slots);
+            let prediction = ask(user.state(), item(at), &mut slots);
             all.extend(&slots[..width]);
             prediction
         };

@@ -31,10 +31,10 @@ const DOF: f32 = 8.0;
 /// row than they should be.
 const TEMPERING: f32 = 0.75;
 
-/// Whether at most 70% of a row is missing, and at most 180 cells. The other rows would take most of the time of a wide covariance,
-/// which grows with the cube of their gaps, and the fewer their values, the less they say that the factors miss.
+/// Whether a row has at most 70% gaps, within bounds on their number. The other rows would take most of the time
+/// of a wide covariance, which grows with the cube of their gaps, and say little that the factors miss.
 pub(crate) fn is_well_observed(row: &[f32]) -> bool {
-    count_gaps(row) <= (7 * row.len() / 10).min(180)
+    count_gaps(row) <= (7 * row.len() / 10).clamp(64, 180)
 }
 
 /// Sixteen clusters, one in each lane.

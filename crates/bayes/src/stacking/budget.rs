@@ -17,6 +17,8 @@ const FREE: f64 = 4e7;
 const PASSES: f64 = 10.0;
 /// The same for a pooled covariance in one lane.
 const SINGLE_PASSES: f64 = 4.0;
+/// Up to this many columns, the sixteen priors are kept for as long as any restart is.
+const NARROW: usize = 48;
 const MOST_RESTARTS: usize = 6;
 /// Clusters need many more rows than columns, so each restart is earned by this many rows for each column.
 const ROWS_PER_RESTART: f64 = 3.0;
@@ -46,8 +48,8 @@ impl Budget {
         let affordable = (allowance(cost(rows.min(columns))) / cost(rows) - 1.0).round();
         if affordable >= 1.0 {
             let restarts = affordable.min(rows / (ROWS_PER_RESTART * columns) - 1.0) as usize;
-            // The last restarts are worth more than the other fifteen priors.
-            let every_lane = affordable >= 3.0 || restarts == 0;
+            // A wide table keeps its last restarts at the cost of the other fifteen priors.
+            let every_lane = affordable >= 3.0 || restarts == 0 || table.columns <= NARROW;
             return Some(Self { rows: table.rows(), restarts: restarts.min(MOST_RESTARTS), every_lane });
         }
 

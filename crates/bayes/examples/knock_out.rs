@@ -25,7 +25,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let (filled, errors) = model.fill_with_errors(&table, Role::Fitted, &control)?;
         println!("{name}: the knocked-out protein is filled at {:.1} ± {:.1}", filled[(0, 4)], errors[(0, 4)]);
         if let Some(limit) = model.detection() {
-            println!("  half of the values at {:.1} go undetected", limit.midpoint);
+            println!("  a value of {:.1} is detected half of the time", limit.midpoint);
         }
     }
     Ok(())

@@ -1,7 +1,7 @@
 //! Principal components of the samples.
 
 use crate::Matrix;
-use crate::samples::best_observed;
+use crate::best_observed::best_observed;
 use absentia_numeric::gemm::{View, gemm};
 use absentia_numeric::kernels::{axpy, dot};
 use absentia_numeric::random::uniform_at;

@@ -21,6 +21,7 @@
 
 mod absence;
 mod batches;
+mod best_observed;
 mod checks;
 mod comparison;
 mod components;

@@ -1,5 +1,6 @@
 //! What the features share: each sample's offset and weight, and the hidden factors.
 
+use crate::best_observed::best_observed;
 use crate::checks::check_size;
 use crate::factors::{Factors, Features};
 use crate::linear::LinearFit;
@@ -7,16 +8,11 @@ use crate::model_matrix::ModelMatrix;
 use crate::{Design, Error, Matrix};
 use absentia_numeric::gemm::{View, gemm};
 use absentia_numeric::parallel;
-use absentia_numeric::random::uniform_at;
 use absentia_numeric::stats::{mean, median};
 
 /// With fewer usable features than this, nothing is learned about the samples: a change in a few
 /// features could not be told from an offset.
 pub const FEWEST_FEATURES: usize = 20;
-/// The samples are judged on about this many features at most.
-const MOST_FEATURES: usize = 2000;
-/// Features with many gaps are left out only if this many others remain.
-const ENOUGH_FEATURES: usize = 200;
 /// Correlations are measured among at most this many samples.
 const MOST_CORRELATED: usize = 200;
 const ROUNDS: usize = 5;
@@ -34,19 +30,6 @@ pub fn sample_offsets(table: &Matrix, design: Option<&Design>) -> Result<Option<
     let design = design.cloned().unwrap_or_else(|| Design::new(table.columns()));
     check_size(table, &design)?;
     Ok(learn(table, &mut ModelMatrix::new(&design)))
-}
-
-/// A fixed sample of the half of the rows that has fewest gaps, where a detection limit distorts least.
-pub(crate) fn best_observed(table: &Matrix) -> Vec<&[f64]> {
-    let counts = table.observed_counts().0;
-    let mut sorted: Vec<usize> = counts.iter().copied().filter(|&count| count > 1).collect();
-    sorted.sort_unstable_by(|a, b| b.cmp(a));
-    let least = sorted.get((sorted.len() / 2).max(ENOUGH_FEATURES)).map_or(2, |&count| count);
-    let rows: Vec<&[f64]> =
-        table.iter_rows().zip(counts).filter(|&(_, count)| count >= least).map(|row| row.0).collect();
-    // Not every so many rows: a table may repeat a pattern, such as the three forms of a site.
-    let share = MOST_FEATURES as f64 / rows.len() as f64;
-    rows.into_iter().zip(0..).filter(|&(_, at)| uniform_at(0, at) < share).map(|(row, _)| row).collect()
 }
 
 /// The factor by which the error of the offsets raises the variance of an effect. The centre of the

@@ -29,7 +29,7 @@ impl<'a> Rows<'a> {
     /// Each row's cells in `columns`, joined by `_`. `None` if there are no columns.
     pub fn read(self, columns: &[usize]) -> Result<Option<Vec<String>>, Fault> {
         let (text, splitter) = (self.text, self.frame.splitter);
-        let label = |start: usize| {
+        let label = |&start: &usize| {
             let mut label = String::new();
             for &column in columns {
                 let cell = splitter.content(text, splitter.nth_field(text, start, column)?);
@@ -39,9 +39,15 @@ impl<'a> Rows<'a> {
             }
             Ok(label)
         };
-        let labels =
-            || parallel::map_each(self.records.len(), 4096, |row| label(self.records[row])).into_iter().collect();
-        (!columns.is_empty()).then(labels).transpose()
+        if columns.is_empty() {
+            return Ok(None);
+        }
+        let mut labels = Vec::with_capacity(self.records.len());
+        let read = |starts: &[usize]| starts.iter().map(label).collect::<Result<Vec<_>, Fault>>();
+        for part in parallel::map(self.records.chunks(4096), read) {
+            labels.append(&mut part?);
+        }
+        Ok(Some(labels))
     }
 
     /// Whether the first column begins with many different words, so that it need not be read as numbers.

@@ -4,6 +4,7 @@
 //! transposed so that each lane holds one of them, and are factored together. Lanes never mix, so a
 //! row's answer does not depend on its neighbours.
 
+use crate::narrow::Line;
 use crate::table::{Lines, Table};
 use absentia_numeric::lanes::{LANES, transposed};
 use fearless_simd::{f32x16, prelude::*};
@@ -17,8 +18,6 @@ const GRAM_ROWS: usize = 8;
 const CHOLESKY_ROWS: usize = 4;
 /// The share by which a diagonal is raised, so that rounding cannot make a system indefinite.
 const JITTER: f32 = 4e-6;
-
-type Line = [f32; LANES];
 
 /// What every row of one side is regressed on.
 pub(crate) struct Design<'a> {

@@ -25,6 +25,7 @@
 mod catalogue;
 mod error;
 mod kernel;
+mod narrow;
 mod prior;
 mod rotation;
 mod saved;

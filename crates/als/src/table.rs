@@ -1,7 +1,7 @@
 //! Tables of factors, laid out for vector loads.
 
 use crate::Error;
-use absentia_numeric::gemm::{View, gemm_f32};
+use crate::narrow::{self, Line};
 use absentia_numeric::{lanes::LANES, packed, parallel};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -91,7 +91,7 @@ impl Table {
 
     /// One row in whole vectors, the last of which is filled up with zeros.
     #[inline]
-    pub fn lines(&self, row: usize) -> &[[f32; LANES]] {
+    pub fn lines(&self, row: usize) -> &[Line] {
         let lines = self.width.div_ceil(LANES);
         &self.lines[row * lines..][..lines]
     }
@@ -122,16 +122,17 @@ impl Table {
         self.width.next_multiple_of(LANES)
     }
 
-    fn view(&self, rows: std::ops::Range<usize>) -> View<'_, f32> {
-        View::new(&self.lines.as_flattened()[rows.start * self.stride()..], rows.len(), self.stride())
+    /// The lines of some rows.
+    fn part(&self, rows: &std::ops::Range<usize>) -> &[Line] {
+        let lines = self.stride() / LANES;
+        &self.lines[rows.start * lines..rows.end * lines]
     }
 
     /// `selfᵀ other`, for tables with the same rows.
     pub(crate) fn cross(&self, other: &Self) -> nalgebra::DMatrix<f64> {
         let block = |rows: std::ops::Range<usize>| {
-            let mut product = vec![0.0; self.stride() * other.stride()];
-            gemm_f32(1.0, self.view(rows.clone()).t(), other.view(rows), 0.0, &mut product);
-            product.into_iter().map(f64::from).collect()
+            let (left, right) = (self.part(&rows), other.part(&rows));
+            narrow::cross((left, self.width), (right, other.width)).into_iter().map(f64::from).collect()
         };
         let sums: Vec<f64> = parallel::reduce_blocks(self.rows, BLOCK, block, parallel::add);
         nalgebra::DMatrix::from_fn(self.width, other.width, |i, j| sums[i * other.stride() + j])
@@ -139,13 +140,10 @@ impl Table {
 
     /// The product with a matrix that has one row per column of this table.
     pub(crate) fn times(&self, matrix: &Self) -> Self {
-        let mut product = Self::zeros(self.rows, matrix.width);
-        let mut padded = matrix.lines.as_flattened().to_vec();
-        let stride = matrix.stride();
-        padded.resize(self.stride() * stride, 0.0);
-        parallel::map(product.lines.as_flattened_mut().chunks_mut(BLOCK * stride).enumerate(), |(block, out)| {
-            let rows = block * BLOCK..block * BLOCK + out.len() / stride;
-            gemm_f32(1.0, self.view(rows), View::new(&padded, self.stride(), stride), 0.0, out);
+        let (mut product, lines) = (Self::zeros(self.rows, matrix.width), matrix.stride() / LANES);
+        parallel::map(product.lines.chunks_mut(BLOCK * lines).enumerate(), |(block, out)| {
+            let rows = block * BLOCK..block * BLOCK + out.len() / lines;
+            narrow::times((self.part(&rows), self.width), (&matrix.lines, matrix.width), out);
         });
         product
     }

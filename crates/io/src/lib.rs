@@ -38,7 +38,6 @@ mod memory;
 mod message;
 mod options;
 mod output;
-mod parallel;
 mod ratings;
 mod text;
 #[doc(hidden)]

@@ -31,6 +31,13 @@ pub fn map_each<T: Send>(len: usize, block: usize, work: impl Fn(usize) -> T + S
     all
 }
 
+/// Runs two tasks, side by side if a thread is free.
+pub fn join<A: Send, B: Send>(first: impl FnOnce() -> A + Send, second: impl FnOnce() -> B + Send) -> (A, B) {
+    let (mut first, mut second, mut a, mut b) = (Some(first), Some(second), None, None);
+    both(&mut || a = first.take().map(|task| task()), &mut || b = second.take().map(|task| task()));
+    a.zip(b).expect("both tasks have run")
+}
+
 // These two take trait objects, so that rayon's machinery is compiled once and not for every caller.
 
 fn for_each(count: usize, work: &(dyn Fn(usize) + Sync)) {
@@ -63,11 +70,9 @@ fn reduce<T: Send>(
     if blocks <= 1 {
         return map(range);
     }
-    let (middle, mut left, mut right) = (range.start + blocks / 2 * block, None, None);
-    both(&mut || left = Some(reduce(range.start..middle, block, map, merge)), &mut || {
-        right = Some(reduce(middle..range.end, block, map, merge));
-    });
-    let (left, right) = left.zip(right).expect("both halves have run");
+    let middle = range.start + blocks / 2 * block;
+    let (left, right) =
+        join(|| reduce(range.start..middle, block, map, merge), || reduce(middle..range.end, block, map, merge));
     merge(left, right)
 }
 

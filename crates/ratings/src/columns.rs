@@ -3,6 +3,7 @@
 use crate::ratings::{Details, SharedIds};
 use crate::sparse::offsets_of;
 use crate::{Error, Ids, Ratings, Scale, Sparse};
+use absentia_numeric::parallel;
 use std::sync::Arc;
 
 /// Ratings in any order, as whole columns whose ids are already numbered. This is the fast way in.
@@ -70,7 +71,7 @@ impl Columns {
         let mut offsets = if is_sorted { starts(&users, user_ids.len()) } else { offsets_of(&users, user_ids.len()) };
         if !is_sorted {
             let slots = slots(users, &offsets);
-            (items, values) = rayon::join(|| scatter(items, &slots), || scatter(values, &slots));
+            (items, values) = parallel::join(|| scatter(items, &slots), || scatter(values, &slots));
             times = scatter(times, &slots);
         }
         // Adding zero turns a negative zero into the same rating as 0.
@@ -194,7 +195,7 @@ impl Entries<'_> {
         if self.items.len() > ENTRIES_PER_TASK && offsets.len() > 2 {
             let middle = offsets.len() / 2;
             let (left, right) = self.split(at(offsets[middle]));
-            let repeats = rayon::join(
+            let repeats = parallel::join(
                 || left.sort_rows(&offsets[..=middle], item_count, repeat),
                 || right.sort_rows(&offsets[middle..], item_count, repeat),
             );

@@ -2,6 +2,7 @@
 
 use crate::Error;
 use crate::scale::MAX_VALUE;
+use absentia_numeric::parallel;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -127,7 +128,7 @@ impl Sparse {
     #[must_use]
     pub fn transposed(&self) -> Self {
         let offsets = offsets_of(&self.indices, self.columns);
-        let (indices, values) = rayon::join(
+        let (indices, values) = parallel::join(
             || self.scatter(&offsets, |row, _| row as u32),
             || self.scatter(&offsets, |_, at| self.values[at]),
         );

@@ -1,6 +1,7 @@
 //! Seeded splits of a log. Which side a rating falls on never depends on its value.
 
 use crate::{Error, Ratings};
+use absentia_numeric::parallel;
 use absentia_numeric::random::{rng, uniform_at};
 use rand::seq::SliceRandom;
 
@@ -14,7 +15,7 @@ pub struct Split {
 }
 
 fn by_position(log: &Ratings, held_out: impl Fn(usize) -> bool + Sync) -> Split {
-    let (train, test) = rayon::join(|| log.filter(|at, _| !held_out(at)), || log.filter(|at, _| held_out(at)));
+    let (train, test) = parallel::join(|| log.filter(|at, _| !held_out(at)), || log.filter(|at, _| held_out(at)));
     Split { train, test }
 }
 

@@ -9,6 +9,7 @@ use crate::side::RowEvidence;
 use crate::survey::Answers;
 use crate::{Eligible, Error, Source};
 use absentia_numeric::kernels::dot;
+use absentia_numeric::parallel;
 use absentia_numeric::random::uniform_at;
 use absentia_numeric::special::normalise;
 use absentia_numeric::stats::mean;
@@ -100,11 +101,11 @@ impl Correction {
         let step = |done| control.step("estimating the selection", done, 3);
         step(0)?;
         let frame = Frame::new(log, eligible)?;
-        let (outcome, background) = rayon::join(|| Outcome::fit(&frame, control), || Background::fit(&frame));
+        let (outcome, background) = parallel::join(|| Outcome::fit(&frame, control), || Background::fit(&frame));
         let outcome = outcome?;
         step(1)?;
         let (evidence, mut unrated) =
-            rayon::join(|| Evidence::gather(&frame, &outcome, background), || outcome.all_unrated_cells(&frame));
+            parallel::join(|| Evidence::gather(&frame, &outcome, background), || outcome.all_unrated_cells(&frame));
         let curve = Curve::fit(&frame, &evidence);
         step(2)?;
         let belief = answers.update(&frame, &outcome, &curve, control)?;

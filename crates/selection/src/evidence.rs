@@ -9,6 +9,7 @@ use crate::response::Response;
 use crate::rows::Row;
 use crate::side::RowEvidence;
 use crate::verdict::Reason;
+use absentia_numeric::parallel;
 use absentia_numeric::special::normalise;
 use absentia_numeric::stats::mean;
 use nalgebra::Vector2;
@@ -52,8 +53,8 @@ impl Evidence {
                 (1.0 - free) * several,
             )
         };
-        let (((users, quota), (items, _)), interaction) = rayon::join(
-            || rayon::join(|| of_side(USERS), || of_side(ITEMS)),
+        let (((users, quota), (items, _)), interaction) = parallel::join(
+            || parallel::join(|| of_side(USERS), || of_side(ITEMS)),
             || Interaction::new(frame, outcome, &basis, chances.clone()),
         );
         Self { sides: [users, items], interaction, quota }

@@ -2,6 +2,7 @@
 
 use super::baseline::Baseline;
 use absentia_numeric::lanes::LANES;
+use absentia_numeric::parallel;
 use absentia_numeric::random::uniform_at;
 use absentia_numeric::select::largest;
 use absentia_ratings::{Ratings, Row};
@@ -53,7 +54,7 @@ impl Search {
         for (row, whole) in log.by_user().iter().zip(whole.iter()) {
             centred.extend(baseline.residuals(row, baseline.level(whole)).map(|residual| residual / unit));
         }
-        let (centred_by_item, _) = rayon::join(|| log.by_user().transpose_entries(&centred), || log.by_item());
+        let (centred_by_item, _) = parallel::join(|| log.by_user().transpose_entries(&centred), || log.by_item());
         Self { log, centred, centred_by_item, shrinkage, most, spare: Mutex::default() }
     }
 

@@ -8,7 +8,8 @@ use crate::error::Fault;
 use crate::message::message;
 use crate::text::{Decoder, looks_numeric, unguarded};
 use crate::words::{counted, quoted};
-use crate::{Message, Setting, parallel};
+use crate::{Message, Setting};
+use absentia_numeric::parallel;
 
 /// The text of some rows of a table.
 #[derive(Clone, Copy)]

@@ -7,7 +7,8 @@ use absentia_matrix::Matrix;
 
 use super::forms::Forms;
 use crate::text::{Cell, Decoder, Field, Numbers, Splitter, Storage, push_number};
-use crate::{Decimal, Error, Output, Separator, parallel};
+use crate::{Decimal, Error, Output, Separator};
+use absentia_numeric::parallel;
 
 /// About how many cells make one task for a thread.
 pub(super) const BLOCK_CELLS: usize = 1 << 15;

@@ -15,7 +15,8 @@ use crate::error::Fault;
 use crate::message::message;
 use crate::text::{Decoder, Input, Numbers, Storage};
 use crate::words::{counted, listed};
-use crate::{Decimal, Detected, Error, Message, ReadOptions, Setting, parallel};
+use crate::{Decimal, Detected, Error, Message, ReadOptions, Setting};
+use absentia_numeric::parallel;
 
 pub(crate) fn read(mut input: Input, options: &MatrixOptions, purpose: Purpose) -> Result<MatrixFile, Error> {
     let frame = |input: &Input| {

@@ -10,7 +10,8 @@ use super::spec::is_flag;
 use crate::error::Fault;
 use crate::text::{Cell, Field, Numbers, Value, Votes, is_blank, resembles_number};
 use crate::words::quoted;
-use crate::{Matrix, Separator, memory, parallel};
+use crate::{Matrix, Separator, memory};
+use absentia_numeric::parallel;
 
 /// Where each row that is not blank starts.
 pub(super) fn records(text: &[u8], frame: &Frame) -> Result<Vec<usize>, Fault> {

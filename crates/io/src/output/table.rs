@@ -5,8 +5,9 @@ use std::sync::{Arc, OnceLock};
 
 use super::Output;
 use super::guard::{is_formula, is_inert, looks_guarded};
+use crate::Error;
 use crate::text::{push_integer, push_number};
-use crate::{Error, parallel};
+use absentia_numeric::parallel;
 
 /// Streams a table with a header to an [`Output`].
 ///

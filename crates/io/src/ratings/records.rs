@@ -11,7 +11,8 @@ use crate::memory::Growth;
 use crate::message::message;
 use crate::text::{Batch, Cell, Input, Interner, Pick, Picking, Value, read_batches};
 use crate::words::quoted;
-use crate::{Detected, Error, Message, Setting, limits, parallel};
+use crate::{Detected, Error, Message, Setting, limits};
+use absentia_numeric::parallel;
 
 pub(super) struct Records {
     /// Only the columns that were wanted hold anything.

@@ -7,7 +7,8 @@ use super::column::{Column, Entries, Span};
 use super::pick::{Block, Pick, Picking};
 use super::{Input, is_blank, trim_footer};
 use crate::error::{Fault, count_lines};
-use crate::{Error, Message, parallel};
+use crate::{Error, Message};
+use absentia_numeric::parallel;
 
 /// What tells the line of a row.
 enum Origin {

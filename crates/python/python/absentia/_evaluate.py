@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from . import _frames, _settings
-from ._ratings import Ratings, as_times
+from ._files import ratings_of
+from ._ratings import as_times
 from ._recommender import Recommender
 from ._samples import Samples
 
@@ -50,9 +51,9 @@ def evaluate(
     others = [methods] if isinstance(methods, str) else list(methods or ())
     names = [] if others == ["all"] else [settings["method"], *others]
     if isinstance(model, Recommender):
-        log = Ratings._of(data, columns, threads, model.implicit)
+        log = ratings_of(data, columns, threads, model.implicit)
         survey, test = (
-            None if part is None else Ratings._of(part, columns, threads, model.implicit)._log
+            None if part is None else ratings_of(part, columns, threads, model.implicit)._log
             for part in (survey, test)
         )
         comparison = {

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from . import _frames, _native
-from ._ratings import Ratings
+from ._ratings import ROLES, Ratings
 from ._samples import MatrixFile
 from ._settings import Path
 
@@ -88,6 +88,19 @@ def read_ratings(
     log, notes = _native.read_ratings(path, spelling, layout)
     _warn(notes)
     return Ratings._wrap(log, text_ids, notes)
+
+
+def ratings_of(
+    data: Any, columns: Sequence[Any] | None, threads: int, implicit: bool = False
+) -> Ratings:
+    """The ratings at a path, or in anything that `Ratings` takes."""
+    if not isinstance(data, str | os.PathLike):
+        return Ratings._of(data, columns, threads, implicit)
+    names: dict[str, Any] = {
+        f"{role}_column": "none" if name is None else name
+        for role, name in zip(ROLES, columns or (), strict=False)
+    }
+    return read_ratings(data, implicit=implicit, **names)
 
 
 def read_matrix(

@@ -58,17 +58,9 @@ class Ratings:
     def _of(
         cls, data: Any, columns: Sequence[Any] | None, threads: int, implicit: bool = False
     ) -> "Ratings":
-        """`data` as ratings; it may also be a path, or ratings already."""
+        """`data` as ratings; it may be ratings already."""
         if isinstance(data, Ratings) and (data._log.is_clicks() or not implicit):
             return data
-        if isinstance(data, str | os.PathLike):
-            from ._files import read_ratings
-
-            names: dict[str, Any] = {
-                f"{role}_column": "none" if name is None else name
-                for role, name in zip(ROLES, columns or (), strict=False)
-            }
-            return read_ratings(data, implicit=implicit, **names)
         ratings = cls.__new__(cls)
         ratings._set(data, columns, threads, implicit)
         return ratings

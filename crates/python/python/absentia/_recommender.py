@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _frames, _native, _scoring, _settings
+from ._files import ratings_of
 from ._ids import Ids, as_column, joined, take
 from ._ratings import Ratings, is_empty, is_table, split, weights_by_user
 from ._serving import history_of, take_or_null
@@ -106,8 +107,8 @@ class Recommender(Parameters):
         threads = settings["threads"]
         if _scoring.is_target(survey):
             log, survey = _scoring.with_target(log, survey, columns), None
-        ratings = Ratings._of(log, columns, threads, self.implicit)
-        answers = None if survey is None else Ratings._of(survey, columns, threads)._log
+        ratings = ratings_of(log, columns, threads, self.implicit)
+        answers = None if survey is None else ratings_of(survey, columns, threads)._log
         weights = None if sample_weight is None else weights_by_user(log, sample_weight, columns)
         # A loaded model gives pandas frames unless its file says otherwise, so that the usual ways
         # to fit give the same file as the command.
@@ -294,7 +295,12 @@ class Recommender(Parameters):
         if ratings is not None:
             log = _scoring.with_target(log, ratings, self._columns)
         threads = _settings.threads(self.n_jobs)
-        return _scoring.score(self, Ratings._of(log, self._columns, threads, self.implicit))
+        held_out = ratings_of(log, self._columns, threads, self.implicit)
+        if len(self.levels_) > 1 and "rating" in (table := held_out.to_dict()):
+            errors = self.predict(held_out, setting="chosen") - table["rating"]
+            if not np.isnan(errors).any():
+                return -float(np.sqrt(np.mean(errors**2)))
+        return float(self._fitted().recall(held_out._log, 10, threads))
 
     def summary(self) -> str:
         """What was fitted and how strong the selection bias is, in plain words."""

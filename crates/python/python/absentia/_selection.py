@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from . import _frames, _native, _settings
-from ._files import _warn
+from ._files import _warn, ratings_of
 from ._ids import Ids, _texts, as_column, take
 from ._ratings import Ratings, _floats, split
 from ._recommender import Recommender
@@ -151,8 +151,8 @@ def _is_path(data: Any) -> bool:
 def _sources(
     log: Any, survey: Any, eligible: Any, columns: Columns
 ) -> tuple[Ratings, _native.Log | None, _native.Eligible | None]:
-    ratings = Ratings._of(log, columns, 0)
-    answers = None if survey is None else Ratings._of(survey, columns, 0)._log
+    ratings = ratings_of(log, columns, 0)
+    answers = None if survey is None else ratings_of(survey, columns, 0)._log
     return ratings, answers, _eligible(eligible, ratings._log, columns)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import _frames
+from ._files import ratings_of
 from ._ids import Ids, as_column, take
 from ._ratings import Ratings, is_empty, is_table
 
@@ -30,7 +31,7 @@ def history_of(
         items = as_column(list(history))
         values = [list(history.values())] if isinstance(history, Mapping) else []
         history, columns = (take(user, np.zeros(len(items), np.intp)), items, *values), None
-    return Ratings._of(history, columns, threads, implicit)
+    return ratings_of(history, columns, threads, implicit)
 
 
 def take_or_null(ids: Any, positions: Any, library: str | None) -> Any:

@@ -14,7 +14,8 @@ use crate::message::message;
 use crate::output::push_text;
 use crate::text::{Batch, Cell, Decoder, Head, Input, Numbers, Pick, Picking, Votes, read_batches};
 use crate::words::{counted, quoted};
-use crate::{Error, Matrix, Message, Setting, limits, parallel};
+use crate::{Error, Matrix, Message, Setting, limits};
+use absentia_numeric::parallel;
 
 /// A long table made wide.
 pub(in crate::matrix) struct Wide {

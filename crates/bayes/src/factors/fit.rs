@@ -9,7 +9,7 @@ use super::{Factors, LEAST_NOISE};
 use crate::detection::{Curve, CurveFit, Evidence, Evidences, Hints, Limit};
 use crate::lanes::LANES;
 use crate::sampling::normal;
-use crate::table::{BAND, Frame, Table, is_gap};
+use crate::table::{BAND, Frame, Table, count_gaps, is_gap};
 use crate::{BayesSettings, MAX_RANK, Missing};
 use absentia_numeric::parallel;
 use absentia_numeric::random::Rng;
@@ -26,8 +26,12 @@ const MOST_PASSES: usize = 30;
 const TOLERANCE: f64 = 1e-3;
 /// The rank that is tried first.
 const FIRST_RANK: usize = 12;
+/// If every factor survives, the rank leaps to this multiple, provided that the loadings and factors
+/// then number at most `SUPPORT` times the observed cells.
+const LEAP: usize = 6;
+const SUPPORT: f64 = 0.85;
 /// Up to this rank, exact covariances cost little more than approximate ones.
-pub(super) const MOST_EXACT_RANK: usize = 20;
+const MOST_EXACT_RANK: usize = 20;
 /// Approximate covariances are kept if they are within this share of a gap's variance, by root mean square.
 const MOST_DISCREPANCY: f64 = 0.1;
 /// The rows from which the detection curve is learned.
@@ -46,6 +50,9 @@ pub(crate) struct FactorFit {
     pub work: f64,
     /// Whether the gaps have been tested for a detection limit.
     screened: bool,
+    /// The share of the usual strength that keeps one of many factors. After a leap, or among many gaps,
+    /// real ones are slow to grow out of the noise.
+    pub(super) leniency: f64,
 }
 
 impl FactorFit {
@@ -61,16 +68,24 @@ impl FactorFit {
         let mut fit = Self::start(table);
         // With more factors than this, loadings and factors would outnumber what they explain.
         let most = (table.columns.min(table.rows()) / 2).min(MAX_RANK);
-        let mut wanted = settings.rank.unwrap_or(most.min(FIRST_RANK));
+        let observed = (table.values.len() - count_gaps(&table.values)) as f64;
+        let is_supported = |rank: usize| (rank * (table.rows() + table.columns)) as f64 <= SUPPORT * observed;
+        let (mut wanted, mut has_leapt) = (settings.rank.unwrap_or(most.min(FIRST_RANK)), false);
         loop {
             let before = fit.model.rank;
+            fit.leniency = if has_leapt { 1.0 / 3.0 } else { observed / table.values.len() as f64 };
             fit.grow(wanted, &mut rng);
             fit.settle(frame, hints, settings, settings.rank.is_none() && wanted < most, control)?;
-            let next = next_rank(before, wanted, fit.model.rank).filter(|_| settings.rank.is_none());
-            match next.map(|next| next.min(most)).filter(|&next| next > fit.model.rank) {
-                Some(next) => wanted = next,
-                None => break,
+            let rank = fit.model.rank;
+            let is_spent = rank <= before + before / 8 || has_leapt && rank < wanted - wanted / 10;
+            if settings.rank.is_some() || rank >= most || is_spent {
+                break;
             }
+            // Pruning a leap's idle factors costs less than more rounds would, but with few values it takes real
+            // ones too. Otherwise a weak factor may show only once the strong ones have been taken out of the noise.
+            let (is_full, leap) = (rank == wanted || has_leapt, most.min(LEAP * rank));
+            has_leapt = is_full && leap > MOST_EXACT_RANK && is_supported(leap);
+            wanted = if has_leapt { leap } else { most.min(rank + if is_full { rank } else { (rank / 3).max(4) }) };
         }
         if fit.model.approximate && fit.discrepancy() > MOST_DISCREPANCY {
             fit.model.approximate = false;
@@ -106,6 +121,7 @@ impl FactorFit {
             curve_fit: None,
             work: 0.0,
             screened: false,
+            leniency: 1.0,
             relevance: vec![MEAN_VARIANCE],
         }
     }
@@ -283,20 +299,5 @@ impl FactorFit {
             *noise = (new as f32).max(LEAST_NOISE);
         }
         self.model.row_noise = ((self.rows as f64 / sums.rows[0]) as f32).max(LEAST_NOISE);
-    }
-}
-
-/// The rank to try next, after a round that began with `before` factors, tried `wanted` and kept `rank`.
-fn next_rank(before: usize, wanted: usize, rank: usize) -> Option<usize> {
-    if rank <= before + before / 8 {
-        None
-    } else if wanted > MOST_EXACT_RANK {
-        (rank >= wanted - wanted / 10).then_some(2 * rank)
-    } else if rank == wanted {
-        // Idle factors are soon pruned, which costs less than more rounds would.
-        Some(6 * rank)
-    } else {
-        // A weak factor may show only once the strong ones have been taken out of the noise.
-        Some(rank + (rank / 3).max(4))
     }
 }

@@ -1,6 +1,6 @@
 //! Turning and pruning the factors between passes.
 
-use super::fit::{FactorFit, MEAN_VARIANCE, MOST_EXACT_RANK};
+use super::fit::{FactorFit, MEAN_VARIANCE};
 use super::sums::Sums;
 use crate::lanes::{Coefficients, Lanes};
 use crate::symmetric::at;
@@ -51,10 +51,9 @@ impl FactorFit {
             row *= precision(column).sqrt();
         }
         // A factor whose signal-to-noise ratio is below √(columns / rows) cannot be told from noise,
-        // and one that is barely above that predicts next to nothing. Among many factors, though, the weak
-        // ones are still growing out of the noise, so they go only once their relevance has dwindled.
-        let edge = (columns as f64 / self.rows as f64).sqrt();
-        let least = if rank > MOST_EXACT_RANK { 0.5 * edge } else { edge + 0.2 };
+        // and one that is barely above that predicts next to nothing.
+        let leniency = if self.model.approximate { self.leniency } else { 1.0 };
+        let least = ((columns as f64 / self.rows as f64).sqrt() + 0.2) * leniency;
         let axes = principal_axes(whitened, if grown && prune { least } else { f64::NEG_INFINITY });
         let kept = axes.ncols();
         self.carry_rows(&root, &axes);

@@ -65,3 +65,13 @@ fn many_sets_of_replicates_that_go_undetected_together_leave_little_bias() {
     let bias = mean(masked.hidden.iter().map(|&(at, truth)| filled.values()[at] - truth));
     assert!(bias.abs() < 0.06, "{bias}");
 }
+
+#[test]
+fn many_factors_are_found_in_a_table_that_is_mostly_gaps() {
+    let loadings = table(120, 3, |_, rng| normals(25, rng));
+    let whole = table(600, 4, |_, rng| {
+        let factors = normals(25, rng);
+        loadings.iter_rows().map(|own| absentia_numeric::kernels::dot(own, &factors) + normal(rng)).collect()
+    });
+    assert_eq!(fit(&mask::at_random(&whole, 0.65, 3).table).rank(), 25);
+}

@@ -43,7 +43,7 @@ fn a_table_of_full_rank_is_filled_nearly_as_its_true_covariance_would() {
 
 #[test]
 fn a_wide_fit_is_reproducible_and_fills_rows_that_are_mostly_gaps() {
-    let masked = mask::low_first(&slow_spectrum(300, 80).0, 0.25, 1);
+    let masked = mask::low_first(&slow_spectrum(640, 80).0, 0.25, 1);
     let model = fit(&masked.table);
     assert!(model.rank() > 20 && model.full_covariance_weight() > 0.0);
     let is_sparse = |at: usize| masked.table.row(at / 80).iter().filter(|value| value.is_nan()).count() > 60;

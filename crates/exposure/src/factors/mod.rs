@@ -102,12 +102,22 @@ impl Factors {
         Ok([implicit, all_rank, self.follow_affinities(log, schedule, control)?])
     }
 
-    /// Takes in the few more ratings of `log`, for which one sweep of each affinity is enough. Returns the trace of
+    /// Takes in the few more ratings of `log`, with at most so many `sweeps` of each affinity. Returns the trace of
     /// the explicit factors.
-    pub fn refit(&mut self, log: &Ratings, schedule: Schedule<'_>, control: &Control) -> Result<Trace, Error> {
+    pub fn refit(
+        &mut self,
+        log: &Ratings,
+        sweeps: usize,
+        schedule: Schedule<'_>,
+        control: &Control,
+    ) -> Result<Trace, Error> {
         let schedule = Schedule { keep_axes: true, ..schedule };
         for affinity in [&mut self.implicit, &mut self.all_rank] {
-            affinity.fit(log, Schedule { sweeps: 1, ..schedule }, control)?;
+            affinity.fit(
+                log,
+                Schedule { sweeps: sweeps.min(schedule.sweeps), tol: AFFINITY_UNIT * schedule.tol, ..schedule },
+                control,
+            )?;
         }
         self.follow_affinities(log, schedule, control)
     }

@@ -74,9 +74,9 @@ impl Predictor {
                 if fold == 0 { control } else { &silent },
             )
         };
-        let folds: Vec<Fold> = parallel::map(0..folds, fit_fold).into_iter().collect::<Result<_, _>>()?;
+        let fitted: Vec<Fold> = parallel::map(0..folds, fit_fold).into_iter().collect::<Result<_, _>>()?;
         let Fold { mut factors, traces, examples } =
-            folds.into_iter().reduce(Fold::merge).ok_or(absentia_als::Error::Empty)?;
+            fitted.into_iter().reduce(Fold::merge).ok_or(absentia_als::Error::Empty)?;
 
         control.step("calibrating", 0, 1)?;
         let link = Link::new(&examples, log.scale());
@@ -84,7 +84,8 @@ impl Predictor {
         let chosen = design.fit(&log.level_counts(), control)?;
         let detail =
             if log.scale().is_continuous() { detail(&design, &single(&chosen), &examples, &factors, log) } else { 0.0 };
-        let refit = factors.refit(log, schedule("refitting ratings"), control)?;
+        // A log that is small enough for more folds can afford more sweeps too.
+        let refit = factors.refit(log, folds, schedule("refitting ratings"), control)?;
 
         let mut asked = chosen.clone();
         asked.iter_mut().skip(INTERCEPTS).zip(selection.log_odds()).for_each(|(intercept, odds)| *intercept -= odds);

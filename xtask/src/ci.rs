@@ -5,10 +5,10 @@ use anyhow::{Context, Result, ensure};
 /// Each step is a cargo command. None needs Python, as the bindings are behind a feature, and none a release build.
 const STEPS: [&str; 5] = [
     "fmt --all --check",
-    "clippy --locked --all-targets -- -D warnings",
-    "doc --locked --no-deps",
-    "test --locked --no-fail-fast",
-    "test --locked --workspace --test claims -- --ignored",
+    "clippy --profile ci --locked --all-targets -- -D warnings",
+    "doc --profile ci --locked --no-deps",
+    "test --profile ci --locked --no-fail-fast",
+    "test --profile ci --locked --workspace --test claims -- --ignored",
 ];
 
 /// Runs the steps in order, and stops at the first that fails.

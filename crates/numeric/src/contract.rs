@@ -25,11 +25,10 @@ where
     }
     let loaded: M = postcard::from_bytes(&bytes).expect("loads");
     assert!(answers(&loaded) == expected, "the answers differ after loading");
-    let json = serde_json::to_string(&loaded).expect("saves as JSON");
-    let loaded: M = serde_json::from_str(&json).expect("loads from JSON");
+    let mut tree = serde_json::to_value(&loaded).expect("saves as JSON");
+    let loaded = M::deserialize(&tree).expect("loads from JSON");
     assert!(answers(&loaded) == expected, "the answers differ after loading from JSON");
 
-    let mut tree: serde_json::Value = serde_json::from_str(&json).expect("is JSON");
     for path in arrays(&tree, String::new()) {
         let whole = tree.pointer(&path).cloned().expect("the path exists");
         tree.pointer_mut(&path).and_then(|array| array.as_array_mut()?.pop());

@@ -60,7 +60,7 @@ impl Vector {
 
     /// The numbers of a vector that was made by [`new`](Self::new) or by a sum, as every point is.
     pub fn lanes(&self) -> &[Lanes] {
-        debug_assert_eq!(self.factor, 1.0);
+        assert_eq!(self.factor, 1.0);
         &self.buffer.lanes
     }
 

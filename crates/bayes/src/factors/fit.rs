@@ -264,7 +264,7 @@ impl FactorFit {
             }
             let (left, right) = blocks.split_at_mut(blocks.len() / 2);
             let passes = pass.split(left.len() * prepared.model.columns());
-            let (left, right) = rayon::join(|| split(prepared, left, passes.0), || split(prepared, right, passes.1));
+            let (left, right) = parallel::join(|| split(prepared, left, passes.0), || split(prepared, right, passes.1));
             left.merge(right)
         }
         let (order, columns) = ((self.model.rank + 2) as f64, self.model.columns() as f64);

@@ -31,10 +31,10 @@ const DOF: f32 = 8.0;
 /// row than they should be.
 const TEMPERING: f32 = 0.75;
 
-/// Whether a row has at most 70% gaps, within bounds on their number. The other rows would take most of the time
-/// of a wide covariance, which grows with the cube of their gaps, and say little that the factors miss.
+/// Whether a row has few enough gaps for a wide covariance, whose time grows with their cube. Any other is left to
+/// the factors, which fill it too low if its feature has a detection limit of its own.
 pub(crate) fn is_well_observed(row: &[f32]) -> bool {
-    count_gaps(row) <= (7 * row.len() / 10).clamp(64, 180)
+    count_gaps(row) <= 200
 }
 
 /// Sixteen clusters, one in each lane.

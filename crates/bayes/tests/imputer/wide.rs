@@ -67,6 +67,30 @@ fn many_sets_of_replicates_that_go_undetected_together_leave_little_bias() {
 }
 
 #[test]
+fn the_covariance_tempers_sparse_rows_whose_features_have_limits_of_their_own() {
+    let whole = table(900, 5, |_, rng| {
+        let (level, sets) = (2.0 * normal(rng), normals(40, rng));
+        (0..120).map(|sample| level + 0.7 * sets[sample / 3] + 0.25 * normal(rng)).collect()
+    });
+    let limits = table(900, 6, |_, rng| {
+        let own = normal(rng) - 1.8;
+        (0..120).map(|_| own + 0.7 * normal(rng)).collect()
+    });
+    let (mut masked, mut sparse) = (whole.clone(), Vec::new());
+    for row in 0..900 {
+        let gaps = Vec::from_iter((120 * row..120 * (row + 1)).filter(|&at| whole.values()[at] < limits.values()[at]));
+        gaps.iter().for_each(|&at| masked.values_mut()[at] = f64::NAN);
+        if (90..118).contains(&gaps.len()) {
+            sparse.extend(gaps.into_iter().map(|at| (at, whole.values()[at])));
+        }
+    }
+    let [usual, factors] = [false, true].map(|only| {
+        rmse(&fill(&fit_with(&masked, &BayesSettings::default().with_factors_only(only)), &masked), &sparse)
+    });
+    assert!(usual < 0.95 * factors, "{usual} against {factors}");
+}
+
+#[test]
 fn many_factors_are_found_in_a_table_that_is_mostly_gaps() {
     let loadings = table(120, 3, |_, rng| normals(25, rng));
     let whole = table(600, 4, |_, rng| {

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 const SETTINGS: [(&str, Setting); 2] = [("asked", Setting::Asked), ("chosen", Setting::Chosen)];
 
-fn load(path: &Path, console: &Console) -> Result<Model, Error> {
+pub(super) fn load(path: &Path, console: &Console) -> Result<Model, Error> {
     let model = Model::load_with(path, &console.control)?;
     console.say(model.migration().map(String::from));
     Ok(model)

@@ -1,11 +1,12 @@
 //! The commands about who chose to rate: `inspect`, `survey`, `averages`, `propensities` and `score`.
 
 use super::reading::Reading;
+use super::serve::load;
 use crate::Console;
 use crate::files::{Findings, Inputs, title};
-use absentia::ratings::{Inspection, Model, Ratings, SurveyPlan};
+use absentia::ratings::{Inspection, Ratings, SurveyPlan};
 use absentia::selection::{Eligible, Study};
-use absentia::{Error, ModelFile, io, is_model_file};
+use absentia::{Error, io, is_model_file};
 use std::path::PathBuf;
 
 #[derive(clap::Subcommand)]
@@ -121,8 +122,7 @@ impl Averages {
         if survey.is_some() {
             return Err(Error::Usage("a model holds its own survey: give --survey with the log instead".into()));
         }
-        let model = Model::load_with(path, &console.control)?;
-        console.say(model.migration().map(String::from));
+        let model = load(path, console)?;
         let eligible = eligible.read(model.rating_model().log(), &self.reading, console)?;
         Study::of_model(&model, eligible.as_ref(), &console.control).map_err(|error| error.about(path.display()))
     }

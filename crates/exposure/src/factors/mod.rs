@@ -42,6 +42,10 @@ const AFFINITY_UNIT: f64 = 0.5;
 /// A habit is smoothed with this many ratings in the shares of the whole log.
 const HABIT_SMOOTHING: f32 = 4.0;
 
+fn for_affinity(schedule: Schedule<'_>) -> Schedule<'_> {
+    Schedule { tol: AFFINITY_UNIT * schedule.tol, ..schedule }
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Factors {
     implicit: Affinity,
@@ -97,7 +101,7 @@ impl Factors {
 
     /// Fits each factorisation, and returns their traces by model.
     pub fn fit(&mut self, log: &Ratings, schedule: Schedule<'_>, control: &Control) -> Result<[Trace; 3], Error> {
-        let finer = Schedule { tol: AFFINITY_UNIT * schedule.tol, ..schedule };
+        let finer = for_affinity(schedule);
         let (implicit, all_rank) = (self.implicit.fit(log, finer, control)?, self.all_rank.fit(log, finer, control)?);
         Ok([implicit, all_rank, self.follow_affinities(log, schedule, control)?])
     }
@@ -113,11 +117,7 @@ impl Factors {
     ) -> Result<Trace, Error> {
         let schedule = Schedule { keep_axes: true, ..schedule };
         for affinity in [&mut self.implicit, &mut self.all_rank] {
-            affinity.fit(
-                log,
-                Schedule { sweeps: sweeps.min(schedule.sweeps), tol: AFFINITY_UNIT * schedule.tol, ..schedule },
-                control,
-            )?;
+            affinity.fit(log, Schedule { sweeps: sweeps.min(schedule.sweeps), ..for_affinity(schedule) }, control)?;
         }
         self.follow_affinities(log, schedule, control)
     }

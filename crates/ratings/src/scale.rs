@@ -118,7 +118,7 @@ impl Scale {
     }
 
     /// The [`level`](Self::level) of each value, in loops that vectorise.
-    pub(crate) fn levels_of(&self, values: &[f32]) -> Vec<u8> {
+    pub fn levels_of(&self, values: &[f32]) -> Vec<u8> {
         let mut levels = vec![0; values.len()];
         for (levels, values) in levels.chunks_mut(1024).zip(values.chunks(1024)) {
             for &edge in &self.edges {

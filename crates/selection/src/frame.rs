@@ -71,9 +71,8 @@ impl Frame {
             }
             counts[ITEMS].iter_mut().for_each(|count| count.cells = raters);
         }
-        let levels: Vec<u8> = by_user.values().iter().map(|&value| scale.level(value) as u8).collect();
-        let count = |level: usize| levels.iter().map(|&own| u32::from(own == level as u8)).sum::<u32>().into();
-        let totals: Vec<f64> = (0..scale.levels().len()).map(count).collect();
+        let levels = scale.levels_of(by_user.values());
+        let totals: Vec<f64> = log.level_counts().into_iter().map(|count| count as f64).collect();
         let mut shares: Vec<f64> = totals.iter().map(|total| total + 0.5).collect();
         normalise(&mut shares);
         let mut users = vec![0; log.len()];
